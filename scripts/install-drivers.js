@@ -1,0 +1,51 @@
+// Installs the software Vulkan drivers that the tests need and that are missing, and says what it installs.
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { LAVAPIPE_PREFIX, STACKS } from "./stacks.js";
+
+const [swiftShader, newLavapipe, oldLavapipe] = STACKS;
+const succeeds = (command, ...args) => spawnSync(command, args, { stdio: "ignore" }).status === 0;
+
+function stop(message) {
+  console.error(message);
+  process.exit(1);
+}
+
+function run(...words) {
+  console.log(`$ ${words.join(" ")}`);
+  const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
+  if (spawnSync(words[0], words.slice(1), { stdio: "inherit", env }).status !== 0) stop("That command failed.");
+}
+
+const packages = [
+  !succeeds("dpkg", "-s", "libvulkan1") && ["libvulkan1", "the Vulkan loader"],
+  !existsSync(swiftShader.driver) && ["chromium", "for its SwiftShader driver"],
+  !existsSync(oldLavapipe.driver) && ["mesa-vulkan-drivers", "for lavapipe 22"],
+].filter(Boolean);
+
+if (packages.length > 0) {
+  const list = packages.map(([name, why]) => `${name} (${why})`).join(", ");
+  if (!succeeds("apt-get", "--version")) stop(`The GPU tests need Debian 12 and its packages ${list}.`);
+  console.log(`Installing Debian packages: ${list}.`);
+  const sudo = process.getuid() === 0 ? [] : ["sudo"];
+  run(...sudo, "apt-get", "update");
+  run(...sudo, "apt-get", "install", "-y", "--no-install-recommends", ...packages.map(([name]) => name));
+}
+
+if (!existsSync(newLavapipe.driver)) {
+  const conda = ["micromamba", "mamba", "conda"].find((command) => succeeds(command, "--version"));
+  if (!conda) stop("Lavapipe 26 comes from conda-forge. Install micromamba, mamba or conda, and run this again.");
+  console.log(`Installing conda-forge's mesa-lavapipe 26 into ${LAVAPIPE_PREFIX}.`);
+  run(
+    conda,
+    "create",
+    "-y",
+    "-q",
+    "-p",
+    LAVAPIPE_PREFIX,
+    "--override-channels",
+    "-c",
+    "conda-forge",
+    "mesa-lavapipe=26",
+  );
+}

@@ -1,0 +1,100 @@
+/** The pipeline's stages, for `compile` to chain and for the command line to run only as far as it needs. */
+import { describeKernel } from "./codegen/manifest.js";
+import { CPU_LIBRARY, selfTestShader } from "./codegen/libraries.js";
+import { header } from "./codegen/modules.js";
+import { Namer } from "./codegen/names.js";
+import { referenceBody } from "./codegen/reference.js";
+import { KernelShaders, ShaderModule } from "./codegen/wgsl.js";
+import { CompileError, refuse, type Diagnostic } from "./diagnostics/diagnostic.js";
+import type { Kernel } from "./ir/nodes.js";
+import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
+import type { Program, SourceOptions } from "./lower/modules.js";
+import { optimise, planForCpu, planForGpu } from "./passes/pipeline.js";
+import { DEFAULT_SCHEDULE, scheduleProblem, type Schedule } from "./passes/schedule.js";
+import * as runtimeArguments from "./runtime/arguments.js";
+import type { GpuProgram } from "./runtime/load.js";
+import type { Arithmetic } from "./runtime/manifest.js";
+import * as runtimeReference from "./runtime/reference.js";
+import * as scalar from "./runtime/scalar.js";
+
+export interface CompileOptions extends SourceOptions {
+  /** Compiles only this kernel, which may be in an included file. */
+  readonly kernel?: string;
+  readonly arithmetic?: Arithmetic;
+  readonly schedule?: Partial<Schedule>;
+}
+
+export interface BuiltKernel extends Lowered {
+  /** `kernel` after the passes that both back ends share. */
+  readonly optimised: Kernel;
+}
+
+export interface Built {
+  /** The file's name, and that without `.stc`. */
+  readonly sourceName: string;
+  readonly stem: string;
+  readonly kernels: readonly BuiltKernel[];
+  readonly arithmetic: Arithmetic;
+  readonly schedule: Schedule;
+}
+
+export const ARITHMETICS: readonly Arithmetic[] = ["auto", "guarded", "relaxed"];
+
+/** Lowers and optimises. Throws a CompileError with the first error of each kernel. */
+export function build(program: Program, options: CompileOptions = {}): Built {
+  const { arithmetic = "auto" } = options;
+  const schedule = { ...DEFAULT_SCHEDULE, ...options.schedule };
+  const problem = ARITHMETICS.includes(arithmetic)
+    ? scheduleProblem(schedule)
+    : `the arithmetic is one of ${ARITHMETICS.join(", ")}`;
+  if (problem) refuse("option", problem);
+  const errors = new Map<string, Diagnostic>();
+  const kernels: BuiltKernel[] = [];
+  for (const definition of chooseKernels(program, options.kernel)) {
+    try {
+      const lowered = lowerKernel(program, definition);
+      kernels.push({ ...lowered, optimised: optimise(lowered.graph, lowered.kernel, schedule) });
+    } catch (error) {
+      if (!(error instanceof CompileError)) throw error;
+      for (const found of error.diagnostics) errors.set(JSON.stringify([found.message, found.location]), found);
+      if (error.diagnostics[0].code === "limit") break;
+    }
+  }
+  if (errors.size > 0) throw new CompileError(...errors.values());
+  const sourceName = program.entry.source.name;
+  return { sourceName, stem: sourceName.replace(/(?<=.)\.(stc|jl)$/is, ""), kernels, arithmetic, schedule };
+}
+
+export function gpuProgram({ sourceName, stem, kernels, arithmetic, schedule }: Built): GpuProgram {
+  const module = new ShaderModule(arithmetic, schedule.workgroup);
+  const shaders = kernels.map(({ graph, kernel }) => new KernelShaders(graph, module, kernel.name));
+  const specs = kernels.map(({ graph, optimised }, k) =>
+    describeKernel(graph, planForGpu(graph, optimised, schedule), shaders[k], schedule),
+  );
+  const { text, overrides } = module.finish(header(sourceName), shaders);
+  return {
+    manifest: {
+      format: "stencilc-manifest",
+      version: 1,
+      shader: `${stem}.wgsl`,
+      arithmetic,
+      overrides,
+      kernels: specs,
+    },
+    shader: text,
+    selfTestShader: arithmetic === "auto" ? selfTestShader() : undefined,
+    operations: scalar,
+  };
+}
+
+export type Results = Record<string, runtimeArguments.HostArray | number | boolean>;
+
+export type Reference = (args: object, options?: runtimeArguments.CallOptions) => Results;
+
+/** The reference as a function: the text of the generated module, less its type annotations. */
+export function referenceFunction({ graph, optimised }: BuiltKernel, schedule: Schedule): Reference {
+  const body = referenceBody(graph, planForCpu(graph, optimised, schedule), new Namer(CPU_LIBRARY.names), false);
+  const support = { ...scalar, ...runtimeArguments, ...runtimeReference };
+  const code = `"use strict"; const { ${Object.keys(support).join(", ")} } = support; return function (args, options = {}) {\n${body}\n};`;
+  return new Function("support", code)(support) as Reference;
+}

@@ -1,0 +1,54 @@
+/** The options that the commands share, as the compiler takes them. */
+import { build, type Built, type BuiltKernel, type CompileOptions } from "../build.js";
+import { chooseKernels } from "../lower/kernel.js";
+import { loadProgram } from "../lower/modules.js";
+import type { Arithmetic } from "../runtime/manifest.js";
+import { CliError, EXIT } from "./errors.js";
+import { readIncluded, readSource } from "./files.js";
+
+export interface SharedOptions {
+  readonly kernel?: string;
+  readonly define?: readonly string[];
+  readonly fpContract: "on" | "off";
+  readonly arithmetic: Arithmetic;
+  readonly adapter?: string;
+  readonly cells?: string;
+  readonly workgroup?: number;
+  readonly json?: boolean;
+}
+
+export function definesOf({ define = [] }: SharedOptions): Record<string, string> {
+  const entries = define.map((word) => {
+    const split = word.indexOf("=");
+    if (split < 1) throw new CliError(EXIT.usage, `expected -D NAME=EXPR, found \`${word}\``);
+    return [word.slice(0, split).trim(), word.slice(split + 1)];
+  });
+  return Object.fromEntries(entries);
+}
+
+export function compileOptions(path: string, options: SharedOptions): CompileOptions {
+  const { kernel, arithmetic, cells, workgroup } = options;
+  const schedule = {
+    ...(cells !== undefined && { cells: cells.split(/[x×,]/).map(Number) }),
+    ...(workgroup !== undefined && { workgroup }),
+  };
+  return {
+    path,
+    read: readIncluded,
+    defines: definesOf(options),
+    fpContract: options.fpContract === "on",
+    kernel,
+    arithmetic,
+    schedule,
+  };
+}
+
+export function buildOneKernel(path: string, options: SharedOptions): [Built, BuiltKernel] {
+  const settings = compileOptions(path, options);
+  const program = loadProgram(readSource(path), settings);
+  const names = chooseKernels(program, options.kernel).map(({ name }) => name.name);
+  if (names.length > 1)
+    throw new CliError(EXIT.usage, `${path} has several kernels`, `choose with --kernel: ${names.join(", ")}`);
+  const built = build(program, settings);
+  return [built, built.kernels[0]];
+}

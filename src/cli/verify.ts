@@ -1,0 +1,130 @@
+/** `stencilc verify FILE [NAME=VALUE…]`. */
+import { runInNewContext } from "node:vm";
+import { counted } from "../diagnostics/diagnostic.js";
+import { ArgumentError, KernelError, showShape } from "../runtime/arguments.js";
+import { associativityWarnings } from "./associativity.js";
+import { CliError, EXIT, printDiagnostics } from "./errors.js";
+import { cpuRunner, gpuRunner, withSource, type Output } from "./execute.js";
+import { openGpu, using } from "./gpu.js";
+import { parseArguments, type Argument } from "./inputs.js";
+import { buildOneKernel, type SharedOptions } from "./options.js";
+import { showNumber } from "./run.js";
+import { drawArguments } from "./samples.js";
+
+export interface VerifyCommand extends SharedOptions {
+  readonly repeat?: number;
+  readonly seed: number;
+}
+
+const DEFAULT_TRIALS = 12;
+
+/** Drawn inputs may keep a `while` from ever ending. */
+const PATIENCE_MS = 5000;
+
+type Outcome = Output[] | KernelError | ArgumentError;
+
+function asOutcome(error: unknown): Outcome {
+  if (error instanceof KernelError || error instanceof ArgumentError) return error;
+  throw error;
+}
+
+function wordsOf({ data }: Output): Uint8Array | Uint32Array {
+  return data instanceof Uint8Array ? data : new Uint32Array(data.buffer, data.byteOffset, data.length);
+}
+
+/** How two back ends' outputs differ, one line for each that does. */
+export function differences(cpu: readonly Output[], gpu: readonly Output[]): string[] {
+  return cpu.flatMap((expected, k) => {
+    const [{ name, type, shape }, wanted, got] = [expected, wordsOf(expected), wordsOf(gpu[k])];
+    if (showShape(shape) !== showShape(gpu[k].shape))
+      return [`${name}: shape ${showShape(shape)} on the CPU, ${showShape(gpu[k].shape)} on the GPU`];
+    let [count, first] = [0, -1];
+    for (let at = wanted.length - 1; at >= 0; at--) if (wanted[at] !== got[at]) [count, first] = [count + 1, at];
+    if (count === 0) return [];
+    const index = shape.map(
+      (size, axis) => 1 + (Math.floor(first / shape.slice(0, axis).reduce((a, b) => a * b, 1)) % size),
+    );
+    const show = (output: Output): string =>
+      `${showNumber(type, output.data[first])} (0x${wordsOf(output)[first].toString(16).padStart(8, "0")})`;
+    return [
+      `${name}: ${count} of ${wanted.length} elements differ; ${name}${shape.length > 0 ? showShape(index) : ""} is ${show(expected)} on the CPU and ${show(gpu[k])} on the GPU`,
+    ];
+  });
+}
+
+function compare(cpu: Outcome, gpu: Outcome): string[] {
+  if (gpu instanceof ArgumentError && Array.isArray(cpu)) throw gpu;
+  if (Array.isArray(cpu)) return Array.isArray(gpu) ? differences(cpu, gpu) : [`only the GPU fails: ${gpu.message}`];
+  return Array.isArray(gpu) ? [`only the CPU fails: ${cpu.message}`] : [];
+}
+
+function describeArguments(args: ReadonlyMap<string, Argument>): string {
+  return [...args]
+    .map(([name, value]) => (typeof value === "object" ? `${name}${showShape(value.shape)}` : `${name}=${value}`))
+    .join(" ");
+}
+
+export async function verifyCommand(path: string, words: readonly string[], command: VerifyCommand): Promise<number> {
+  const [built, kernel] = buildOneKernel(path, command);
+  const given = parseArguments(kernel.kernel, words);
+  const draws = kernel.kernel.parameters.some((it) => !given.has(it.node.name) && !("fallback" in it && it.fallback));
+  const trials = command.repeat ?? (draws ? DEFAULT_TRIALS : 1);
+  const reference = cpuRunner(built, kernel);
+  const onCpu = (args: ReadonlyMap<string, Argument>): Outcome | undefined => {
+    try {
+      return draws
+        ? (runInNewContext("run()", { run: () => reference(args) }, { timeout: PATIENCE_MS }) as Output[])
+        : reference(args);
+    } catch (error) {
+      return (error as NodeJS.ErrnoException).code === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? undefined : asOutcome(error);
+    }
+  };
+
+  const tally = { compared: 0, failed: 0, skipped: 0 };
+  const [mismatches, samples]: [string[], ReadonlyMap<string, Argument>[]] = [[], []];
+  let failure: unknown;
+  const gpu = await openGpu(command.adapter);
+  await using(gpu, async () => {
+    const onGpu = await gpuRunner(gpu.device, built);
+    const fixed = draws ? undefined : onCpu(given);
+    for (let trial = 0; trial < trials && mismatches.length === 0; trial++) {
+      const args = drawArguments(kernel.kernel, given, command.seed, trial);
+      const expected = fixed ?? onCpu(args);
+      const lines = expected ? compare(expected, await onGpu(args).catch(asOutcome)) : [];
+      if (lines.length > 0)
+        mismatches.push(`run ${trial + 1} (${describeArguments(args)}):`, ...lines.map((line) => `  ${line}`));
+      else tally[!expected ? "skipped" : Array.isArray(expected) ? "compared" : "failed"]++;
+      if (expected && !Array.isArray(expected)) failure ??= expected;
+      if (Array.isArray(expected) && trial < (draws ? 2 : 1)) samples.push(args);
+    }
+  });
+  if (mismatches.length === 0 && tally.compared === 0) {
+    if (draws)
+      console.error("note: no drawn inputs gave a result to compare; give the inputs that need particular values");
+    throw failure
+      ? withSource(failure, kernel)
+      : new CliError(EXIT.fault, `no run ended within ${PATIENCE_MS / 1000} s`);
+  }
+
+  const warnings = associativityWarnings(kernel, samples);
+  if (warnings.length > 0) await printDiagnostics(warnings);
+  const ok = mismatches.length === 0;
+  const extras = [
+    ...(tally.failed > 0 ? [`in ${tally.failed} more, both failed`] : []),
+    ...(tally.skipped > 0 ? [`${tally.skipped} took too long`] : []),
+  ];
+  const verdict = ok
+    ? [`the CPU and ${gpu.name} give the same bits in ${counted(tally.compared, "run")}`, ...extras].join("; ")
+    : `the CPU and ${gpu.name} differ`;
+  const report = {
+    ok,
+    kernel: kernel.kernel.name,
+    adapter: gpu.name,
+    seed: command.seed,
+    ...tally,
+    mismatches,
+    warnings,
+  };
+  console.log(command.json ? JSON.stringify(report) : [`${kernel.kernel.name}: ${verdict}`, ...mismatches].join("\n"));
+  return ok ? EXIT.done : EXIT.fault;
+}

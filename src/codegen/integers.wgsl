@@ -1,0 +1,47 @@
+// Integer operations that WGSL lacks or defines otherwise, and failure reporting. All lowerings share them.
+
+// Some drivers get `%` of negative operands wrong, so the remainder comes from the quotient.
+fn rem_i32(a: i32, b: i32) -> i32 { return select(a - (a / b) * b, 0, b == 0); }
+
+fn fld_i32(a: i32, b: i32) -> i32 { return a / b - i32((rem_i32(a, b) != 0) & ((a ^ b) < 0)); }
+
+fn mod_i32(a: i32, b: i32) -> i32 {
+  let rest = rem_i32(a, b);
+  return select(rest, rest + b, (rest != 0) & ((rest ^ b) < 0));
+}
+
+fn mod1_i32(a: i32, b: i32) -> i32 {
+  let rest = mod_i32(a, b);
+  return select(rest, b, rest == 0);
+}
+
+fn shl_i32(a: i32, n: i32) -> i32 { return select(select(0, a << u32(n & 31), n < 32), a >> u32(-clamp(n, -31, 0)), n < 0); }
+
+fn shr_i32(a: i32, n: i32) -> i32 { return shl_i32(a, -max(n, -32)); }
+
+fn shl_u32(a: u32, n: i32) -> u32 { return select(select(a << u32(n & 31), a >> u32(-n & 31), n < 0), 0u, (n > 31) | (n < -31)); }
+
+fn shr_u32(a: u32, n: i32) -> u32 { return shl_u32(a, -max(n, -32)); }
+
+fn pow_i32(a: i32, n: u32) -> i32 {
+  var power = 1;
+  for (var bit = 31 - i32(countLeadingZeros(n)); bit >= 0; bit--) {
+    power = power * power * select(1, a, ((n >> u32(bit)) & 1u) == 1u);
+  }
+  return power;
+}
+
+// The number of a check that failed, or 0.
+@group(0) @binding(1) var<storage, read_write> status: atomic<u32>;
+
+fn report(failure: i32) {
+  if failure != 0 { atomicMax(&status, u32(failure)); }
+}
+
+// Some drivers give an invocation one budget of trips for all its loops, and end each loop at once when it is spent.
+// One more short loop, after the others, shows whether that happened.
+fn report_cut_off() {
+  var trips = zero;
+  while trips < 3u { trips += 1u + zero; }
+  if trips < 3u { report(0x7fffffff); }
+}

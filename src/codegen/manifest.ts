@@ -1,0 +1,166 @@
+/** Turns a plan into the manifest's steps, and has its stages printed as shaders on the way. */
+import { positionOf } from "../diagnostics/source.js";
+import type { Graph } from "../ir/graph.js";
+import { cellNodes, costOf, reachable, type ArrayNode, type Node, type Scalar, type Site } from "../ir/nodes.js";
+import { stageRoots, type Plan, type Stage, type Step } from "../passes/plan.js";
+import type { Schedule } from "../passes/schedule.js";
+import { launchesOf } from "../passes/tiles.js";
+import type { ArraySpec, HostValue, KernelSpec, StepSpec, ValueId } from "../runtime/manifest.js";
+import { bits_f32 } from "../runtime/scalar.js";
+import type { KernelShaders } from "./wgsl.js";
+
+/** Trips assumed of a loop whose count the host does not know. */
+const UNKNOWN_TRIPS = 256;
+
+export function placeName({ span }: Site): string {
+  const { line, column } = positionOf(span);
+  return `${span.source.name}:${line}:${column}`;
+}
+
+function tripsOf(graph: Graph, count: Scalar | undefined): Scalar {
+  const known =
+    count && count.known !== "device"
+      ? count
+      : graph.int(count && count.range[1] < 2 ** 16 ? count.range[1] : UNKNOWN_TRIPS);
+  return graph.apply("float", known);
+}
+
+/** A rough count of one thread's operations. Loops are taken to nest as deep as their variables show. */
+function workOf(graph: Graph, stage: Stage, workgroup: number): Scalar {
+  const roots = stageRoots(stage);
+  const loops = [...cellNodes(roots), ...(stage.scan ? [stage.scan.node] : [])].filter(
+    (node) => node.kind === "reduce" || (node.kind === "loop" && !node.host) || node === stage.scan?.node,
+  ) as (Node & { counter: Scalar; count?: Scalar })[];
+  const base = (costOf(roots) + 8) * workgroup;
+  if (loops.length === 0) return graph.int(Math.min(base, 2 ** 31 - 1));
+  const trips = loops.map((loop) => {
+    const around = loops.filter(
+      (outer) =>
+        outer === loop ||
+        loop.free.some(
+          (binder) =>
+            outer.children.some((child) => child.free.includes(binder)) &&
+            !outer.free.includes(binder) &&
+            binder.kind === "variable",
+        ),
+    );
+    return around
+      .slice(0, 4)
+      .map(({ count }) => tripsOf(graph, count))
+      .reduce((a, b) => graph.apply("mul", a, b));
+  });
+  return graph.apply(
+    "mul",
+    graph.constant("Float32", Math.fround(base / 4)),
+    trips.reduce((a, b) => graph.apply("max", a, b)),
+  );
+}
+
+export function describeKernel(
+  graph: Graph,
+  { kernel, steps, outputs }: Plan,
+  shaders: KernelShaders,
+  schedule: Schedule,
+): KernelSpec {
+  const [values, arrays]: [HostValue[], ArraySpec[]] = [[], []];
+  const [valueIds, arrayIds] = [new Map<Node, ValueId>(), new Map<ArrayNode, number>()];
+  const specOf = (node: Node): HostValue => {
+    if (node.kind === "operation")
+      return { op: node.definition.name, args: node.args.map((arg) => valueIds.get(arg) as ValueId) };
+    if (node.kind !== "constant") return { variable: node.name ?? "value" };
+    if (node.type !== "Float32") return { constant: node.value };
+    return { op: "frombits_u32", args: [values.push({ constant: bits_f32(Number(node.value)) }) - 1] };
+  };
+  const value = (root: Scalar): ValueId => {
+    for (const node of reachable([root], (it) => it.kind === "operation" && !valueIds.has(it))) {
+      if (!valueIds.has(node)) valueIds.set(node, values.push(specOf(node)) - 1);
+    }
+    return valueIds.get(root) as ValueId;
+  };
+  const array = (node: ArrayNode): number => {
+    const name = outputs.find((output) => output.array === node)?.name ?? node.name ?? "temporary";
+    if (!arrayIds.has(node))
+      arrayIds.set(node, arrays.push({ name, type: node.type, shape: node.shape.map(value) }) - 1);
+    return arrayIds.get(node) as number;
+  };
+
+  let stages = 0;
+  const dispatches = (stage: Stage): StepSpec[] => {
+    const number = ++stages;
+    graph.renewBudget();
+    return launchesOf(graph, stage, schedule)
+      .filter(({ threads }) => threads !== graph.int(0))
+      .map((launch) => {
+        const { name, bindings } = shaders.add(launch, number);
+        return {
+          do: "dispatch",
+          entryPoint: name,
+          bindings: bindings.map((it) => ({ ...it, array: it.array === "status" ? it.array : array(it.array) })),
+          domain: stage.domain.map(value),
+          workgroups: value(graph.blocks(launch.threads, schedule.workgroup)),
+          work: value(workOf(graph, launch.stage, schedule.workgroup)),
+        };
+      });
+  };
+  const describe = (step: Step): StepSpec | StepSpec[] => {
+    switch (step.kind) {
+      case "stage":
+        return dispatches(step.stage);
+      case "check":
+        return { do: "check", failure: value(step.failure) };
+      case "allocate":
+      case "release":
+        return { do: step.kind, array: array(step.array) };
+      case "copy":
+        return { do: "copy", to: array(step.to), from: array(step.from) };
+      case "move":
+        return { do: "move", to: step.to.map(array), from: step.from.map(array) };
+      case "set":
+        return { do: "set", to: step.to.map(value), from: step.from.map(value) };
+      case "fetch":
+        return { do: "fetch", to: value(step.to), from: array(step.from) };
+      case "exit":
+        return { do: "exit", unless: value(step.unless) };
+      case "loop":
+        return {
+          do: "loop",
+          counter: value(step.counter),
+          count: step.count && value(step.count),
+          body: step.body.flatMap(describe),
+        };
+      case "if":
+        return {
+          do: "if",
+          condition: value(step.condition),
+          yes: step.yes.flatMap(describe),
+          no: step.no.flatMap(describe),
+        };
+    }
+  };
+
+  const parameters = kernel.parameters.map((parameter) => {
+    const { name, type } = parameter.node;
+    if ("declared" in parameter) return { name, array: array(parameter.node), declared: parameter.declared };
+    return { name, type, value: value(parameter.node), default: parameter.fallback && value(parameter.fallback) };
+  });
+  const described = steps.flatMap(describe);
+  return {
+    name: kernel.name,
+    parameters,
+    outputs: outputs.map(({ name, array: node }) => ({ name, array: array(node) })),
+    sizes: kernel.sizes.map(({ node, array: from, axis, offset }) => ({
+      value: value(node),
+      array: array(from),
+      axis,
+      offset,
+    })),
+    uniforms: [...shaders.uniforms.keys()].map((node) => ({ type: node.type, value: value(node) })),
+    failures: kernel.sites.map((site) => ({
+      place: placeName(site),
+      message: site.message.map((part) => (typeof part === "string" ? part : value(part))),
+    })),
+    values,
+    arrays,
+    steps: described,
+  };
+}

@@ -1,0 +1,39 @@
+/** The whole pipeline, from text to files. It does no I/O, and runs in a browser. */
+import { build, gpuProgram, type CompileOptions } from "./build.js";
+import { cpuModule, gpuModule, manifestText } from "./codegen/modules.js";
+import { CompileError, type Diagnostic } from "./diagnostics/diagnostic.js";
+import { printKernel } from "./ir/print.js";
+import { loadProgram } from "./lower/modules.js";
+import { planForCpu } from "./passes/pipeline.js";
+
+export interface CompileResult {
+  /** The text of each generated file, by name. Empty if there are diagnostics. */
+  readonly files: Readonly<Record<string, string>>;
+  readonly diagnostics: readonly Diagnostic[];
+  /** The IR as lowering made it, before any pass. */
+  readonly ir: string;
+}
+
+export async function compile(source: string, options: CompileOptions = {}): Promise<CompileResult> {
+  try {
+    const built = build(loadProgram(source, options), options);
+    const { sourceName, stem, kernels, schedule } = built;
+    const ir = kernels.map(({ kernel }) => printKernel(kernel)).join("\n");
+    const program = gpuProgram(built);
+    const plans = kernels.map(({ graph, optimised }) => ({ graph, plan: planForCpu(graph, optimised, schedule) }));
+    const files = {
+      [`${stem}.wgsl`]: program.shader,
+      [`${stem}.cpu.ts`]: await cpuModule(sourceName, plans),
+      [`${stem}.gpu.ts`]: await gpuModule(
+        sourceName,
+        kernels.map(({ kernel }) => kernel),
+        program,
+      ),
+      [`${stem}.json`]: manifestText(program.manifest),
+    };
+    return { files, diagnostics: [], ir };
+  } catch (error) {
+    if (error instanceof CompileError) return { files: {}, diagnostics: error.diagnostics, ir: "" };
+    throw error;
+  }
+}

@@ -1,0 +1,6 @@
+export type { CompileOptions } from "./build.js";
+export { compile, type CompileResult } from "./compile.js";
+export type { Diagnostic, Location } from "./diagnostics/diagnostic.js";
+export { renderDiagnostic } from "./diagnostics/render.js";
+export type { Schedule } from "./passes/schedule.js";
+export type { Arithmetic, Manifest } from "./runtime/manifest.js";

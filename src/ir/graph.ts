@@ -1,0 +1,265 @@
+/** Makes nodes. Equal nodes are one object, which is all the sharing of subexpressions that the compiler needs. */
+import { refuse } from "../diagnostics/diagnostic.js";
+import type { Span } from "../diagnostics/source.js";
+import { LIMITS } from "../limits.js";
+import { fold } from "./fold.js";
+import { ANY_INT32, MAX_EXTENT, rangeOf } from "./linear.js";
+import type * as IR from "./nodes.js";
+import { effectRoots, isArray, type ArrayNode, type Node, type Scalar, type ScalarType } from "./nodes.js";
+import { definitionOf, type Op } from "./operations.js";
+
+type Fields<N extends Node> = Omit<N, keyof IR.Derived> & Partial<Pick<IR.Derived, "known" | "fixed" | "name">>;
+
+const KNOWN_ORDER: readonly IR.Known[] = ["call", "host", "device"];
+
+function ids(nodes: readonly Node[]): string {
+  return nodes.map((node) => node.id).join();
+}
+
+function freeIn(children: readonly Node[], isBound?: (binder: IR.Binder) => boolean): readonly IR.Binder[] {
+  let free: readonly IR.Binder[] = [];
+  for (const { free: more } of children) {
+    if (more === free || more.every((binder) => free.includes(binder))) continue;
+    free = free.length === 0 ? more : [...new Set([...free, ...more])].sort((a, b) => a.id - b.id);
+  }
+  return isBound ? free.filter((binder) => !isBound(binder)) : free;
+}
+
+const isIndex = (binder: IR.Binder): boolean => binder.kind === "index";
+
+export class Graph {
+  /** The source that new nodes come from. */
+  span?: Span;
+  private readonly nodes = new Map<string, Node>();
+  private budget: number = LIMITS.nodes;
+  private work = 0;
+
+  readonly true = this.constant("Bool", true);
+  readonly false = this.constant("Bool", false);
+
+  /** Gives a new phase its own share of the limit on nodes. */
+  renewBudget(): void {
+    [this.budget, this.work] = [this.nodes.size + LIMITS.nodes, 0];
+  }
+
+  constant(type: ScalarType, value: IR.ScalarValue): IR.Constant {
+    const exact = type === "Int32" || type === "UInt32" ? Number(value) + 0 : value;
+    const range = type === "Int32" ? ([Number(exact), Number(exact)] as const) : ANY_INT32;
+    const key = `${type} ${Object.is(exact, -0) ? "-0" : exact}`;
+    return this.intern<IR.Constant>(key, [], { kind: "constant", type, value: exact, range });
+  }
+
+  int(value: number): IR.Constant {
+    return this.constant("Int32", value | 0);
+  }
+
+  zero(type: ScalarType): IR.Constant {
+    return this.constant(type, type === "Bool" ? false : 0);
+  }
+
+  parameter(name: string, type: ScalarType, range: IR.Interval = ANY_INT32): IR.Parameter {
+    return this.intern<IR.Parameter>(this.unique(), [], { kind: "parameter", name, type, range, fixed: false });
+  }
+
+  index(axis: number): IR.Index {
+    const range = [0, MAX_EXTENT - 1] as const;
+    return this.intern<IR.Index>(`index ${axis}`, [], { kind: "index", type: "Int32", axis, range, known: "device" });
+  }
+
+  indices(rank: number, first: number = 0): IR.Index[] {
+    return Array.from({ length: rank }, (_, axis) => this.index(first + axis));
+  }
+
+  variable(type: ScalarType, known: "host" | "device", name?: string, range: IR.Interval = ANY_INT32): IR.Variable {
+    return this.intern<IR.Variable>(this.unique(), [], { kind: "variable", type, known, name, range });
+  }
+
+  /** A variable that runs from 0 to below `count`. */
+  counter(known: "host" | "device", count?: Scalar, name: string = "k"): IR.Variable {
+    return this.variable("Int32", known, name, count ? [0, Math.max(0, count.range[1] - 1)] : ANY_INT32);
+  }
+
+  /** An operation, folded where that is exact for every input. */
+  apply(op: Op, ...args: Scalar[]): Scalar {
+    return fold(this, op, args) ?? this.operation(op, args);
+  }
+
+  /** An operation as given. */
+  operation(op: Op, args: readonly Scalar[], contract: boolean = false): IR.Operation {
+    const definition = definitionOf(op, args);
+    const type = definition.result;
+    const unwrapped = type === "Int32" ? rangeOf(op, args) : ANY_INT32;
+    const wraps = unwrapped[0] < ANY_INT32[0] || unwrapped[1] > ANY_INT32[1];
+    const range = wraps ? ANY_INT32 : unwrapped;
+    const fields = { kind: "operation", op, definition, args, contract, type, range, wraps } as const;
+    return this.intern<IR.Operation>(`${op}${contract ? "!" : ""} ${ids(args)}`, args, fields);
+  }
+
+  plus(a: Scalar, constant: number): Scalar {
+    return this.apply("add", a, this.int(constant));
+  }
+
+  all(conditions: readonly Scalar[]): Scalar {
+    return conditions.reduce((a, b) => this.apply("and", a, b), this.true);
+  }
+
+  product(factors: readonly Scalar[]): Scalar {
+    return factors.reduce((a, b) => this.apply("mul", a, b), this.int(1));
+  }
+
+  /** ⌈a / b⌉, for a count `a`. */
+  blocks(a: Scalar, b: number): Scalar {
+    return this.plus(this.apply("fld", this.plus(a, -1), this.int(b)), 1);
+  }
+
+  /** `items[position]`, from 0, as a balanced tree of selections. */
+  pick(position: Scalar, items: readonly Scalar[], first: number = 0): Scalar {
+    if (items.length === 1) return items[0];
+    const half = items.length >> 1;
+    const isLow = this.apply("lt", position, this.int(first + half));
+    const low = (): Scalar => this.pick(position, items.slice(0, half), first);
+    const high = (): Scalar => this.pick(position, items.slice(half), first + half);
+    return isLow === this.true ? low() : isLow === this.false ? high() : this.apply("select", isLow, low(), high());
+  }
+
+  /** The position of an element in memory. */
+  offset(shape: IR.Shape, indices: readonly Scalar[]): Scalar {
+    return indices.reduceRight((outer, index, axis) => {
+      const isPart = (node: Scalar, op: Op): node is IR.Operation =>
+        node.kind === "operation" && node.op === op && node.args[1] === shape[axis];
+      if (isPart(index, "rem") && isPart(outer, "div") && index.args[0] === outer.args[0]) return index.args[0];
+      return this.apply("add", index, this.apply("mul", shape[axis], outer));
+    }, this.int(0));
+  }
+
+  /** The indices of the element at a position in memory. */
+  unflatten(shape: IR.Shape, offset: Scalar): Scalar[] {
+    let rest = offset;
+    return shape.map((size, axis) => {
+      const index = axis === shape.length - 1 ? rest : this.apply("rem", rest, size);
+      rest = this.apply("div", rest, size);
+      return index;
+    });
+  }
+
+  read(array: ArrayNode, indices: readonly Scalar[]): Scalar {
+    if (array.kind === "map" && array.body.kind === "constant") return array.body;
+    const fields = { kind: "read", array, indices, type: array.type, range: ANY_INT32, known: "device" } as const;
+    return this.intern<IR.Read>(`read ${array.id} ${ids(indices)}`, [array, ...indices], fields);
+  }
+
+  input(name: string, type: ScalarType, shape: IR.Shape): IR.Input {
+    return this.intern<IR.Input>(this.unique(), [], { kind: "input", name, type, shape, fixed: false });
+  }
+
+  slot(type: ScalarType, shape: IR.Shape, name?: string): IR.Slot {
+    return this.intern<IR.Slot>(this.unique(), [], { kind: "slot", type, shape, name });
+  }
+
+  map(shape: IR.Shape, body: Scalar): ArrayNode {
+    const whole = body.kind === "read" && ids(body.array.shape) === ids(shape);
+    if (whole && ids(body.indices) === ids(this.indices(shape.length))) return body.array;
+    const fields = { kind: "map", type: body.type, shape, body } as const;
+    return this.intern<IR.MapNode>(`map ${ids(shape)} ${body.id}`, [body], fields, isIndex, shape);
+  }
+
+  update(base: ArrayNode, domain: IR.Shape, indices: readonly Scalar[], value: Scalar): IR.Update {
+    const fields = { kind: "update", type: base.type, shape: base.shape, base, domain, indices, value } as const;
+    const children = [base, ...indices, value];
+    return this.intern<IR.Update>(`update ${ids(domain)} ${ids(children)}`, children, fields, isIndex, domain);
+  }
+
+  loop(loop: IR.LoopFields): IR.Loop {
+    const { host, counter, count, condition, carried, init, next, anchors, checks, loops } = loop;
+    const children = [...anchors, ...(count ? [count] : []), ...init, condition, ...effectRoots(loop), ...next];
+    const domains = checks.map((check) => ids(check.domain)).join(";");
+    const fields = { host, counter, count, condition, carried, init, next, anchors, checks, loops };
+    return this.intern<IR.Loop>(
+      `loop ${ids([counter, ...carried])} ${domains} ${ids(children)}`,
+      children,
+      { kind: "loop", ...fields, known: host ? "host" : "device" },
+      (binder) => (binder.kind === "index" ? host : binder === counter || carried.includes(binder)),
+      checks.flatMap((check) => check.domain),
+    );
+  }
+
+  reduce({ count, counter, element, left, right, combined }: IR.Sequence): IR.Reduce {
+    const [children, bound] = [[count, ...element, ...combined], [counter, ...left, ...right] as Node[]];
+    const fields = { kind: "reduce", count, counter, element, left, right, combined, known: "device" } as const;
+    const key = `reduce ${ids(bound)} ${ids(children)}`;
+    return this.intern<IR.Reduce>(key, children, fields, (binder) => bound.includes(binder));
+  }
+
+  scan(scan: IR.ScanFields): IR.Scan {
+    const { order, shape, lanes, position, seed, instead, count, counter, element, left, right, combined } = scan;
+    const extras = [seed, instead].flatMap((extra) => (extra ? [extra.when, ...extra.values] : []));
+    const children = [count, ...element, ...combined, ...position, ...extras];
+    const bound: Node[] = [counter, ...left, ...right];
+    const fields = { order, shape, lanes, position, seed, instead, count, counter, element, left, right, combined };
+    return this.intern<IR.Scan>(
+      `scan ${order} ${ids(shape)} ${ids(lanes)} ${ids(bound)} ${ids(children)}`,
+      children,
+      { kind: "scan", ...fields },
+      (binder) => isIndex(binder) || bound.includes(binder),
+      shape,
+    );
+  }
+
+  branch(condition: Scalar, yes: readonly ArrayNode[], no: readonly ArrayNode[]): IR.Branch {
+    const children = [condition, ...yes, ...no];
+    return this.intern<IR.Branch>(`branch ${ids(children)}`, children, { kind: "branch", condition, yes, no });
+  }
+
+  result(of: IR.Loop | IR.Reduce, position: number): IR.Result {
+    const { type, name } = of.kind === "loop" ? of.carried[position] : of.left[position];
+    const fields = {
+      kind: "result",
+      of,
+      position,
+      type,
+      range: ANY_INT32,
+      name: of.kind === "loop" ? name : undefined,
+    };
+    return this.intern<IR.Result>(`result ${of.id} ${position}`, [of], { ...fields, kind: "result" });
+  }
+
+  arrayResult(of: IR.Loop | IR.Scan | IR.Branch, position: number): IR.ArrayResult {
+    const like =
+      of.kind === "loop" ? of.carried[position] : of.kind === "branch" ? of.yes[position] : of.left[position];
+    const shape = isArray(like) ? like.shape : (of as IR.Scan).shape;
+    const fields = { kind: "arrayResult", of, position, type: like.type, shape } as const;
+    return this.intern<IR.ArrayResult>(`result ${of.id} ${position}`, [of], fields);
+  }
+
+  private unique(): string {
+    return `#${this.nodes.size}`;
+  }
+
+  private intern<N extends Node>(
+    key: string,
+    children: readonly Node[],
+    fields: Fields<N>,
+    isBound?: (binder: IR.Binder) => boolean,
+    sizes: IR.Shape = [],
+  ): N {
+    if (this.nodes.size > this.budget || ++this.work > 10 * LIMITS.nodes) {
+      const message = `this kernel unrolls to more than ${LIMITS.nodes} operations`;
+      refuse("limit", message, this.span, "use smaller windows, or a loop in place of recursion");
+    }
+    const existing = this.nodes.get(key);
+    if (existing) return existing as N;
+    const node = {
+      id: this.nodes.size,
+      children,
+      free: freeIn(children, isBound),
+      fixed: children.every((child) => child.fixed) && sizes.every((size) => size.fixed),
+      known: KNOWN_ORDER[children.reduce((most, child) => Math.max(most, KNOWN_ORDER.indexOf(child.known)), 0)],
+      span: this.span,
+      ...fields,
+    } as unknown as Node;
+    if (node.kind === "index" || node.kind === "variable" || node.kind === "slot")
+      Object.assign(node, { free: [node] });
+    this.nodes.set(key, node);
+    return node as N;
+  }
+}

@@ -1,0 +1,324 @@
+/**
+ * The IR: a graph of pure nodes whose references point only backwards. Every node is total, so it may be shared, moved,
+ * recomputed or evaluated for an arm that is not taken. Failure is separate: see `Check`.
+ */
+import type { Span } from "../diagnostics/source.js";
+import type { ScalarType } from "../runtime/arguments.js";
+import type { ScalarValue } from "../runtime/host-values.js";
+import type { Definition, Op } from "./operations.js";
+
+export type { ScalarType, ScalarValue };
+
+/** Who can compute a scalar: anyone once the call's scalars and sizes are given, the host as it goes, or a shader. */
+export type Known = "call" | "host" | "device";
+
+/** What the graph works out for each node. */
+export interface Derived {
+  readonly id: number;
+  /** Every node that it refers to, except for sizes, which no pass changes. */
+  readonly children: readonly Node[];
+  /** The indices and variables that it uses and does not bind, by id. */
+  readonly free: readonly Binder[];
+  /** Whether it is independent of the kernel's arguments. */
+  readonly fixed: boolean;
+  readonly known: Known;
+  readonly span?: Span;
+  /** The source variable that first held it. Only generated code cares. */
+  name?: string;
+}
+
+export type Interval = readonly [low: number, high: number];
+
+/** `constant` plus each coefficient times its atom, with atoms in the order of their ids. */
+export interface Linear {
+  readonly terms: readonly (readonly [atom: Scalar, coefficient: number])[];
+  readonly constant: number;
+}
+
+interface ScalarBase extends Derived {
+  readonly type: ScalarType;
+  /** Bounds on an Int32 that hold in any context. */
+  readonly range: Interval;
+}
+
+/** Int32 sizes, all known at the call. */
+export type Shape = readonly Scalar[];
+
+interface ArrayBase extends Derived {
+  readonly type: ScalarType;
+  readonly shape: Shape;
+}
+
+export interface Constant extends ScalarBase {
+  readonly kind: "constant";
+  readonly value: ScalarValue;
+}
+
+/** A scalar argument, or a size name. */
+export interface Parameter extends ScalarBase {
+  readonly kind: "parameter";
+  name: string;
+}
+
+/** The position, from 0, along one axis of the map, update, scan or check around it. */
+export interface Index extends ScalarBase {
+  readonly kind: "index";
+  readonly axis: number;
+}
+
+/** A scalar that a loop, reduction or scan binds. */
+export interface Variable extends ScalarBase {
+  readonly kind: "variable";
+}
+
+export interface Operation extends ScalarBase {
+  readonly kind: "operation";
+  readonly op: Op;
+  readonly definition: Definition;
+  readonly args: readonly Scalar[];
+  /** Marks a sum and the product that it must fuse with, until the contraction pass makes them one `fma`. */
+  readonly contract: boolean;
+  /** For Int32 arithmetic: whether it may overflow, and its value as a sum modulo 2³². */
+  readonly wraps: boolean;
+  linear?: Linear;
+}
+
+/** Out of range, it gives an unspecified value. */
+export interface Read extends ScalarBase {
+  readonly kind: "read";
+  readonly array: ArrayNode;
+  readonly indices: readonly Scalar[];
+}
+
+export interface Result extends ScalarBase {
+  readonly kind: "result";
+  readonly of: Loop | Reduce;
+  readonly position: number;
+}
+
+export interface Input extends ArrayBase {
+  readonly kind: "input";
+  name: string;
+}
+
+/** An array that a loop binds. */
+export interface Slot extends ArrayBase {
+  readonly kind: "slot";
+}
+
+/** An array as a function of its indices. Whether it gets a buffer is decided late. */
+export interface MapNode extends ArrayBase {
+  readonly kind: "map";
+  readonly body: Scalar;
+}
+
+/** `base`, with `value` written at `indices` for each point of `domain`. No two points write one element. */
+export interface Update extends ArrayBase {
+  readonly kind: "update";
+  readonly base: ArrayNode;
+  readonly domain: Shape;
+  readonly indices: readonly Scalar[];
+  readonly value: Scalar;
+}
+
+export interface ArrayResult extends ArrayBase {
+  readonly kind: "arrayResult";
+  readonly of: Loop | Scan | Branch;
+  readonly position: number;
+}
+
+/** Fails the call where `failure` is not 0 at any point of `domain`. It is then the number of a `Site`. */
+export interface Check {
+  readonly domain: Shape;
+  readonly failure: Scalar;
+}
+
+/** What must be evaluated whether or not any result is used. */
+export interface Effects {
+  readonly checks: readonly Check[];
+  /** Host loops that hold checks of their own. */
+  readonly loops: readonly Loop[];
+}
+
+export interface LoopFields extends Effects {
+  /** A host loop runs dispatches. Any other runs inside a cell, carries only scalars, and has no effects. */
+  readonly host: boolean;
+  /** Counts trips from 0. */
+  readonly counter: Variable;
+  readonly count?: Scalar;
+  /** Tested before each trip, along with the count. */
+  readonly condition: Scalar;
+  readonly carried: readonly (Variable | Slot)[];
+  readonly init: readonly (Scalar | ArrayNode)[];
+  readonly next: readonly (Scalar | ArrayNode)[];
+  /** Counters of the loops around it, which keep a loop that may not end from being moved out of them. */
+  readonly anchors: readonly Scalar[];
+}
+
+export interface Loop extends Derived, LoopFields {
+  readonly kind: "loop";
+}
+
+/** `count` elements, each a tuple of scalars, and an operator that makes `combined` of `left` and `right`. */
+export interface Sequence {
+  readonly count: Scalar;
+  readonly counter: Variable;
+  readonly element: readonly Scalar[];
+  readonly left: readonly Variable[];
+  readonly right: readonly Variable[];
+  readonly combined: readonly Scalar[];
+}
+
+/** The tree of numerics.md. With no elements its results are unspecified. */
+export interface Reduce extends Derived, Sequence {
+  readonly kind: "reduce";
+}
+
+export interface ScanFields extends Sequence {
+  readonly order: "tree" | "left";
+  readonly shape: Shape;
+  /** Each point of this domain scans on its own. */
+  readonly lanes: Shape;
+  /** Where the prefix that ends at the counter is written. */
+  readonly position: readonly Scalar[];
+  /** Where it holds, the prefix before the first element. */
+  readonly seed?: { readonly when: Scalar; readonly values: readonly Scalar[] };
+  /** Where it holds, what is written instead of the prefix. */
+  readonly instead?: { readonly when: Scalar; readonly values: readonly Scalar[] };
+}
+
+export interface Scan extends Derived, ScanFields {
+  readonly kind: "scan";
+}
+
+/** Chooses between whole arrays. What only one arm needs is computed only when that arm is taken. */
+export interface Branch extends Derived {
+  readonly kind: "branch";
+  readonly condition: Scalar;
+  readonly yes: readonly ArrayNode[];
+  readonly no: readonly ArrayNode[];
+}
+
+export type Scalar = Constant | Parameter | Index | Variable | Operation | Read | Result;
+export type ArrayNode = Input | Slot | MapNode | Update | ArrayResult;
+export type Compound = Loop | Reduce | Scan | Branch;
+export type Node = Scalar | ArrayNode | Compound;
+export type Binder = Index | Variable | Slot;
+
+/** A place where a call can fail. The scalars in its message are known at the call. */
+export interface Site {
+  readonly span: Span;
+  readonly message: readonly (string | Scalar)[];
+}
+
+export type KernelParameter =
+  { readonly node: Input; readonly declared: string } | { readonly node: Parameter; readonly fallback?: Scalar };
+
+/** `node` is the size of `array` along `axis`, less `offset`. */
+export interface SizeName {
+  readonly node: Parameter;
+  readonly array: Input;
+  readonly axis: number;
+  readonly offset: number;
+}
+
+export interface Output {
+  readonly name: string;
+  /** A scalar output is an array of rank 0. */
+  readonly array: ArrayNode;
+}
+
+export interface Kernel extends Effects {
+  readonly name: string;
+  readonly span: Span;
+  readonly documentation?: string;
+  readonly parameters: readonly KernelParameter[];
+  readonly sizes: readonly SizeName[];
+  readonly outputs: readonly Output[];
+  /** Failure number n is `sites[n - 1]`. */
+  readonly sites: readonly Site[];
+}
+
+const ARRAY_KINDS: ReadonlySet<string> = new Set(["input", "slot", "map", "update", "arrayResult"]);
+const COMPOUND_KINDS: ReadonlySet<string> = new Set(["loop", "reduce", "scan", "branch"]);
+
+export function isArray(node: Node): node is ArrayNode {
+  return ARRAY_KINDS.has(node.kind);
+}
+
+export function isScalar(node: Node): node is Scalar {
+  return !ARRAY_KINDS.has(node.kind) && !COMPOUND_KINDS.has(node.kind);
+}
+
+/** Whether a node is evaluated within one cell, as opposed to being a whole array or a step of the host. */
+export function isInCell(node: Node): boolean {
+  if (node.kind === "result") return isInCell(node.of);
+  return isScalar(node) || node.kind === "reduce" || (node.kind === "loop" && !node.host);
+}
+
+/** Whether a node has one value for all cells. */
+export function isUniform(node: Node): boolean {
+  return node.free.every((binder) => binder.kind === "slot" || binder.known === "host");
+}
+
+export function constantOf(node: Scalar): number | undefined {
+  return node.kind === "constant" ? Number(node.value) : undefined;
+}
+
+/** The number of elements, where every size is a constant. */
+export function constantCount(shape: Shape): number | undefined {
+  return shape.every((size) => size.kind === "constant")
+    ? shape.reduce((product, size) => product * Number(size.value), 1)
+    : undefined;
+}
+
+export function sameNodes(a: readonly Node[], b: readonly Node[]): boolean {
+  return a.length === b.length && a.every((node, k) => node === b[k]);
+}
+
+export function effectRoots({ checks, loops }: Effects): Node[] {
+  return [...checks.map((check) => check.failure), ...loops];
+}
+
+export function rootsOf(kernel: Kernel): Node[] {
+  return [...effectRoots(kernel), ...kernel.outputs.map((output) => output.array)];
+}
+
+/** The nodes that `roots` reach, each after its children. It looks inside those for which `enter` holds. */
+export function reachable(roots: Iterable<Node>, enter: (node: Node) => boolean = () => true): Node[] {
+  const order: Node[] = [];
+  const seen = new Set<Node>();
+  const stack: { node: Node; next: number }[] = [];
+  const visit = (node: Node): void => {
+    if (seen.has(node)) return;
+    seen.add(node);
+    stack.push({ node, next: enter(node) ? 0 : Infinity });
+  };
+  for (const root of roots) {
+    for (visit(root); stack.length > 0;) {
+      const top = stack[stack.length - 1];
+      if (top.next < top.node.children.length) visit(top.node.children[top.next++]);
+      else {
+        order.push(top.node);
+        stack.pop();
+      }
+    }
+  }
+  return order;
+}
+
+/** What one cell evaluates for `roots`, down to and including the arrays and host results that it uses. */
+export function cellNodes(roots: Iterable<Node>): Node[] {
+  return reachable(roots, isInCell);
+}
+
+/** Rough number of instructions in the code for `roots`. */
+export function costOf(roots: Iterable<Node>): number {
+  let cost = 0;
+  for (const node of cellNodes(roots)) {
+    if (node.kind === "read") cost += 4;
+    else if (node.kind === "operation") cost += node.linear ? 0 : (node.definition.cost ?? 1);
+    else if (node.kind === "reduce" || (node.kind === "loop" && !node.host)) cost += 200;
+  }
+  return cost;
+}

@@ -1,0 +1,20 @@
+/** Every name that the compiler itself defines. The rest of the prelude is written in the language. */
+import { TYPES } from "../types.js";
+import { NOTHING, untyped, type Value } from "../values.js";
+import { ARITHMETIC } from "./arithmetic.js";
+import { FOLDS } from "./folds.js";
+import { REDUCTIONS } from "./reductions.js";
+import { SCALARS } from "./scalars.js";
+import { SCANS } from "./scans.js";
+import { SHAPES } from "./shapes.js";
+
+const NAMED = [...TYPES, ...ARITHMETIC, ...SCALARS, ...SHAPES, ...REDUCTIONS, ...FOLDS, ...SCANS];
+
+export const BUILTINS: ReadonlyMap<string, Value> = new Map<string, Value>([
+  ...NAMED.map((value) => [value.name, value] as const),
+  ["π", untyped(Math.PI)],
+  ["pi", untyped(Math.PI)],
+  ["Inf", untyped(Infinity)],
+  ["NaN", untyped(NaN)],
+  ["nothing", NOTHING],
+]);

@@ -1,0 +1,154 @@
+/** `reduce` and its kin: the tree of numerics.md. */
+import type { Scalar } from "../../ir/nodes.js";
+import { tree } from "../../ir/rewrite.js";
+import { elementForm, noteParallelWork, toArray } from "../arrays.js";
+import type { Context } from "../context.js";
+import { branch } from "../control.js";
+import { convertLike, fitsForm, settle } from "../promote.js";
+import { isNonEmpty } from "../sizes.js";
+import { isBool, isSequence, leavesOf, partsOf, truth, typed, typeName, untyped, withLeaves } from "../values.js";
+import type { ArrayValue, Builtin, CallSite, Value } from "../values.js";
+import { applyToVariables, eachLine, option, withFailures, type Line, type Operator } from "./combine.js";
+import { builtin } from "./define.js";
+import { mapped } from "./shapes.js";
+
+/** Built-in operators that need no test of associativity, each with its result for no elements. */
+const NEUTRAL: ReadonlyMap<string, bigint | boolean | undefined> = new Map<string, bigint | boolean | undefined>([
+  ["+", 0n],
+  ["*", 1n],
+  ["&", true],
+  ["|", false],
+  ["min", undefined],
+  ["max", undefined],
+]);
+
+export function isKnownOperator(op: Value): boolean {
+  return op.kind === "builtin" && NEUTRAL.has(op.name);
+}
+
+export function operatorOf(ctx: Context, op: Value): Operator {
+  return (left, right) => ctx.call(op, [left, right]);
+}
+
+/** The elements, with Bools made Int32 where the operator makes integers of them, as `+` does. */
+export function closedUnder(ctx: Context, op: Operator, array: ArrayValue): ArrayValue {
+  const form = elementForm(ctx, array);
+  if (!partsOf(form).some(isBool)) return array;
+  const result = settle(ctx, applyToVariables(ctx, op, form, form).result);
+  if (typeName(ctx.graph, result) === typeName(ctx.graph, form) || !fitsForm(form, result)) return array;
+  return { ...array, at: (indices) => convertLike(ctx, array.at(indices), result, "the operator gives") };
+}
+
+/** What a tree's operator gives, as nodes of the elements' types. */
+export function sameTypeResult(ctx: Context, result: Value, form: Value): Scalar[] {
+  const types = leavesOf(form).map(({ type }) => type);
+  if (
+    !fitsForm(result, form) ||
+    partsOf(result).some((part, k) => part.kind === "scalar" && part.node.type !== types[k])
+  ) {
+    const help = "convert the elements first, or use `foldl` or `scanl` with `init`";
+    ctx.refuse("type", `the operator takes ${typeName(ctx.graph, form)} and gives ${ctx.describe(result)}`, help);
+  }
+  return leavesOf(convertLike(ctx, result, form, "the operator takes"));
+}
+
+/** An untyped `init` takes the type of the elements. */
+export function typedInit(ctx: Context, init: Value, form: Value): Value {
+  const onlyUntyped = partsOf(init).some((part) => part.kind === "untyped");
+  return onlyUntyped && fitsForm(init, form) && !partsOf(form).some(isBool)
+    ? convertLike(ctx, init, form, "the elements are")
+    : settle(ctx, init);
+}
+
+/** The result for no elements. Without one, there must be elements. */
+export function orEmpty(
+  ctx: Context,
+  op: Value,
+  count: Scalar,
+  form: Value,
+  init: Value | undefined,
+  full: () => Value,
+): Value {
+  const { graph } = ctx;
+  const neutral = op.kind === "builtin" ? NEUTRAL.get(op.name) : undefined;
+  const given =
+    typeof neutral === "boolean"
+      ? isBool(form)
+        ? truth(graph, neutral)
+        : undefined
+      : neutral === undefined
+        ? undefined
+        : untyped(neutral);
+  const empty =
+    init ?? (given && fitsForm(given, form) ? convertLike(ctx, given, form, "the elements are") : undefined);
+  const nonEmpty = isNonEmpty(graph, [count]);
+  if (!empty) ctx.check(nonEmpty, "there are no elements to combine, and no `init`");
+  if (!empty || nonEmpty === graph.true) return full();
+  // In a cell, this is a plain selection. Outside one it need not become a decision of the host.
+  return ctx.within({ enclosures: [...ctx.place.enclosures, "array"] }, () =>
+    branch(ctx, typed(nonEmpty), full, () => empty),
+  );
+}
+
+function reduceLine(ctx: Context, op: Value, { shape, count, at }: Line, given: Value | undefined): Value {
+  const { graph } = ctx;
+  const counter = graph.counter("device", count);
+  const form = at(counter);
+  const element = leavesOf(form);
+  noteParallelWork(ctx, shape, leavesOf(at(graph.int(0))), []);
+  const applied = applyToVariables(ctx, operatorOf(ctx, op), form, form);
+  const combined = sameTypeResult(ctx, applied.result, form);
+  const mayFail = withFailures(ctx, applied, element, combined);
+  const node = graph.reduce({ count, counter, element, combined, left: applied.left, right: applied.right });
+  if (!isKnownOperator(op)) ctx.userTrees.push({ counter, span: ctx.span });
+  const results = element.map((_, k) => graph.result(node, k));
+  if (mayFail) ctx.record(graph.apply("select", isNonEmpty(graph, [count]), results[results.length - 1], graph.int(0)));
+  const init = given && typedInit(ctx, given, form);
+  const total = withLeaves(form, results);
+  return orEmpty(ctx, op, count, form, init, () => (init ? ctx.call(op, [init, total]) : total));
+}
+
+function reduce(ctx: Context, name: string, op: Value, source: Value, site: CallSite, f?: Value): Value {
+  const init = option(site, "init");
+  const apply = (element: Value): Value => {
+    const value = f ? ctx.call(f, [element]) : element;
+    const counts = name === "any" || name === "all" || name === "count";
+    if (counts && !isBool(value))
+      ctx.refuse(
+        "type",
+        `\`${name}\` needs Bools, and this is ${ctx.describe(value)}`,
+        "compare first, as in `A .> 0`",
+      );
+    return op.kind === "builtin" && op.name === "+" && isBool(value) ? ctx.invoke("+", value) : value;
+  };
+  if (isSequence(source) && source.items.length > 0 && !option(site, "dims")) {
+    const total = tree(source.items.map(apply), operatorOf(ctx, op));
+    return init ? ctx.call(op, [init, total]) : total;
+  }
+  if (isSequence(source) && init && source.items.length === 0) return init;
+  const array =
+    source.kind === "scalar" || source.kind === "untyped"
+      ? toArray(ctx, { kind: "tuple", items: [source] }, name)
+      : toArray(ctx, source, `\`${name}\``);
+  const elements = closedUnder(
+    ctx,
+    operatorOf(ctx, op),
+    mapped(ctx, [array], ([element]) => apply(element), true),
+  );
+  return eachLine(ctx, elements, site, (line) => reduceLine(ctx, op, line, init));
+}
+
+const KEYWORDS = ["dims", "init"];
+
+export const REDUCTIONS: readonly Builtin[] = [
+  builtin("reduce", 2, (ctx, [op, source], site) => reduce(ctx, "reduce", op, source, site), KEYWORDS),
+  ...Object.entries({ sum: "+", prod: "*", maximum: "max", minimum: "min", any: "|", all: "&", count: "+" }).map(
+    ([name, op]) =>
+      builtin(
+        name,
+        [1, 2],
+        (ctx, args, site) => reduce(ctx, name, ctx.builtin(op), args[args.length - 1], site, args.at(-2)),
+        KEYWORDS,
+      ),
+  ),
+];

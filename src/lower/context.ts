@@ -1,0 +1,198 @@
+/** The state of lowering one kernel: where in the source and in the control flow it is, and the checks so far. */
+import { CompileError, diagnostic, placeOf, type Code } from "../diagnostics/diagnostic.js";
+import type { Span } from "../diagnostics/source.js";
+import { Facts } from "../ir/facts.js";
+import { Graph } from "../ir/graph.js";
+import { Interpreter, OutOfSteps } from "../ir/interpret.js";
+import type { Check, Loop, Scalar, ScalarType, Shape, Site } from "../ir/nodes.js";
+import { showSize } from "../ir/print.js";
+import { LIMITS } from "../limits.js";
+import type { Program } from "./modules.js";
+import { describe, type CallSite, type Value } from "./values.js";
+
+export interface Gathered {
+  readonly checks: Check[];
+  readonly loops: Loop[];
+}
+
+/** What binds the variables of a cell. A "trial" is a loop outside any cell that may yet have to run on the host. */
+export type Enclosure = "array" | "trial" | "loop" | "sealed";
+
+/** Everything that is restored on leaving a construct. */
+export interface Place {
+  /** The conditions under which this code runs. */
+  readonly path: readonly Scalar[];
+  readonly facts: Facts;
+  /** The extent of each index in scope. */
+  readonly domain: Shape;
+  /** Empty outside any cell. */
+  readonly enclosures: readonly Enclosure[];
+  /** The counters of the loops around. */
+  readonly counters: readonly Scalar[];
+  readonly effects: Gathered;
+  /** How many calls are under way, and those among them that a message should mention. */
+  readonly depth: number;
+  readonly calls: readonly { readonly name: string; readonly span: Span }[];
+}
+
+export function outermostPlace(): Place {
+  const effects = { checks: [], loops: [] };
+  return { path: [], facts: new Facts(), domain: [], enclosures: [], counters: [], effects, depth: 0, calls: [] };
+}
+
+/** What the built-in functions need from the evaluator, which in turn imports them. */
+export interface Services {
+  call(ctx: Context, callee: Value, args: readonly Value[], site?: CallSite): Value;
+  /** A name from the prelude. */
+  prelude(ctx: Context, name: string): Value;
+  /** The working precision. */
+  float(ctx: Context): ScalarType;
+}
+
+/** A tree whose operator is the user's, which `verify` tests for associativity. */
+export interface UserTree {
+  readonly counter: Scalar;
+  readonly span: Span;
+}
+
+export class Context {
+  readonly graph = new Graph();
+  readonly program: Program;
+  /** The values of top-level names, once evaluated. `null` marks one that is under way. */
+  readonly globals = new Map<object, Value | null>();
+  readonly sites: Site[] = [];
+  readonly userTrees: UserTree[] = [];
+  place: Place = outermostPlace();
+  private readonly services: Services;
+  private readonly siteNumbers = new Map<string, number>();
+  private readonly folder = new Interpreter(new Map(), 5 * LIMITS.evaluationSteps);
+  private steps = 0;
+
+  constructor(program: Program, services: Services, span: Span) {
+    this.program = program;
+    this.services = services;
+    this.span = span;
+  }
+
+  /** The user's expression under evaluation. Inside the prelude it stays at the user's call. */
+  get span(): Span {
+    return this.graph.span as Span;
+  }
+
+  set span(span: Span) {
+    if (!span.source.builtin || !this.graph.span) this.graph.span = span;
+  }
+
+  get inCell(): boolean {
+    return this.place.enclosures.length > 0;
+  }
+
+  get float(): ScalarType {
+    return this.services.float(this);
+  }
+
+  call(callee: Value, args: readonly Value[], site?: CallSite): Value {
+    return this.services.call(this, callee, args, site);
+  }
+
+  /** A built-in or prelude function, whatever the user's file has given that name to. */
+  builtin(name: string): Value {
+    return this.services.prelude(this, name);
+  }
+
+  invoke(name: string, ...args: Value[]): Value {
+    return this.call(this.builtin(name), args);
+  }
+
+  describe(value: Value): string {
+    return describe(this.graph, value);
+  }
+
+  error(code: Code, message: string, help?: string, span: Span = this.span): CompileError {
+    const calls = this.place.calls.map(({ name, span }) => `in \`${name}\`, called at ${placeOf(span)}`);
+    const notes = [...new Set(calls.reverse())].slice(0, 4);
+    const shown = span.source.builtin ? this.span : span;
+    return new CompileError({ ...diagnostic(code, message, shown, help), ...(notes.length > 0 && { notes }) });
+  }
+
+  refuse(code: Code, message: string, help?: string, span?: Span): never {
+    throw this.error(code, message, help, span);
+  }
+
+  step(): void {
+    if (++this.steps <= LIMITS.evaluationSteps) return;
+    const message = `this kernel takes more than ${LIMITS.evaluationSteps} steps to evaluate at compile time`;
+    this.refuse("limit", message, "every call is inlined, so recursion that branches grows exponentially");
+  }
+
+  /** Runs `body` in a changed place, and comes back whatever happens. */
+  within<T>(changes: Partial<Place>, body: () => T): T {
+    const outer = this.place;
+    this.place = { ...outer, ...changes };
+    try {
+      return body();
+    } finally {
+      this.place = outer;
+    }
+  }
+
+  /** From here on, the code runs only where `condition` holds. */
+  assume(condition: Scalar): void {
+    const { path, facts } = this.place;
+    if (condition === this.graph.true) return;
+    this.place = { ...this.place, path: [...path, condition], facts: facts.assuming(condition) };
+  }
+
+  under<T>(condition: Scalar, body: () => T): T {
+    return this.within({}, () => {
+      this.assume(condition);
+      return body();
+    });
+  }
+
+  /** Whether the code runs, given that it did at the first `from` conditions. */
+  guard(from: number = 0): Scalar {
+    return this.graph.all(this.place.path.slice(from));
+  }
+
+  /** Fails the call if this code runs and `holds` is false. */
+  check(holds: Scalar, ...message: (string | Scalar)[]): void {
+    const { graph, place } = this;
+    if (place.facts.proves(graph, holds)) return;
+    const parts = message.map((part) => (typeof part === "string" || part.known === "call" ? part : showSize(part)));
+    const fails = graph.apply("and", this.guard(), graph.apply("not", holds));
+    if (fails === graph.true && !this.inCell && place.counters.length === 0) {
+      this.refuse("failure", parts.map((part) => (typeof part === "string" ? part : showSize(part))).join(""));
+    }
+    const { source, start, end } = this.span;
+    const key = [source.path, start, end, ...parts.map((part) => (typeof part === "string" ? part : part.id))].join();
+    if (!this.siteNumbers.has(key)) this.siteNumbers.set(key, this.sites.push({ span: this.span, message: parts }));
+    this.record(graph.apply("select", fails, graph.int(this.siteNumbers.get(key) ?? 0), graph.int(0)));
+    // If it does not hold the call fails anyway, so later checks may rely on it.
+    this.place = { ...place, facts: place.facts.assuming(holds) };
+  }
+
+  /** Adds a failure number, which must be 0 wherever this code does not run. */
+  record(failure: Scalar, domain: Shape = []): void {
+    if (failure !== this.graph.int(0)) this.place.effects.checks.push({ domain, failure });
+  }
+
+  /** Runs the interpreter on something that depends on no argument. */
+  atCompileTime<T>(run: (interpreter: Interpreter) => T): T {
+    try {
+      return run(this.folder);
+    } catch (error) {
+      if (error instanceof OutOfSteps) this.refuse("limit", "this constant takes too long to compute");
+      throw error;
+    }
+  }
+
+  /** The node as a constant, if it depends on no argument, index or variable. */
+  folded(node: Scalar): Scalar {
+    if (node.kind === "constant" || !node.fixed || node.free.length > 0) return node;
+    return this.graph.constant(
+      node.type,
+      this.atCompileTime((interpreter) => interpreter.scalar(node)),
+    );
+  }
+}

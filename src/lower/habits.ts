@@ -1,0 +1,38 @@
+/** Help for names that people bring from elsewhere. */
+
+function each(names: string, help: string | undefined): [string, string | undefined][] {
+  return names.split(" ").map((name) => [name, help]);
+}
+
+export const HABITS: ReadonlyMap<string, string | undefined> = new Map([
+  ...each("f32 float float32", "the type is written `Float32`, or `Float` for the working precision"),
+  ...each("i32 int int32 Int Int64", "the integer type is `Int32`"),
+  ...each("u32 uint uint32 UInt UInt64", "the unsigned type is `UInt32`"),
+  ...each("bool", "the type is written `Bool`"),
+  ...each("f64 double float64 f16 half", "the float type is `Float32`"),
+  ...each("True False", "write `true` or `false`"),
+  ...each("inf Inf32 Infinity", "write `Inf`"),
+  ...each("nan NaN32", "write `NaN`"),
+  ...each("pow", "a power is written `x ^ n`"),
+  ...each("len", "write `length(A)`"),
+  ...each("range", "a range is written `start:stop`"),
+  ...each("eachindex", "write `1:length(A)`, or `axes(A, d)`"),
+  ...each("enumerate zip", "run over indices: `for k in 1:length(A)`"),
+  ...each("similar", "write `zero(A)`"),
+  ...each("collect view", "slices and ranges are arrays already, and cost nothing"),
+  ...each("first last", "write `A[1]` or `A[end]`"),
+  ...each("mapreduce", "write `reduce(op, map(f, A))`"),
+  ...each("println print display", "a kernel cannot print; return the value as an output"),
+  ...each("error throw", 'fail the call with `@assert condition "text"`'),
+  ...each("push! pop! append! resize!", "an array's size cannot change"),
+  ...each("vcat hcat cat", "use a comprehension, or update parts of `zeros(…)`"),
+  ...each("typeof", "write `eltype(x)`, or test with `isa`"),
+  ...each("include", "`include` belongs at the top level"),
+]);
+
+/** Names of the language that this compiler does not have yet. */
+export const PLANNED: ReadonlyMap<string, string | undefined> = new Map([
+  ...each("Float64 Float16", "the only float type so far is Float32"),
+  ...each("exp exp2 expm1 log log2 log10 log1p sin cos tan sinpi cospi atan tanh cbrt hypot", undefined),
+  ...each("exactsum gradient pullback pushforward", undefined),
+]);

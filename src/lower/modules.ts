@@ -1,0 +1,214 @@
+/** Loads a file and those that it includes, and sorts their top-level statements into definitions. */
+import arraysText from "../../prelude/arrays.stc?raw";
+import numbersText from "../../prelude/numbers.stc?raw";
+import randomText from "../../prelude/random.stc?raw";
+import stencilsText from "../../prelude/stencils.stc?raw";
+import { CompileError, diagnostic, didYouMean, placeOf, refuse, type Diagnostic } from "../diagnostics/diagnostic.js";
+import { makeSource, type Source, type Span } from "../diagnostics/source.js";
+import { LIMITS } from "../limits.js";
+import { namesIn, type Expr, type ExprOf, type FunctionExpr, type Name, type Struct } from "../parser/ast.js";
+import { parse } from "../parser/parse.js";
+import { canonicalName } from "../parser/tokens.js";
+
+export interface Definition {
+  readonly name: Name;
+  readonly expr: FunctionExpr | Struct | ExprOf<"const">;
+  readonly module: Module;
+  readonly contract: boolean;
+  readonly dotted: boolean;
+  readonly isKernel: boolean;
+  readonly documentation?: string;
+}
+
+export interface Module {
+  readonly source: Source;
+  readonly definitions: Map<string, Definition[]>;
+  readonly includes: Module[];
+}
+
+export interface Program {
+  readonly entry: Module;
+  readonly modules: readonly Module[];
+  /** What `-D` gave. */
+  readonly defines: ReadonlyMap<string, Expr>;
+}
+
+export interface SourceOptions {
+  /** The file's path, for messages, output names and includes. `main.stc` by default. */
+  readonly path?: string;
+  /** The text of an included file, given its path as joined to `path`, or undefined if there is none. */
+  readonly read?: (path: string) => string | undefined;
+  /** Replacements for constants, each an expression in the language. */
+  readonly defines?: Readonly<Record<string, string>>;
+  /** Turns contraction on, as `@fma` around each file would. */
+  readonly fpContract?: boolean;
+}
+
+/** `path` from the folder of `from`, with `/` between its parts. */
+function resolve(from: string, path: string): string {
+  const split = (text: string): string[] => text.split(/[\\/]/);
+  const parts: string[] = [];
+  for (const part of isAbsolute(path) ? split(path) : [...split(from).slice(0, -1), ...split(path)]) {
+    if (part === ".." && parts.length > 0 && parts.at(-1) !== "..") parts.pop();
+    else if (part !== "." && (part !== "" || parts.length === 0)) parts.push(part);
+  }
+  return parts.join("/");
+}
+
+function isAbsolute(path: string): boolean {
+  return /^([a-z]:)?[\\/]/i.test(path);
+}
+
+function baseName(path: string): string {
+  return path.replace(/^.*[\\/]/s, "");
+}
+
+/** The numbers of positional arguments that a function takes. */
+export function arityOf({ parameters }: FunctionExpr): readonly [least: number, most: number] {
+  const least = parameters.filter(({ fallback, rest }) => !fallback && !rest).length;
+  return [least, parameters.some(({ rest }) => rest) ? Infinity : parameters.length];
+}
+
+export function overlap(a: FunctionExpr, b: FunctionExpr): boolean {
+  const [[aLeast, aMost], [bLeast, bMost]] = [arityOf(a), arityOf(b)];
+  // A definition with `...` takes what the fixed ones leave.
+  return (aMost === Infinity) === (bMost === Infinity) && aLeast <= bMost && bLeast <= aMost;
+}
+
+/** The first two definitions of one name that cannot both stand. */
+export function conflictIn(definitions: readonly Definition[]): Diagnostic | undefined {
+  for (const [k, later] of definitions.entries()) {
+    const clash = ({ expr, isKernel }: Definition): boolean =>
+      expr.kind !== "function" ||
+      later.expr.kind !== "function" ||
+      (isKernel && later.isKernel) ||
+      overlap(expr, later.expr);
+    const earlier = definitions.slice(0, k).find(clash);
+    if (!earlier) continue;
+    const help = "there is one definition for each name and number of arguments; types do not choose between them";
+    const error = diagnostic("name", `\`${later.name.name}\` is defined twice`, later.name.span, help);
+    return { ...error, notes: [`the other definition is at ${placeOf(earlier.name.span)}`] };
+  }
+  return undefined;
+}
+
+type Marks = Pick<Definition, "contract" | "dotted" | "isKernel" | "documentation">;
+
+/** Fills a module from its statements, and passes each `include` on. */
+function collect(
+  module: Module,
+  statements: readonly Expr[],
+  marks: Marks,
+  include: (path: string, span: Span) => void,
+): void {
+  statements.forEach((expr, k) => {
+    const before = statements[k - 1];
+    const own = { ...marks, ...(before?.kind === "string" && { documentation: before.value }) };
+    const isFunction = expr.kind === "function" && expr.name !== undefined;
+    if (own.isKernel && !isFunction && expr.kind !== "macro") {
+      refuse("kernel", "`@kernel` must stand before a function", expr.span);
+    }
+    if (expr.kind === "macro") {
+      const changes = {
+        kernel: { isKernel: true },
+        fma: { contract: true },
+        nofma: { contract: false },
+        ".": { dotted: true },
+      };
+      collect(module, [expr.body], { ...own, ...changes[expr.name] }, include);
+    } else if (expr.kind === "block") {
+      collect(module, expr.statements, marks, include);
+    } else if (isFunction || expr.kind === "struct" || expr.kind === "const") {
+      for (const name of expr.kind === "const" ? namesIn(expr.target) : [expr.name as Name]) {
+        const others = module.definitions.get(name.name) ?? [];
+        const definitions = [...others, { name, expr, module, ...own }];
+        const conflict = name.name === "_" ? undefined : conflictIn(definitions);
+        if (conflict) throw new CompileError(conflict);
+        if (name.name !== "_") module.definitions.set(name.name, definitions);
+      }
+    } else if (expr.kind === "call" && expr.callee.kind === "name" && expr.callee.name === "include") {
+      const [path] = expr.args;
+      if (expr.args.length !== 1 || path.kind !== "string")
+        refuse("include", 'expected `include("file.stc")`', expr.span);
+      include(path.value, path.span);
+    } else if (expr.kind !== "string") {
+      const help = expr.kind === "assignment" ? "write `const name = …`" : "move it into a function";
+      refuse("syntax", "the top level holds only `const`, functions, structs and `include`", expr.span, help);
+    }
+  });
+}
+
+/** A module and all that it includes, itself last. */
+export function visibleFrom(module: Module, seen: Set<Module> = new Set()): Module[] {
+  if (seen.has(module)) return [];
+  seen.add(module);
+  return [...module.includes.flatMap((included) => visibleFrom(included, seen)), module];
+}
+
+let prelude: Module | undefined;
+
+export function preludeModule(): Module {
+  if (prelude) return prelude;
+  const source = makeSource("prelude", "prelude", [numbersText, arraysText, stencilsText, randomText].join("\n"), true);
+  prelude = { source, definitions: new Map(), includes: [] };
+  collect(prelude, parse(source), { contract: false, dotted: false, isKernel: false }, () => {});
+  return prelude;
+}
+
+export function constantNames(modules: readonly Module[]): string[] {
+  const definitions = modules.flatMap((module) => [...module.definitions.values()].flat());
+  return ["Float", ...definitions.filter(({ expr }) => expr.kind === "const").map(({ name }) => name.name)];
+}
+
+function parseDefines(defines: Readonly<Record<string, string>>, known: readonly string[]): Map<string, Expr> {
+  const entries = Object.entries(defines).map(([given, text]): [string, Expr] => {
+    const name = canonicalName(given);
+    if (!known.includes(name)) {
+      const help = didYouMean(name, known) ?? `the constants are ${[...new Set(known)].join(", ")}`;
+      refuse("option", `-D names \`${name}\`, and there is no such \`const\``, undefined, help);
+    }
+    const statements = parse(makeSource(`-D ${name}`, `-D ${name}`, text));
+    if (statements.length !== 1) refuse("option", `-D ${name} needs one expression`);
+    return [name, statements[0]];
+  });
+  return new Map(entries);
+}
+
+export function loadProgram(text: string, options: SourceOptions): Program {
+  const modules = new Map<string, Module>();
+  const errors: Diagnostic[] = [];
+  let length = 0;
+  const load = (path: string, name: string, saved: string, from?: Span): Module => {
+    length += saved.length;
+    if (length > LIMITS.sourceLength)
+      refuse("limit", `the source is longer than ${LIMITS.sourceLength} characters`, from);
+    if (modules.size === LIMITS.files) refuse("limit", `the program has more than ${LIMITS.files} files`, from);
+    const module: Module = { source: makeSource(path, name, saved), definitions: new Map(), includes: [] };
+    modules.set(resolve("", path), module);
+    const include = (relative: string, span: Span): void => {
+      const target = resolve(path, relative);
+      const read = (): string =>
+        options.read?.(target) ??
+        refuse("include", `cannot read \`${target}\``, span, "the path is relative to the file that includes it");
+      const named = isAbsolute(relative) ? baseName(relative) : resolve(name, relative);
+      module.includes.push(modules.get(target) ?? load(target, named, read(), span));
+    };
+    try {
+      collect(
+        module,
+        parse(module.source),
+        { contract: options.fpContract ?? false, dotted: false, isKernel: false },
+        include,
+      );
+    } catch (error) {
+      if (!(error instanceof CompileError)) throw error;
+      errors.push(...error.diagnostics);
+    }
+    return module;
+  };
+  const path = options.path ?? "main.stc";
+  const entry = load(path, baseName(path), text);
+  if (errors.length > 0) throw new CompileError(...errors);
+  const all = [...modules.values()];
+  return { entry, modules: all, defines: parseDefines(options.defines ?? {}, constantNames(all)) };
+}

@@ -1,0 +1,74 @@
+/** The size names in `A::Float[nx + 1, ny]`. */
+import { walk, type Expr, type FunctionExpr, type Index, type Name, type Parameter } from "../parser/ast.js";
+import type { Context } from "./context.js";
+import { evaluate } from "./evaluate.js";
+import { isConstantName } from "./names.js";
+import { toConstantInt } from "./promote.js";
+import type { Env } from "./scope.js";
+
+/** `name` is the size of `parameter` along `axis`, less `offset`. */
+export interface SizeSource {
+  readonly name: string;
+  readonly parameter: Parameter;
+  readonly axis: number;
+  readonly offset: number;
+}
+
+export function arrayAnnotation({ type }: Parameter): Index | undefined {
+  return type?.kind === "index" ? type : undefined;
+}
+
+function namesUsed(size: Expr): Name[] {
+  const [names, callees] = [new Array<Name>(), new Set<Expr>()];
+  walk(size, (expr) => {
+    if (expr.kind === "call") callees.add(expr.callee);
+    if (expr.kind === "name" && !callees.has(expr)) names.push(expr);
+    return true;
+  });
+  return names;
+}
+
+/** The signed terms of a sum. */
+function termsOf(size: Expr): (readonly [sign: number, term: Expr])[] {
+  if (size.kind !== "chain" || !size.links.every(({ operator }) => ["+", "-"].includes(operator.name)))
+    return [[1, size]];
+  return [
+    [1, size.first],
+    ...size.links.map(({ operator, operand }) => [operator.name === "+" ? 1 : -1, operand] as const),
+  ];
+}
+
+/** For each new name among a function's sizes, an axis that fixes it. */
+export function sizeSources(ctx: Context, { parameters, keywords }: FunctionExpr, env: Env): SizeSource[] {
+  const { span } = ctx;
+  const all = [...parameters, ...keywords];
+  const isParameter = ({ name }: Name): boolean =>
+    all.some(({ pattern }) => pattern.kind === "name" && pattern.name === name);
+  const isNew = (name: Name): boolean =>
+    !isParameter(name) && !env.scope.find(name.name) && !isConstantName(env.module, name.name);
+  const sizes = all.flatMap(
+    (parameter) => arrayAnnotation(parameter)?.indices.map((size, axis) => ({ parameter, axis, size })) ?? [],
+  );
+  const sources = new Map<string, SizeSource>();
+  for (const { parameter, axis, size } of sizes) {
+    const [name, ...others] = namesUsed(size).filter((used) => isNew(used) || isParameter(used));
+    const terms = termsOf(size);
+    if (!name || others.length > 0 || !isNew(name) || !terms.some(([sign, term]) => term === name && sign > 0))
+      continue;
+    const constants = terms.filter(([, term]) => term !== name);
+    const offset = constants.reduce(
+      (sum, [sign, term]) => sum + sign * toConstantInt(ctx, evaluate(ctx, term, env), "a size's offset"),
+      0,
+    );
+    const known = sources.get(name.name);
+    if (!known || (known.offset !== 0 && offset === 0))
+      sources.set(name.name, { name: name.name, parameter, axis, offset });
+  }
+  const unfixed = sizes.flatMap(({ size }) => namesUsed(size)).find((name) => isNew(name) && !sources.has(name.name));
+  if (unfixed) {
+    const help = `it must appear somewhere as \`${unfixed.name}\` or \`${unfixed.name} ± constant\`, or be an Int32 parameter`;
+    ctx.refuse("kernel", `no argument fixes the size \`${unfixed.name}\``, help, unfixed.span);
+  }
+  ctx.span = span;
+  return [...sources.values()];
+}

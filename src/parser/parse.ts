@@ -1,0 +1,35 @@
+import { Lexer } from "chevrotain";
+import { CompileError, diagnostic, type Diagnostic } from "../diagnostics/diagnostic.js";
+import type { Source, Span } from "../diagnostics/source.js";
+import { LIMITS } from "../limits.js";
+import type { Expr } from "./ast.js";
+import { Grammar, tooDeep } from "./grammar.js";
+import { endOf, layOut } from "./layout.js";
+import { fold, LEXED } from "./tokens.js";
+
+const lexer = new Lexer(LEXED, { positionTracking: "onlyOffset", safeMode: true });
+const grammar = new Grammar();
+
+/** A file's statements. Throws a CompileError with the first error of each broken line. */
+export function parse(source: Source): Expr[] {
+  const { tokens, problems, fatal } = layOut(lexer.tokenize(fold(source.text)).tokens, source.text);
+  const spanOf = (token: (typeof tokens)[number]): Span => ({ source, start: token.startOffset, end: endOf(token) });
+  if (fatal === "nesting") tooDeep(spanOf(tokens[tokens.length - 1]));
+
+  const byLine = new Map<number | undefined, Diagnostic>();
+  const errors = (): CompileError => {
+    const sorted = [...byLine].sort(([a = 0], [b = 0]) => a - b);
+    return new CompileError(...sorted.map(([, error]) => error));
+  };
+  const report = (error: Diagnostic): void => {
+    if (!byLine.has(error.location?.line)) byLine.set(error.location?.line, error);
+    // After a stray byte, the rest is unlikely to be text at all.
+    if (byLine.size === LIMITS.errors || error.help?.includes("UTF-8")) throw errors();
+  };
+  for (const { code, message, token, help } of problems.slice(0, 10 * LIMITS.errors)) {
+    report(diagnostic(code, message, spanOf(token), help));
+  }
+  const statements = fatal ? [] : grammar.parse(source, tokens, report);
+  if (byLine.size > 0) throw errors();
+  return statements;
+}

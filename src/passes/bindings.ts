@@ -1,0 +1,84 @@
+/** Keeps each cell within the storage buffers that one shader may bind. */
+import type { Graph } from "../ir/graph.js";
+import { isInCell, isScalar, isUniform, type ArrayNode, type Kernel, type Node, type Scalar } from "../ir/nodes.js";
+import { rewrite, withChildren, type Mapping } from "../ir/rewrite.js";
+import { arraysRead, rewriteCells, UNCHANGED, type Cell } from "./cells.js";
+import type { Schedule } from "./schedule.js";
+
+/** One binding is for the output and one for failures. */
+export const RESERVED_BINDINGS = 2;
+
+/** Stores parts of an expression in arrays of their own, until what is left reads few enough. */
+function cut(graph: Graph, { domain, roots }: Cell, most: number): Mapping {
+  const own = graph.indices(domain.length);
+  const arrays = new Map<Node, ReadonlySet<Node>>();
+  const arraysOf = (node: Node): ReadonlySet<Node> => {
+    if (!arrays.has(node)) {
+      const below = isInCell(node) ? node.children.flatMap((child) => [...arraysOf(child)]) : arraysRead([node]);
+      arrays.set(node, new Set(below));
+    }
+    return arrays.get(node) as ReadonlySet<Node>;
+  };
+  const canStore = (node: Node): node is Scalar =>
+    isScalar(node) &&
+    arraysOf(node).size > 1 &&
+    arraysOf(node).size <= most &&
+    node.free.every((it) => it.kind === "index" || isUniform(it));
+  const leave = (rebuilt: Node): Node => {
+    let node = rebuilt;
+    while (isInCell(node) && arraysOf(node).size > most) {
+      const [widest] = node.children.filter(canStore).sort((a, b) => arraysOf(b).size - arraysOf(a).size);
+      if (!widest) break;
+      const stored = graph.read(graph.map(domain, widest), own);
+      node = withChildren(graph, node, ((child: Node) => (child === widest ? stored : child)) as Mapping);
+    }
+    return node;
+  };
+  return rewrite(graph, roots, { enter: isInCell, leave });
+}
+
+/** Copies arrays end to end into one. It serves where reads depend on a loop in the cell, so that nothing can be cut. */
+function pack(graph: Graph, roots: readonly Scalar[], arrays: readonly ArrayNode[]): Mapping {
+  const counts = arrays.map(({ shape }) => graph.product(shape));
+  const starts = counts.reduce((sums, count) => [...sums, graph.apply("add", sums[sums.length - 1], count)], [
+    graph.int(0),
+  ] as Scalar[]);
+  const position = graph.index(0);
+  const toWord = (x: Scalar): Scalar => {
+    if (x.type === "Bool") return graph.apply("select", x, graph.constant("UInt32", 1), graph.zero("UInt32"));
+    return x.type === "UInt32" ? x : graph.apply(x.type === "Int32" ? "uint" : "bits", x);
+  };
+  const packed = arrays.reduce<ArrayNode>(
+    (base, array, k) =>
+      graph.update(
+        base,
+        [counts[k]],
+        [graph.apply("add", starts[k], position)],
+        toWord(graph.read(array, graph.unflatten(array.shape, position))),
+      ),
+    graph.map([starts[arrays.length]], graph.zero("UInt32")),
+  );
+  packed.name ??= "packed";
+  const leave = (node: Node): Node | undefined => {
+    if (node.kind !== "read" || !arrays.includes(node.array)) return undefined;
+    const word = graph.read(packed, [
+      graph.apply("add", starts[arrays.indexOf(node.array)], graph.offset(node.array.shape, node.indices)),
+    ]);
+    if (node.type === "Bool") return graph.apply("lt", graph.zero("UInt32"), word);
+    return node.type === "UInt32" ? word : graph.apply(node.type === "Int32" ? "int" : "frombits", word);
+  };
+  return rewrite(graph, roots, { enter: isInCell, leave });
+}
+
+export function limitBindings(graph: Graph, kernel: Kernel, { bindings }: Schedule): Kernel {
+  const most = bindings - RESERVED_BINDINGS;
+  return rewriteCells(graph, kernel, (cell) => {
+    if (cell.onHost || arraysRead(cell.roots).length <= most) return UNCHANGED;
+    const first = cut(graph, cell, most);
+    const roots = cell.roots.map(first);
+    const left = arraysRead(roots);
+    if (left.length <= most) return first;
+    const second = pack(graph, roots, left.slice(most - 1));
+    return ((node: Node) => second(first(node))) as Mapping;
+  });
+}

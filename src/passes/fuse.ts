@@ -1,0 +1,80 @@
+/**
+ * Decides which maps get no buffer, and puts their bodies where they are read. Producers are decided first, each by its
+ * cost once its own producers are fused, which keeps a chain of stencils from growing exponentially.
+ */
+import type { Graph } from "../ir/graph.js";
+import {
+  cellNodes,
+  costOf,
+  isArray,
+  reachable,
+  rootsOf,
+  type Kernel,
+  type MapNode,
+  type Node,
+  type Read,
+} from "../ir/nodes.js";
+import { atIndices, label, rewriteKernel } from "../ir/rewrite.js";
+import { cellsOf, isCellLoop, type Cell } from "./cells.js";
+import type { Schedule } from "./schedule.js";
+
+/** A read that repeats an unknown number of times counts as this many. */
+const REPEATED = 16;
+
+/** The cost of one load, which reading a stored array would pay as well. */
+const LOAD = 4;
+
+/** Whether a read meets the same element again and again: under a broadcast, in a product, or on each trip of a loop. */
+function repeats({ free, indices, array }: Read, { domain, owner }: Cell): boolean {
+  const axes = domain.filter((size) => size.kind !== "constant" || Number(size.value) > 1).length;
+  const inCell = free.filter((binder) => binder.kind !== "slot" && binder.known === "device");
+  const trips = (owner ?? { free }).free.filter((binder) => binder.kind === "slot" || binder.known === "host");
+  return (
+    inCell.filter((binder) => binder.kind === "index").length < axes ||
+    inCell.length > indices.length ||
+    (trips.length > 0 && array.free.length === 0)
+  );
+}
+
+/** How often each array's elements are wanted, with a buffer that is needed anyway counting as once. */
+function demand(kernel: Kernel): Map<Node, number> {
+  const reads = new Map<Node, number>();
+  const stored = new Set<Node>(kernel.outputs.map(({ array }) => array));
+  const nodes = reachable(rootsOf(kernel));
+  for (const node of nodes)
+    if (node.kind !== "read") for (const child of node.children) if (isArray(child)) stored.add(child);
+  for (const cell of [kernel, ...nodes].flatMap(cellsOf)) {
+    for (const node of cellNodes(cell.roots)) {
+      if (node.kind === "read")
+        reads.set(
+          node,
+          Math.max(reads.get(node) ?? 0, repeats(node, cell) ? REPEATED : 1) +
+            Number(reads.has(node) && !repeats(node, cell)),
+        );
+    }
+  }
+  const totals = new Map<Node, number>([...stored].map((array) => [array, 1]));
+  for (const [read, count] of reads) totals.set((read as Read).array, (totals.get((read as Read).array) ?? 0) + count);
+  return totals;
+}
+
+export function fuse(graph: Graph, kernel: Kernel, { recompute }: Schedule): Kernel {
+  if (recompute < 0) return kernel;
+  const wanted = demand(kernel);
+  const inlined = new Set<Node>();
+  const isWorthInlining = (map: MapNode, uses: number): boolean => {
+    const hasLoop = (): boolean => cellNodes([map.body]).some(isCellLoop);
+    // A loop stays where lowering put it if that makes it parallel later: alone in a scalar, or along `dims`.
+    if (map.shape.length === 0 || map.shape.includes(graph.int(1))) if (hasLoop()) return false;
+    return uses <= 1 || (uses - 1) * (costOf([map.body]) - LOAD) <= recompute;
+  };
+  const leave = (node: Node, original: Node): Node | undefined => {
+    if (original.kind === "map" && node.kind === "map" && isWorthInlining(node, wanted.get(original) ?? 0))
+      inlined.add(original);
+    if (node.kind !== "read" || node.array.kind !== "map" || !inlined.has((original as Read).array)) return undefined;
+    const [element] = atIndices(graph, [node.array.body], node.indices);
+    if (element.kind !== "read") label(element, node.array.name);
+    return element;
+  };
+  return rewriteKernel(graph, kernel, { leave });
+}

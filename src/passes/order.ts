@@ -1,0 +1,189 @@
+/**
+ * Puts a kernel's graph in order. Work that does not depend on a loop goes before it; work that only one arm of a branch
+ * needs goes in that arm; and whatever would take over a buffer waits until nothing else that is ready still reads it.
+ */
+import type { Graph } from "../ir/graph.js";
+import {
+  effectRoots,
+  isArray,
+  isInCell,
+  isScalar,
+  reachable,
+  type ArrayNode,
+  type Branch,
+  type Check,
+  type Effects,
+} from "../ir/nodes.js";
+import type { Kernel, Loop, MapNode, Node, Scalar, Scan, Update, Variable } from "../ir/nodes.js";
+import { rewrite } from "../ir/rewrite.js";
+import { assignBuffers } from "./memory.js";
+import type { Plan, Step } from "./plan.js";
+import { groupedSteps, scanSteps, updateSteps, type Limits } from "./stages.js";
+
+type Work = MapNode | Update | Scan | Branch | Loop;
+
+function isWork(node: Node): node is Work {
+  return node.kind === "loop" ? node.host : ["map", "update", "scan", "branch"].includes(node.kind);
+}
+
+/** What a block can use without computing it, and the loop variables that it can see. */
+interface Surroundings {
+  readonly done: Set<Node>;
+  readonly binders: ReadonlySet<Node>;
+}
+
+class Orderer {
+  private readonly graph: Graph;
+  private readonly limits: Limits;
+  private readonly fetched = new Map<ArrayNode, Variable>();
+
+  constructor(graph: Graph, limits: Limits) {
+    this.graph = graph;
+    this.limits = limits;
+  }
+
+  /** Steps that compute `roots` and make the checks. They add to `around.done`. */
+  block(roots: readonly Node[], { checks, loops }: Effects, around: Surroundings): Step[] {
+    const needs = this.dependencies([...roots, ...effectRoots({ checks, loops })], around);
+    const waiting = new Map<Work | Check, readonly Work[]>([
+      ...checks.map((check) => [check, this.nearest([check.failure], around)] as const),
+      ...[...needs].sort(([a], [b]) => a.id - b.id),
+    ]);
+    const steps: Step[] = [];
+    while (waiting.size > 0) {
+      const ready = [...waiting]
+        .filter(([, before]) => before.every((work) => around.done.has(work)))
+        .map(([item]) => item);
+      const readers = ready.filter((item) => !("kind" in item) || item.kind === "map" || item.kind === "scan");
+      const batch = readers.length > 0 ? readers : [ready[0]];
+      const members: (MapNode | Check)[] = [];
+      for (const item of batch) {
+        if ("kind" in item && item.kind !== "map") steps.push(...this.control(item, around));
+        else if ("kind" in item || item.domain.length > 0 || item.failure.known === "device") members.push(item);
+        else steps.push({ kind: "check", failure: item.failure });
+      }
+      steps.push(...groupedSteps(this.graph, members, this.limits));
+      for (const item of batch) {
+        waiting.delete(item);
+        if ("kind" in item) around.done.add(item);
+      }
+    }
+    return steps;
+  }
+
+  /** The first work under `roots` that can be done here and is not yet. `only` looks past work that is not in it. */
+  private nearest(roots: readonly Node[], { done, binders }: Surroundings, only?: ReadonlyMap<Node, unknown>): Work[] {
+    const isHere = (node: Node): node is Work =>
+      isWork(node) && node.free.every((it) => binders.has(it)) && (!only || only.has(node));
+    return reachable(roots, (node) => !done.has(node) && !isHere(node)).filter(
+      (node): node is Work => isHere(node) && !done.has(node),
+    );
+  }
+
+  /** All work that this block does, with what each must wait for. */
+  private dependencies(roots: readonly Node[], around: Surroundings): Map<Work, readonly Work[]> {
+    const needs = new Map<Work, readonly Work[]>();
+    const pending = this.nearest(roots, around);
+    for (let work = pending.pop(); work; work = pending.pop()) {
+      if (needs.has(work)) continue;
+      let inputs = work.children;
+      if (work.kind === "branch") {
+        const [yes, no] = [work.yes, work.no].map((arm) => reachable(arm, (node) => !around.done.has(node)));
+        const inYes = new Set(yes);
+        const inBoth = new Set(no.filter((node) => isWork(node) && inYes.has(node)));
+        inputs = [
+          work.condition,
+          ...reachable([...work.yes, ...work.no], (node) => !inBoth.has(node)).filter((node) => inBoth.has(node)),
+        ];
+      }
+      needs.set(work, this.nearest(inputs, around));
+      pending.push(...(needs.get(work) ?? []));
+    }
+    for (const work of needs.keys())
+      if (work.kind === "branch") needs.set(work, this.nearest(work.children, around, needs));
+    return needs;
+  }
+
+  /** Scalars in terms of what the host holds, after the steps that read the rest back. */
+  private onHost(scalars: readonly Scalar[]): [Step[], Scalar[]] {
+    const steps: Step[] = [];
+    const leave = (node: Node): Node | undefined => {
+      if (node.kind !== "read") return undefined;
+      const to = this.fetched.get(node.array) ?? this.graph.variable(node.type, "host", node.array.name);
+      this.fetched.set(node.array, to);
+      steps.push({ kind: "fetch", to, from: node.array });
+      return to;
+    };
+    return [steps, scalars.map(rewrite(this.graph, scalars, { enter: isInCell, leave }))];
+  }
+
+  private assign(to: readonly Node[], from: readonly (Scalar | ArrayNode)[]): Step[] {
+    const [fetches, values] = this.onHost(from.filter(isScalar));
+    const variables = to.filter((node) => node.kind === "variable" || node.kind === "result");
+    const arrays = to.filter(isArray);
+    return [
+      ...fetches,
+      ...(variables.length > 0 ? [{ kind: "set", to: variables, from: values } as const] : []),
+      ...(arrays.length > 0 ? [{ kind: "move", to: arrays, from: from.filter(isArray) } as const] : []),
+    ];
+  }
+
+  private control(work: Exclude<Work, MapNode>, around: Surroundings): Step[] {
+    const { graph } = this;
+    const none = { checks: [], loops: [] };
+    if (work.kind === "update") return updateSteps(graph, work);
+    if (work.kind === "scan") return scanSteps(graph, work, this.limits);
+    if (work.kind === "branch") {
+      const results = work.yes.map((_, k) => graph.arrayResult(work, k));
+      const [yes, no] = [work.yes, work.no].map((arm) => [
+        ...this.block(arm, none, { ...around, done: new Set(around.done) }),
+        ...this.assign(results, arm),
+      ]);
+      const [fetches, [condition]] = this.onHost([work.condition]);
+      return [...fetches, { kind: "if", condition, yes, no }];
+    }
+    const { counter, carried } = work;
+    const inside = { done: new Set(around.done), binders: new Set([...around.binders, counter, ...carried]) };
+    const [countFetches, [count]] = this.onHost(work.count ? [work.count] : []);
+    const test = this.block([work.condition], none, inside);
+    const [testFetches, [condition]] = this.onHost([work.condition]);
+    const exit: Step = {
+      kind: "exit",
+      unless: graph.apply("and", count ? graph.apply("lt", counter, count) : graph.true, condition),
+    };
+    const body = [
+      ...test,
+      ...testFetches,
+      exit,
+      ...this.block(work.next, work, inside),
+      ...this.assign(carried, work.next),
+    ];
+    const results = carried.map((it, k) => (isArray(it) ? graph.arrayResult(work, k) : graph.result(work, k)));
+    return [
+      ...countFetches,
+      ...this.assign(carried, work.init),
+      { kind: "loop", counter, count, body },
+      ...this.assign(results, carried),
+    ];
+  }
+}
+
+export function planKernel(graph: Graph, kernel: Kernel, limits: Limits): Plan {
+  const arrays = kernel.outputs.map(({ array }) => array);
+  const steps = new Orderer(graph, limits).block(arrays, kernel, { done: new Set(), binders: new Set() });
+  const outputs = kernel.outputs.map(({ name, array }, k) => {
+    if (array.kind !== "input" && arrays.indexOf(array) === k) return { name, array };
+    const own = graph.slot(array.type, array.shape, name);
+    steps.push({ kind: "move", to: [own], from: [array] });
+    return { name, array: own };
+  });
+  return {
+    kernel,
+    outputs,
+    steps: assignBuffers(
+      graph,
+      steps,
+      outputs.map(({ array }) => array),
+    ),
+  };
+}

@@ -1,0 +1,219 @@
+/**
+ * Spreads long trees over many threads, and long folds over many dispatches, as IR. Both trees of numerics.md can be
+ * cut into blocks of any power of two, so none of this changes a bit.
+ */
+import type { Graph } from "../ir/graph.js";
+import {
+  constantOf,
+  costOf,
+  isInCell,
+  isUniform,
+  type ArrayNode,
+  type Compound,
+  type Index,
+  type Kernel,
+} from "../ir/nodes.js";
+import type { Loop, Node, Reduce, Scalar, Scan, Sequence, Shape } from "../ir/nodes.js";
+import { combination, elementAt, replacingResults, rewrite, rewriteKernel, substitute, tree } from "../ir/rewrite.js";
+import { rewriteCells, type Cell } from "./cells.js";
+import type { Schedule } from "./schedule.js";
+
+/** Levels of blocks. What is left after them, one thread combines. */
+const LEVELS = 2;
+
+/** The neighbours that a thread combines without a loop, and the most that doing so may cost. */
+const GROUP = 8;
+const GROUP_COST = 600;
+
+/** Partial results of a tree whose length is not known at the call. */
+const PARTIALS = 4096;
+
+/** The same operator over the elements from `first`, at most `most` of them. */
+function stretch(graph: Graph, of: Sequence, first: Scalar, most: Scalar): Sequence {
+  const count = graph.apply("min", graph.apply("sub", of.count, first), most);
+  const counter = graph.counter("device", count);
+  return { ...of, count, counter, element: elementAt(graph, of, graph.apply("add", first, counter)) };
+}
+
+/** The same operator over other elements. */
+function over(graph: Graph, of: Sequence, count: Scalar, element: (position: Scalar) => Scalar[]): Sequence {
+  const counter = graph.counter("device", count);
+  return { ...of, count, counter, element: element(counter) };
+}
+
+function totals(graph: Graph, sequence: Sequence): Scalar[] {
+  const reduce = graph.reduce(sequence);
+  return sequence.element.map((_, part) => graph.result(reduce, part));
+}
+
+/** An array of the total of each block, in each lane. The lanes are the first indices. */
+function blockTotals(graph: Graph, of: Sequence, lanes: Shape, blocks: Scalar, size: Scalar): ArrayNode[] {
+  const block = stretch(graph, of, graph.apply("mul", graph.index(lanes.length), size), size);
+  return totals(graph, block).map((total) => graph.map([...lanes, blocks], total));
+}
+
+function readAll(graph: Graph, arrays: readonly ArrayNode[], indices: readonly Scalar[]): Scalar[] {
+  return arrays.map((array) => graph.read(array, indices));
+}
+
+/** `of` is in terms of the first indices, and so is the result. */
+function splitTree(graph: Graph, of: Sequence, lanes: Shape, { block }: Schedule): Scalar[] {
+  const own = graph.indices(lanes.length);
+  let sequence = of;
+  if (of.count.known !== "call") {
+    let size: Scalar = graph.int(2 ** 19);
+    for (let n = 2 ** 18; n >= 1; n /= 2)
+      size = graph.apply("select", graph.apply("le", of.count, graph.int(n * PARTIALS)), graph.int(n), size);
+    const partials = blockTotals(graph, of, lanes, graph.int(PARTIALS), size);
+    const used = graph.plus(graph.apply("fld", graph.plus(of.count, -1), size), 1);
+    return totals(
+      graph,
+      over(graph, of, used, (k) => readAll(graph, partials, [...own, k])),
+    );
+  }
+  for (let level = 0; level < LEVELS && sequence.count.range[1] > block; level++) {
+    const blocks = graph.blocks(sequence.count, block);
+    const partials = blockTotals(graph, sequence, lanes, blocks, graph.int(block));
+    sequence = over(graph, sequence, blocks, (k) => readAll(graph, partials, [...own, k]));
+  }
+  return totals(graph, sequence);
+}
+
+/** A host loop around a loop of at most `chunk` trips, with the state in arrays between them. */
+function splitLoop(graph: Graph, loop: Loop, lanes: Shape, { chunk }: Schedule): Scalar[] {
+  const own = graph.indices(lanes.length);
+  const chunks = loop.count && graph.blocks(loop.count, chunk);
+  const round = graph.counter("host", chunks, "chunk");
+  const slots = loop.carried.map(({ type, name }) => graph.slot(type, lanes, name));
+  const state = readAll(graph, slots, own);
+  const first = graph.apply("mul", round, graph.int(chunk));
+  const count = loop.count
+    ? graph.apply("min", graph.apply("sub", loop.count, first), graph.int(chunk))
+    : graph.int(chunk);
+  const counter = graph.counter("device", count);
+  const [condition, ...next] = substitute(
+    graph,
+    [loop.condition, ...(loop.next as Scalar[])],
+    [loop.counter],
+    [graph.apply("add", first, counter)],
+  );
+  const inner = graph.loop({ ...loop, counter, count, condition, init: state, next });
+  const [goesOn] = substitute(graph, [loop.condition], [loop.counter, ...loop.carried], [first, ...state]);
+  const outer = graph.loop({
+    ...loop,
+    host: true,
+    counter: round,
+    count: chunks,
+    // A counted loop that has ended just takes no trips in the later chunks, which needs no readback.
+    condition: chunks ? graph.true : goesOn,
+    carried: slots,
+    init: loop.init.map((value) => graph.map(lanes, value as Scalar)),
+    next: slots.map((_, part) => graph.map(lanes, graph.result(inner, part))),
+  });
+  return slots.map((_, part) => graph.read(graph.arrayResult(outer, part), own));
+}
+
+/** The indices that a loop in this cell runs once for, if they are few enough that it should be split. */
+function lanesOf(graph: Graph, node: Reduce | Loop, { domain }: Cell, longest: number): Index[] | undefined {
+  const lanes = node.free.filter((binder) => binder.kind === "index").sort((a, b) => a.axis - b.axis);
+  if (!node.free.every((binder) => binder.kind === "index" || isUniform(binder))) return undefined;
+  if (node.count && (node.count.range[1] <= longest || !isUniform(node.count))) return undefined;
+  if (node.kind === "loop" && lanes.length > 0 && (!node.count || node.condition.free.includes(node.counter)))
+    return undefined;
+  return lanes.length <= 1 || domain.includes(graph.int(1)) ? lanes : undefined;
+}
+
+function splitInCells(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel {
+  const done = new Map<Node, Scalar[]>();
+  return rewriteCells(graph, kernel, (cell) => {
+    const replace = (node: Compound): Scalar[] | undefined => {
+      if (node.kind !== "reduce" && (node.kind !== "loop" || node.host)) return undefined;
+      const lanes = lanesOf(graph, node, cell, node.kind === "reduce" ? schedule.block : schedule.chunk);
+      if (!lanes) return undefined;
+      const [sizes, first] = [lanes.map(({ axis }) => cell.domain[axis]), graph.indices(lanes.length)];
+      const [{ of: closed }] = substitute(graph, [graph.result(node, 0)], lanes, first) as ReturnType<
+        Graph["result"]
+      >[];
+      // The results of one loop are often in several maps, which must share its split.
+      const key = graph.map(sizes, graph.result(closed, 0));
+      if (!done.has(key)) {
+        done.set(
+          key,
+          closed.kind === "reduce"
+            ? splitTree(graph, closed, sizes, schedule)
+            : splitLoop(graph, closed, sizes, schedule),
+        );
+      }
+      return substitute(graph, done.get(key) ?? [], first, lanes);
+    };
+    return rewrite(graph, cell.roots, { enter: isInCell, leave: replacingResults(replace) });
+  });
+}
+
+/** Each block scans on its own, seeded by the scan of the blocks' totals. */
+function splitScan(graph: Graph, scan: Scan, size: number, levels: number): ArrayNode[] {
+  const results = (node: Scan): ArrayNode[] => node.left.map((_, part) => graph.arrayResult(node, part));
+  if (levels === 0 || scan.count.range[1] <= size) return results(scan);
+  const { lanes } = scan;
+  const [own, block, length] = [graph.indices(lanes.length), graph.index(lanes.length), graph.int(size)];
+  const whole = graph.apply("fld", scan.count, length);
+  const partials = blockTotals(graph, scan, lanes, whole, length);
+  const upper = over(graph, scan, whole, (k) => readAll(graph, partials, [...own, k]));
+  const above = graph.scan({
+    ...upper,
+    order: "tree",
+    lanes,
+    shape: [...lanes, whole],
+    position: [...own, upper.counter],
+  });
+  const prefixes = splitScan(graph, above, size, levels - 1);
+  const first = graph.apply("mul", block, length);
+  const local = stretch(graph, scan, first, length);
+  return results(
+    graph.scan({
+      ...scan,
+      ...local,
+      lanes: [...lanes, graph.blocks(scan.count, size)],
+      position: substitute(graph, scan.position, [scan.counter], [graph.apply("add", first, local.counter)]),
+      seed: {
+        when: graph.apply("lt", graph.int(0), block),
+        values: readAll(graph, prefixes, [...own, graph.plus(block, -1)]),
+      },
+      // A prefix that ends with its block may merge with earlier runs, as only the scan above knows.
+      instead: {
+        when: graph.apply("eq", local.counter, graph.int(size - 1)),
+        values: readAll(graph, prefixes, [...own, block]),
+      },
+    }),
+  );
+}
+
+export function parallelise(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel {
+  const replace = (node: Compound): ArrayNode[] | undefined =>
+    node.kind === "scan" && node.order === "tree" ? splitScan(graph, node, schedule.block, LEVELS) : undefined;
+  return rewriteKernel(graph, splitInCells(graph, kernel, schedule), { leave: replacingResults(replace) });
+}
+
+/** Makes each tree in a cell take its elements eight at a time, which spares most of its stack traffic. */
+export function groupTrees(graph: Graph, kernel: Kernel): Kernel {
+  const replace = (node: Compound): Scalar[] | undefined => {
+    if (node.kind !== "reduce" || node.count.range[1] < 2 * GROUP || GROUP * costOf(node.children) > GROUP_COST)
+      return undefined;
+    const isWhole = (constantOf(node.count) ?? 1) % GROUP === 0;
+    const group = (position: Scalar): Scalar[] => {
+      const members = Array.from({ length: GROUP }, (_, k) => {
+        const at = graph.plus(graph.apply("mul", position, graph.int(GROUP)), k);
+        return { exists: isWhole ? graph.true : graph.apply("lt", at, node.count), value: elementAt(graph, node, at) };
+      });
+      return tree(members, (left, right) => {
+        const both = combination(graph, node, left.value, right.value);
+        return {
+          exists: left.exists,
+          value: both.map((part, k) => graph.apply("select", right.exists, part, left.value[k])),
+        };
+      }).value;
+    };
+    return totals(graph, over(graph, node, graph.blocks(node.count, GROUP), group));
+  };
+  return rewriteKernel(graph, kernel, { leave: replacingResults(replace) });
+}

@@ -1,0 +1,56 @@
+/** The passes, in order. Each takes verified IR to verified IR. */
+import { refuse } from "../diagnostics/diagnostic.js";
+import type { Graph } from "../ir/graph.js";
+import { reachable, rootsOf, type Kernel } from "../ir/nodes.js";
+import { verify } from "../ir/verify.js";
+import { LIMITS } from "../limits.js";
+import { limitBindings } from "./bindings.js";
+import { contract } from "./contract.js";
+import { fuse } from "./fuse.js";
+import { hoist } from "./hoist.js";
+import { makeUpdatesSafe } from "./in-place.js";
+import { planKernel } from "./order.js";
+import { groupTrees, parallelise } from "./parallel.js";
+import type { Plan } from "./plan.js";
+import { prune } from "./prune.js";
+import type { Schedule } from "./schedule.js";
+import { unroll } from "./unroll.js";
+
+type Passes = Readonly<Record<string, (graph: Graph, kernel: Kernel, schedule: Schedule) => Kernel>>;
+
+const SHARED: Passes = { contract, prune, unroll, hoist, fuse };
+const FOR_CPU: Passes = { makeUpdatesSafe, hoist };
+const FOR_GPU: Passes = { parallelise, groupTrees, makeUpdatesSafe, hoist, limitBindings };
+
+/** Sees the IR after each pass. */
+export type Observer = (pass: string, kernel: Kernel) => void;
+
+function runPasses(graph: Graph, kernel: Kernel, passes: Passes, schedule: Schedule, observe?: Observer): Kernel {
+  return Object.entries(passes).reduce((before, [name, pass]) => {
+    graph.renewBudget();
+    const after = pass(graph, before, schedule);
+    verify(after, name, true);
+    observe?.(name, after);
+    return after;
+  }, kernel);
+}
+
+export function optimise(graph: Graph, kernel: Kernel, schedule: Schedule, observe?: Observer): Kernel {
+  verify(kernel, "lowering", false);
+  graph.span = kernel.span;
+  const optimised = runPasses(graph, kernel, SHARED, schedule, observe);
+  if (reachable(rootsOf(optimised)).length > LIMITS.operations) {
+    const message = `\`${kernel.name}\` unrolls to more than ${LIMITS.operations} operations`;
+    refuse("limit", message, kernel.span, "use a loop in place of recursion, or pass a large table as an argument");
+  }
+  return optimised;
+}
+
+export function planForCpu(graph: Graph, kernel: Kernel, schedule: Schedule): Plan {
+  return planKernel(graph, runPasses(graph, kernel, FOR_CPU, schedule), { buffers: Infinity });
+}
+
+export function planForGpu(graph: Graph, kernel: Kernel, schedule: Schedule, observe?: Observer): Plan {
+  const limits = { buffers: schedule.bindings - 1, chunk: schedule.chunk };
+  return planKernel(graph, runPasses(graph, kernel, FOR_GPU, schedule, observe), limits);
+}

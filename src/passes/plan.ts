@@ -1,0 +1,70 @@
+/** A kernel in the order in which it runs: what both back ends print. */
+import type { Span } from "../diagnostics/source.js";
+import type { ArrayNode, Kernel, Node, Output, Result, Scalar, Scan, Shape, Variable } from "../ir/nodes.js";
+
+export interface Store {
+  readonly array: ArrayNode;
+  readonly indices: readonly Scalar[];
+  readonly value: Scalar;
+  readonly when: Scalar;
+}
+
+/** One pass over a domain. Its points are independent of each other. */
+export interface Stage {
+  readonly domain: Shape;
+  readonly stores: readonly Store[];
+  /** The number of the check that fails at a point, or 0. */
+  readonly failure?: Scalar;
+  /** Run at each point, writing each part of its prefixes that has a target. */
+  readonly scan?: { readonly node: Scan; readonly targets: readonly (ArrayNode | undefined)[] };
+  readonly span?: Span;
+}
+
+/** A scalar that the host sets. */
+export type HostVariable = Variable | Result;
+
+export type Step =
+  | { readonly kind: "stage"; readonly stage: Stage }
+  | { readonly kind: "check"; readonly failure: Scalar }
+  | { readonly kind: "allocate" | "release"; readonly array: ArrayNode }
+  /** `to` gets a new buffer with the contents of `from`. */
+  | { readonly kind: "copy"; readonly to: ArrayNode; readonly from: ArrayNode }
+  /** Each `to` takes over the buffer of its `from`, all at once. */
+  | { readonly kind: "move"; readonly to: readonly ArrayNode[]; readonly from: readonly ArrayNode[] }
+  | { readonly kind: "set"; readonly to: readonly HostVariable[]; readonly from: readonly Scalar[] }
+  | { readonly kind: "fetch"; readonly to: Variable; readonly from: ArrayNode }
+  /** Leaves the loop that it stands directly in. */
+  | { readonly kind: "exit"; readonly unless: Scalar }
+  | { readonly kind: "loop"; readonly counter: Variable; readonly count?: Scalar; readonly body: readonly Step[] }
+  | { readonly kind: "if"; readonly condition: Scalar; readonly yes: readonly Step[]; readonly no: readonly Step[] };
+
+export interface Plan {
+  readonly kernel: Kernel;
+  readonly steps: readonly Step[];
+  /** Each has a buffer of its own. */
+  readonly outputs: readonly Output[];
+}
+
+export function stageRoots({ stores, failure, scan }: Stage): Node[] {
+  return [
+    ...stores.flatMap(({ indices, value, when }) => [value, ...indices, when]),
+    ...(failure ? [failure] : []),
+    ...(scan?.node.children ?? []),
+  ];
+}
+
+export function stageTargets({ stores, scan }: Stage): ArrayNode[] {
+  return [
+    ...new Set([
+      ...stores.map(({ array }) => array),
+      ...(scan?.targets ?? []).filter((target) => target !== undefined),
+    ]),
+  ];
+}
+
+export function allSteps(steps: readonly Step[]): Step[] {
+  return steps.flatMap((step) => [
+    step,
+    ...allSteps(step.kind === "loop" ? step.body : step.kind === "if" ? [...step.yes, ...step.no] : []),
+  ]);
+}

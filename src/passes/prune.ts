@@ -1,0 +1,71 @@
+/** Drops what loops carry and branches choose for nobody. */
+import type { Graph } from "../ir/graph.js";
+import { isArray, rootsOf, type Branch, type Kernel, type Loop, type Node } from "../ir/nodes.js";
+import { rewriteKernel } from "../ir/rewrite.js";
+
+/** For each loop and branch, the positions whose values something needs. */
+function livePositions(kernel: Kernel): Map<Node, Set<number>> {
+  const live = new Map<Node, Set<number>>();
+  // Copies of one loop share their variables, and so keep the same positions.
+  const [binders, seen] = [new Map<Node, [Loop, number][]>(), new Set<Node>()];
+  const pending = rootsOf(kernel);
+  const need = (of: Loop | Branch, position: number): void => {
+    const positions = live.get(of) ?? new Set();
+    if (positions.has(position)) return;
+    live.set(of, positions.add(position));
+    pending.push(
+      ...(of.kind === "loop" ? [of.init[position], of.next[position]] : [of.yes[position], of.no[position]]),
+    );
+  };
+  for (let node = pending.pop(); node; node = pending.pop()) {
+    if (seen.has(node)) continue;
+    seen.add(node);
+    for (const [loop, position] of binders.get(node) ?? []) need(loop, position);
+    if (node.kind === "branch") pending.push(node.condition);
+    else if (node.kind === "loop") {
+      const loop = node;
+      pending.push(
+        ...(loop.count ? [loop.count] : []),
+        loop.condition,
+        ...loop.checks.map((check) => check.failure),
+        ...loop.loops,
+      );
+      loop.carried.forEach((variable, position) => {
+        binders.set(variable, [...(binders.get(variable) ?? []), [loop, position]]);
+        if (seen.has(variable)) need(loop, position);
+      });
+    } else {
+      pending.push(...node.children);
+      const of = node.kind === "result" || node.kind === "arrayResult" ? node.of : undefined;
+      if (of?.kind === "loop" || of?.kind === "branch") need(of, (node as { position: number }).position);
+    }
+  }
+  return live;
+}
+
+export function prune(graph: Graph, kernel: Kernel): Kernel {
+  const live = livePositions(kernel);
+  const kept = (of: Node): number[] => [...(live.get(of) ?? [])].sort((a, b) => a - b);
+  const leave = (node: Node, original: Node): Node | undefined => {
+    const only = <T>(parts: readonly T[]): T[] => kept(original).map((position) => parts[position]);
+    if (node.kind === "branch") return graph.branch(node.condition, only(node.yes), only(node.no));
+    if (node.kind === "loop")
+      return graph.loop({ ...node, carried: only(node.carried), init: only(node.init), next: only(node.next) });
+    return undefined;
+  };
+  // A result is rebuilt here and not by the rewriter, since its position may have moved or gone.
+  return rewriteKernel(graph, kernel, {
+    leave,
+    instead: (node, get) => {
+      if (
+        (node.kind !== "result" && node.kind !== "arrayResult") ||
+        node.of.kind === "reduce" ||
+        node.of.kind === "scan"
+      )
+        return undefined;
+      const position = kept(node.of).indexOf(node.position);
+      if (position < 0) return node;
+      return isArray(node) ? graph.arrayResult(get(node.of), position) : graph.result(get(node.of as Loop), position);
+    },
+  });
+}

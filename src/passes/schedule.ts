@@ -1,0 +1,37 @@
+/** The choices that change speed and never a bit. */
+export interface Schedule {
+  /** The cells that one thread computes along each axis, at most. */
+  readonly cells: readonly number[];
+  /** Threads in a workgroup. */
+  readonly workgroup: number;
+  /** Whether cells away from the edges get a shader without boundary logic. */
+  readonly interior: boolean;
+  /** How many instructions fusion may spend on recomputing an array, to save its buffer. Below 0, nothing is fused. */
+  readonly recompute: number;
+  /** The elements that one thread combines in a parallel tree: a power of two. */
+  readonly block: number;
+  /** The trips of a long loop in one dispatch. */
+  readonly chunk: number;
+  /** Storage buffers that one shader may bind. */
+  readonly bindings: number;
+}
+
+export const DEFAULT_SCHEDULE: Schedule = {
+  cells: [4, 4],
+  workgroup: 64,
+  interior: true,
+  recompute: 120,
+  block: 256,
+  chunk: 4096,
+  bindings: 8,
+};
+
+/** What is wrong with a schedule, if anything. */
+export function scheduleProblem({ cells, workgroup, block, chunk, bindings }: Schedule): string | undefined {
+  const within = (n: number, low: number, high: number): boolean => Number.isInteger(n) && n >= low && n <= high;
+  if (cells.length > 4 || !cells.every((n) => within(n, 1, 16))) return "cells are 1 to 16 along each of up to 4 axes";
+  if (!within(workgroup, 1, 256)) return "a workgroup has 1 to 256 threads";
+  if (!within(block, 2, 4096) || (block & (block - 1)) !== 0) return "a block is a power of two from 2 to 4096";
+  if (!within(chunk, 1, 2 ** 20)) return "a chunk is 1 to 2^20 trips";
+  return within(bindings, 6, 64) ? undefined : "a shader binds 6 to 64 buffers";
+}

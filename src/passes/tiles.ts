@@ -1,0 +1,195 @@
+/**
+ * Spreads a stage over threads. The interior is cut into tiles: a thread computes several cells, sharing their loads and
+ * subexpressions, with every clamp, wrap and edge test proved away. The rim is what is left, one cell a thread.
+ */
+import { Facts, simplify } from "../ir/facts.js";
+import type { Graph } from "../ir/graph.js";
+import { cellNodes, constantOf, costOf, type Linear, type Scalar, type Shape, type Variable } from "../ir/nodes.js";
+import { atIndices } from "../ir/rewrite.js";
+import { isCellLoop } from "./cells.js";
+import { stageRoots, type Stage } from "./plan.js";
+import type { Schedule } from "./schedule.js";
+
+/** The widest rim. A test further from the edge stays in the interior. */
+const MAX_MARGIN = 16;
+/** A constant axis up to this long goes whole into each tile, which decides every choice along it. */
+const SHORT_AXIS = 32;
+/** Tiles shrink until their code costs no more than this, since drivers compile long shaders slowly. */
+const TILE_COST = 1400;
+
+export interface Launch {
+  readonly part: "cells" | "interior" | "rim";
+  /** The work of one thread, in terms of the indices. */
+  readonly stage: Stage;
+  readonly threads: Scalar;
+  /** The thread's number, and the indices that it starts from. */
+  readonly thread: Variable;
+  readonly origin: readonly Scalar[];
+  /** What holds of the indices in every thread. */
+  readonly facts: Facts;
+  readonly cells: readonly number[];
+}
+
+/** Cells left out before and after the interior, along each axis. */
+type Margins = [before: number, after: number][];
+
+function interiorFacts(graph: Graph, domain: Shape, margins: Margins): Facts {
+  return domain.reduce(
+    (facts, extent, axis) => facts.withPosition(graph.index(axis), extent, ...margins[axis]),
+    new Facts(),
+  );
+}
+
+function scalarsOf({ stores, failure }: Stage, zero: Scalar): Scalar[] {
+  return [failure ?? zero, ...stores.flatMap(({ value, when, indices }) => [value, when, ...indices])];
+}
+
+/** A stage that does the work of several copies of `stage`, each given as its scalars. */
+function joined(graph: Graph, stage: Stage, copies: readonly (readonly Scalar[])[]): Stage {
+  const failures = [...new Set(copies.map(([failure]) => failure))].filter((failure) => failure !== graph.int(0));
+  const stores = copies.flatMap(([, ...rest]) =>
+    stage.stores.map(({ array, indices }) => {
+      const [value, when, ...at] = rest.splice(0, 2 + indices.length);
+      return { array, value, when, indices: at };
+    }),
+  );
+  return {
+    ...stage,
+    stores,
+    failure: failures.length > 0 ? failures.reduce((a, b) => graph.apply("max", a, b)) : undefined,
+  };
+}
+
+/** The stage at every offset of a tile. Along the axes in `whole`, the offset is the index. */
+function tiled(graph: Graph, stage: Stage, cells: readonly number[], whole: readonly boolean[] = []): Stage {
+  const scalars = scalarsOf(stage, graph.int(0));
+  const copies = Array.from({ length: cells.reduce((a, b) => a * b, 1) }, (_, k) => {
+    const offsets = graph.unflatten(
+      cells.map((n) => graph.int(n)),
+      graph.int(k),
+    );
+    return atIndices(
+      graph,
+      scalars,
+      offsets.map((offset, axis) => (whole[axis] ? offset : graph.apply("add", graph.index(axis), offset))),
+    );
+  });
+  return joined(graph, stage, copies);
+}
+
+/** The stage for cells away from the edges, and the least margins that make it right. */
+function withoutEdges(graph: Graph, stage: Stage): [Stage, Margins] {
+  const { domain } = stage;
+  const margins: Margins = domain.map(() => [0, 0]);
+  const widest = (axis: number): number =>
+    Math.min(MAX_MARGIN, Math.floor(((constantOf(domain[axis]) ?? Infinity) - 1) / 4));
+  const holdsWith = (trial: Margins, sum: Linear): boolean => interiorFacts(graph, domain, trial).nonNegative(sum);
+  const holds = (sum: Linear): boolean => {
+    if (holdsWith(margins, sum)) return true;
+    const trial: Margins = domain.map((_, axis) => [Math.max(0, widest(axis)), Math.max(0, widest(axis))]);
+    if (!holdsWith(trial, sum)) return false;
+    trial.forEach((sides, axis) =>
+      sides.forEach((most, side) => {
+        for (sides[side] = margins[axis][side]; sides[side] < most && !holdsWith(trial, sum);) sides[side]++;
+      }),
+    );
+    margins.splice(0, margins.length, ...trial);
+    return true;
+  };
+  return [joined(graph, stage, [simplify(graph, scalarsOf(stage, graph.int(0)), holds)]), margins];
+}
+
+/** The indices of the `thread`th cell outside a box. They come in slabs: outside along one axis, inside along all later ones. */
+function rimCell(graph: Graph, domain: Shape, start: readonly Scalar[], box: Shape, thread: Scalar): Scalar[] {
+  let rest = thread;
+  const slabs = domain.map((_, outside) => {
+    const shape = domain.map((size, axis) =>
+      axis < outside ? size : axis > outside ? box[axis] : graph.apply("sub", size, box[axis]),
+    );
+    const indices = graph.unflatten(shape, rest).map((index, axis) => {
+      if (axis !== outside) return axis < outside ? index : graph.apply("add", index, start[axis]);
+      return graph.apply("select", graph.apply("lt", index, start[axis]), index, graph.apply("add", index, box[axis]));
+    });
+    const isHere = graph.apply("lt", rest, graph.product(shape));
+    rest = graph.apply("sub", rest, graph.product(shape));
+    return { isHere, indices };
+  });
+  return slabs.reduceRight((later, { isHere, indices }) => ({
+    isHere,
+    indices: indices.map((index, axis) => graph.apply("select", isHere, index, later.indices[axis])),
+  })).indices;
+}
+
+export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Launch[] {
+  const { domain } = stage;
+  const thread = graph.variable("Int32", "device", "thread", [0, 2 ** 30]);
+  const ones = domain.map(() => 1);
+  const everywhere = { stage, thread, facts: new Facts().withDomain(graph, domain), cells: ones };
+  const plain: Launch = {
+    ...everywhere,
+    part: "cells",
+    threads: graph.product(domain),
+    origin: graph.unflatten(domain, thread),
+  };
+  if (stage.scan || domain.length === 0 || domain.includes(graph.int(0))) return [plain];
+
+  const hasLoop = cellNodes(stageRoots(stage)).some(isCellLoop);
+  const cost = (of: Stage): number => costOf(stageRoots(of)) + 4 * of.stores.length;
+  let room = hasLoop || schedule.cells.every((n) => n === 1) ? 1 : (4 * TILE_COST) / cost(stage);
+  const short = domain.map((size) => {
+    const length = constantOf(size) ?? Infinity;
+    return length <= Math.min(SHORT_AXIS, room) ? ((room /= length), length) : undefined;
+  });
+  const whole = short.map((length) => length !== undefined);
+  const column = tiled(
+    graph,
+    stage,
+    short.map((length) => length ?? 1),
+    whole,
+  );
+  const [inner, margins] = schedule.interior
+    ? withoutEdges(graph, column)
+    : [column, domain.map((): Margins[number] => [0, 0])];
+
+  const wanted = hasLoop ? [] : [...schedule.cells];
+  const long = domain.map((_, axis) => (whole[axis] ? 1 : (wanted.shift() ?? 1)));
+  let tile = inner;
+  for (let fits = false; !fits;) {
+    const count = long.reduce((a, b) => a * b, 1);
+    // Sharing seldom saves more than three quarters, so a tile far too large is not even built.
+    if (count === 1 || count * cost(inner) <= 4 * TILE_COST) tile = tiled(graph, inner, long);
+    fits = count === 1 || (count * cost(inner) <= 4 * TILE_COST && cost(tile) <= TILE_COST);
+    const longest = long.lastIndexOf(Math.max(...long));
+    if (!fits) long[longest] = Math.ceil(long[longest] / 2);
+  }
+  const cells = long.map((n, axis) => short[axis] ?? n);
+  const tiles = domain.map((size, axis) => {
+    const inside = graph.apply("max", graph.plus(size, -margins[axis][0] - margins[axis][1]), graph.int(0));
+    return graph.apply("div", inside, graph.int(cells[axis]));
+  });
+  const start = margins.map(([before]) => graph.int(before));
+  const origin = graph
+    .unflatten(tiles, thread)
+    .map((k, axis) => graph.apply("add", start[axis], graph.apply("mul", k, graph.int(cells[axis]))));
+  const facts = interiorFacts(
+    graph,
+    domain,
+    margins.map(([before, after], axis) => [before, after + cells[axis] - 1]),
+  );
+  const interior: Launch = {
+    part: "interior",
+    stage: tile,
+    thread,
+    threads: graph.product(tiles),
+    origin,
+    facts,
+    cells,
+  };
+  if (margins.flat().every((n) => n === 0) && long.every((n) => n === 1)) return [{ ...interior, part: "cells" }];
+  const box = tiles.map((count, axis) => graph.apply("mul", count, graph.int(cells[axis])));
+  const outside = graph.apply("sub", graph.product(domain), graph.product(box));
+  return [
+    interior,
+    { ...everywhere, part: "rim", threads: outside, origin: rimCell(graph, domain, start, box, thread) },
+  ];
+}

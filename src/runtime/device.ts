@@ -1,0 +1,145 @@
+/** Buffers and errors on a GPUDevice. The flags are spelled out because not every host has them as globals. */
+import { ArgumentError, elementCount, ELEMENTS, hostArray, showShape } from "./arguments.js";
+import type { Elements, HostArray, ScalarType } from "./arguments.js";
+
+export const USAGE = { mapRead: 1, copySource: 4, copyTarget: 8, uniform: 64, storage: 128 } as const;
+
+/** The device is lost, out of memory, or cannot give the exact bits. */
+export class DeviceError extends Error {
+  override readonly name = "DeviceError";
+}
+
+/** An array in a storage buffer: one word an element, first index fastest, no padding. */
+export interface DeviceData<Type extends ScalarType = ScalarType> {
+  readonly buffer: GPUBuffer;
+  readonly type: Type;
+  readonly shape: readonly number[];
+}
+
+/** A result on the device. The caller owns it. */
+export interface DeviceValue<Type extends ScalarType, Read> extends DeviceData<Type> {
+  read(): Promise<Read>;
+  destroy(): void;
+}
+
+export type HostArrayOf<Type extends ScalarType> = HostArray<(typeof ELEMENTS)[Type]["prototype"]>;
+
+export type DeviceArray<Type extends ScalarType = ScalarType> = DeviceValue<Type, HostArrayOf<Type>>;
+
+export type DeviceScalar<Type extends ScalarType> = DeviceValue<Type, Type extends "Bool" ? boolean : number>;
+
+export type ArrayInput<Type extends ScalarType> = HostArrayOf<Type> | DeviceData<Type>;
+
+export interface DeviceState {
+  lost?: string;
+  /** Operations in one submission. It follows the device's measured speed. */
+  budget: number;
+  /** Results of the self-test, by its shader. */
+  readonly reports: Map<string, Promise<unknown>>;
+}
+
+/** Shared by all generated modules in a program, so that a device is tested once. */
+export function stateOf(device: GPUDevice): DeviceState {
+  const shared = globalThis as unknown as Record<symbol, WeakMap<GPUDevice, DeviceState> | undefined>;
+  const states = (shared[Symbol.for("stencilc.devices.1")] ??= new WeakMap<GPUDevice, DeviceState>());
+  const known = states.get(device);
+  if (known) return known;
+  const state: DeviceState = { budget: 2 ** 30, reports: new Map() };
+  states.set(device, state);
+  void device.lost.then((info) => (state.lost = info.message || info.reason));
+  return state;
+}
+
+/** Runs `work`, then waits for its result and for whatever the device has to say about it. */
+export async function watched<T>(device: GPUDevice, work: () => T | Promise<T>): Promise<T> {
+  const state = stateOf(device);
+  device.pushErrorScope("validation");
+  device.pushErrorScope("out-of-memory");
+  const result = (async () => work())();
+  const [memory, validation, outcome] = await Promise.allSettled([
+    device.popErrorScope(),
+    device.popErrorScope(),
+    result,
+  ]);
+  // An error scope reports success on a lost device, and `lost` may settle just after a failed read.
+  if (outcome.status === "rejected") await new Promise((resolve) => setTimeout(resolve));
+  if (state.lost !== undefined) throw new DeviceError(`the GPU device was lost: ${state.lost}`);
+  for (const scope of [memory, validation]) {
+    if (scope.status === "fulfilled" && scope.value) throw new DeviceError(`the GPU refused: ${scope.value.message}`);
+  }
+  if (outcome.status === "rejected") throw outcome.reason;
+  return outcome.value;
+}
+
+/** The bytes that an array takes. A binding cannot be empty, so it is at least one word. */
+export function byteSize(device: GPUDevice, name: string, shape: readonly number[]): number {
+  const bytes = 4 * Math.max(1, elementCount(name, shape));
+  const limit = Math.min(device.limits.maxStorageBufferBindingSize, device.limits.maxBufferSize);
+  if (bytes <= limit) return bytes;
+  throw new ArgumentError(
+    `\`${name}\` of shape ${showShape(shape)} takes ${bytes} bytes, and this device binds at most ${limit} ` +
+      "(maxStorageBufferBindingSize, maxBufferSize)",
+  );
+}
+
+export function storageBuffer(device: GPUDevice, label: string, size: number): GPUBuffer {
+  return device.createBuffer({ label, size, usage: USAGE.storage | USAGE.copySource | USAGE.copyTarget });
+}
+
+export function readbackBuffer(device: GPUDevice, size: number): GPUBuffer {
+  return device.createBuffer({ label: "readback", size, usage: USAGE.mapRead | USAGE.copyTarget });
+}
+
+export async function mappedCopy(readback: GPUBuffer): Promise<ArrayBuffer> {
+  await readback.mapAsync(USAGE.mapRead).catch((error: Error) => {
+    throw new DeviceError(`the GPU did not return its results: ${error.message}`);
+  });
+  const bytes = readback.getMappedRange().slice(0);
+  readback.unmap();
+  return bytes;
+}
+
+export function fromWords(type: ScalarType, bytes: ArrayBuffer, start: number, count: number): Elements {
+  if (type === "Bool") return new Uint8Array(new Uint32Array(bytes, 4 * start, count));
+  return new ELEMENTS[type](bytes, 4 * start, count);
+}
+
+export function uploaded(device: GPUDevice, name: string, { data, shape }: HostArray): GPUBuffer {
+  const buffer = storageBuffer(device, name, byteSize(device, name, shape));
+  const words = data.BYTES_PER_ELEMENT === 4 ? data : new Uint32Array(data);
+  if (words.length > 0) device.queue.writeBuffer(buffer, 0, words.buffer, words.byteOffset, words.byteLength);
+  return buffer;
+}
+
+export async function download(device: GPUDevice, { buffer, type, shape }: DeviceData): Promise<HostArray> {
+  const bytes = await watched(device, async () => {
+    const readback = readbackBuffer(device, byteSize(device, buffer.label, shape));
+    const encoder = device.createCommandEncoder();
+    encoder.copyBufferToBuffer(buffer, 0, readback, 0, readback.size);
+    device.queue.submit([encoder.finish()]);
+    return mappedCopy(readback).finally(() => readback.destroy());
+  });
+  return { data: fromWords(type, bytes, 0, elementCount(buffer.label, shape)), shape };
+}
+
+export function deviceValue(
+  device: GPUDevice,
+  value: DeviceData,
+): DeviceValue<ScalarType, HostArray | number | boolean> {
+  const read = async (): Promise<HostArray | number | boolean> => {
+    const array = await download(device, value);
+    if (value.shape.length > 0) return array;
+    return value.type === "Bool" ? array.data[0] !== 0 : array.data[0];
+  };
+  return { ...value, read, destroy: () => value.buffer.destroy() };
+}
+
+/** Copies a host array to the device, to pass to many calls or to write results into. */
+export function upload<Type extends ScalarType>(
+  device: GPUDevice,
+  type: Type,
+  array: HostArrayOf<Type>,
+): DeviceArray<Type> {
+  const buffer = uploaded(device, "array", hostArray("array", array, type, array.shape.length));
+  return deviceValue(device, { buffer, type, shape: [...array.shape] }) as DeviceArray<Type>;
+}

@@ -1,0 +1,59 @@
+/** The scalars that the host computes during one call: sizes, parameters, counters and what follows from them. */
+import { KernelError } from "./arguments.js";
+import type { KernelSpec, ValueId } from "./manifest.js";
+
+export type ScalarValue = number | boolean;
+
+/** The functions of scalar.ts that a manifest names. */
+export type Operations = Readonly<Record<string, (...args: never[]) => unknown>>;
+
+export class HostValues {
+  private readonly kernel: KernelSpec;
+  private readonly operations: Operations;
+  private readonly known: (ScalarValue | undefined)[];
+  /** For each value, the operations that take it, which a change of it makes stale. */
+  private readonly users: ValueId[][];
+
+  constructor(kernel: KernelSpec, operations: Operations) {
+    this.kernel = kernel;
+    this.operations = operations;
+    this.known = kernel.values.map((value) => ("constant" in value ? value.constant : undefined));
+    this.users = kernel.values.map(() => []);
+    kernel.values.forEach((value, id) => "op" in value && value.args.forEach((arg) => this.users[arg].push(id)));
+  }
+
+  get(id: ValueId): ScalarValue {
+    const { known } = this;
+    for (const pending = [id]; known[id] === undefined;) {
+      const top = pending[pending.length - 1];
+      const value = this.kernel.values[top];
+      // A variable that no step has set yet is read only to fill a uniform that the dispatch does not use.
+      if (!("op" in value)) return 0;
+      const missing = value.args.find((arg) => known[arg] === undefined);
+      if (missing !== undefined) pending.push(missing);
+      else
+        known[pending.pop() ?? top] = this.operations[value.op](
+          ...(value.args.map((arg) => known[arg]) as never[]),
+        ) as ScalarValue;
+    }
+    return known[id];
+  }
+
+  number(id: ValueId): number {
+    return Number(this.get(id));
+  }
+
+  set(id: ValueId, value: ScalarValue): void {
+    const stale = [...this.users[id]];
+    for (let user = stale.pop(); user !== undefined; user = stale.pop()) {
+      if (this.known[user] !== undefined) stale.push(...this.users[user]);
+      this.known[user] = undefined;
+    }
+    this.known[id] = value;
+  }
+
+  failure(number: number): KernelError {
+    const { place, message } = this.kernel.failures[number - 1];
+    return new KernelError(place, message.map((part) => (typeof part === "string" ? part : this.get(part))).join(""));
+  }
+}

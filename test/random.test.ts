@@ -1,0 +1,62 @@
+import { expect, test } from "vitest";
+import { drawElement, randomSource } from "../src/cli/samples.js";
+import { ELEMENTS } from "../src/runtime/arguments.js";
+import { compiled, mismatch, STACKS } from "./support/harness.js";
+import { randomProgram } from "./support/programs.js";
+
+/** Between them, they turn every strategy on and off. */
+const SCHEDULES = [
+  {},
+  { cells: [1], interior: false, recompute: -1, workgroup: 256, block: 2, chunk: 3 },
+  { cells: [2, 3], recompute: 2000, workgroup: 7, block: 8, chunk: 16, bindings: 6 },
+];
+
+const SHAPES = [
+  [13, 11],
+  [1, 1],
+  [2, 9],
+  [19, 3],
+  [7, 1],
+  [12, 10],
+  [3, 2],
+  [0, 4],
+];
+
+function argumentsFor(seed, call) {
+  const random = randomSource(1000 * seed + call);
+  const shape = SHAPES[call === 0 ? 0 : Math.floor(random() * SHAPES.length)];
+  const array = (type, sizes) => {
+    const data = ELEMENTS[type].from({ length: sizes.reduce((a, b) => a * b) }, () =>
+      drawElement(random, type, call % 4),
+    );
+    return { data, shape: sizes };
+  };
+  const [A, B, K, M] = ["Float32", "Float32", "Int32", "Bool"].map((type) => array(type, shape));
+  return { A, B, K, M, v: array("Float32", [shape[0]]), s: random() - 0.3, n: Math.floor(5 * random()) };
+}
+
+/** `SEEDS=100-400 npx vitest run random` searches further. */
+const [first, last] = (process.env.SEEDS ?? "1-18").split("-").map(Number);
+const seeds = Array.from({ length: last - first + 1 }, (_, k) => first + k);
+
+test.each(seeds)("program %i agrees between interpreter, reference and GPU under every schedule", async (seed) => {
+  const source = randomProgram(seed);
+  const calls = [0, 1, 2, 3].map((call) => argumentsFor(seed, call));
+  const kernels = await Promise.all(
+    SCHEDULES.map((schedule, k) => compiled(source, { schedule, arithmetic: (seed + k) % 2 ? "auto" : "guarded" })),
+  );
+  const expected = calls.map(kernels[0].interpret);
+  expect(expected[0].error, source).toBeUndefined();
+  const agree = (outcomes, who) =>
+    outcomes.forEach((outcome, call) =>
+      expect(
+        mismatch(outcome, expected[call]),
+        `${who}, call ${call}\n${source.slice(source.indexOf("@kernel"))}`,
+      ).toBeUndefined(),
+    );
+  kernels.forEach((kernel, k) => agree(calls.map(kernel.cpu), `the reference under schedule ${k}`));
+  // Each schedule meets each stack in every third program.
+  const stacks = SCHEDULES.map((_, k) => STACKS[(seed + k) % STACKS.length]);
+  const replies = await Promise.all(kernels.map((kernel, k) => kernel.gpuCalls(stacks[k], calls)));
+  replies.forEach(({ outcomes }, k) => agree(outcomes, `${stacks[k].name} under schedule ${k}`));
+});

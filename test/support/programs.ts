@@ -1,0 +1,166 @@
+// Seeded random programs. Every field has the shape [nx, ny], so that any of them can meet any other.
+import { randomSource } from "../../src/cli/samples.js";
+
+export function randomProgram(seed) {
+  const random = randomSource(seed);
+  const pick = (...choices) => choices[Math.floor(random() * choices.length)];
+  const one = (...makers) => pick(...makers)();
+  const [fields, scalars] = [["A", "B"], ["s"]];
+  const [anyField, anyScalar] = [() => pick(...fields), () => pick(...scalars)];
+  const literal = () => pick("0.1", "3", "-2.5", "0", "1e-20", "0.5", "1", "7.25");
+  const boundary = () => pick(":clamp", ":wrap", ":mirror", "1.5", "(:wrap, 0)", "(:mirror, :clamp)");
+
+  // Expressions inside a cell, where i and j are the indices.
+  const load = () =>
+    one(
+      () => `${anyField()}[i, j]`,
+      () => `v[i]`,
+      () => anyScalar(),
+      () => `st3x3(${anyField()}, i, j; boundary = ${boundary()})[${pick(1, 2, 3)}, ${pick(1, 2, 3)}]`,
+      () => `window(${anyField()}, 2, i, j; boundary = ${boundary()})[${pick(1, 4, 5)}, ${pick(1, 2, 5)}]`,
+      () => `${anyField()}[mod1(K[i, j], nx), clamp(j + ${pick(-1, 2)}, 1, ny)]`,
+      () => `(i > 1 ? ${anyField()}[i-1, j] : ${literal()})`,
+      () => `${anyField()}[end+1-i, j]`,
+    );
+  const int = (d) =>
+    d <= 0
+      ? pick("i", "j", "K[i, j]", "n", "K[i, j]")
+      : one(
+          () => `(${int(d - 1)} ${pick("+", "-", "*", "&", "|", "⊻", "<<", ">>", ">>>")} ${int(d - 1)})`,
+          () => `${pick("div", "rem", "fld", "mod", "mod1", "cld")}(${int(d - 1)}, ${one(() => pick("3", "-4", "8"), () => `${int(d - 1)} | 1`)})`,
+          () => `${pick("min", "max")}(${int(d - 1)}, ${pick(int(d - 1), "2")})`,
+          () => `${pick("floor", "ceil", "trunc", "round")}(Int32, ${float(d - 1)})`,
+          () => `Int32(reinterpret(UInt32, ${float(d - 1)}) >> ${pick(3, 23)})`,
+          () => `abs(${int(d - 1)} - 3)`,
+          () => `(${int(d - 1)})^${pick(2, 3, "(n & 3)")}`,
+        );
+  const bool = (d) =>
+    one(
+      () => `(${float(d - 1)} ${pick("<", "<=", ">", "==", "!=")} ${one(literal, () => float(d - 1))})`,
+      () => `(${int(d - 1)} ${pick("<", ">=", "==")} ${pick("2", "nx", "ny - 1", int(0))})`,
+      () => (d > 0 ? `(${bool(d - 1)} ${pick("&&", "||", "⊻")} !${bool(d - 1)})` : "M[i, j]"),
+      () => `${pick("isnan", "isinf", "isfinite")}(${float(d - 1)})`,
+    );
+  const float = (d) => {
+    if (d <= 0) return load();
+    const x = () => float(d - 1);
+    const arithmetic = () => `(${x()} ${pick("+", "-", "*", "+", "*", "/")} ${one(x, x, literal)})`;
+    return one(
+      ...[arithmetic, arithmetic, arithmetic, arithmetic],
+      () => `${pick("abs", "sqrt", "floor", "ceil", "round", "trunc", "sign", "abs2", "inv", "-")}(${x()})`,
+      () => `${pick("min", "max", "copysign", "rem", "mod")}(${x()}, ${x()})`,
+      () => `(${bool(d - 1)} ? ${x()} : ${one(x, literal)})`,
+      () => `ifelse(${bool(d - 1)}, ${literal()}, ${x()})`,
+      () => `(${bool(d - 1)} * ${x()})`,
+      () => `(${int(d - 1)} * ${x()})`,
+      () => `(${x()})^${pick("2", "3", "-2", "(n - 2)")}`,
+      () => `(@fma ${x()} * ${x()} ${pick("+", "-")} ${x()})`,
+      () => `clamp(${x()}, -1, ${x()})`,
+      () => `δˣ(δˣ(st3x3(${anyField()}, i, j; boundary = ${boundary()})))`,
+      () => `sum(st3x3(${anyField()}, i, j) .* [1 2 1; 0 ${literal()} 0; -1 -2 -1])`,
+      () => `${pick("sum(", "foldl(+, ", "maximum(")}${anyField()}[k, j] * ${x()} for k in 1:${pick("i", "nx", "min(nx, 3)")})`,
+      () => `${pick("halve", "search", "smooth")}(${x()}, ${pick("n", "i", "2")})`,
+      () => `(${x()}, ${literal()}, ${x()})[mod1(${int(d - 1)}, 3)]`,
+      () => `cumsum(${anyField()}[:, j])[i]`,
+    );
+  };
+
+  const whole = (d) => {
+    if (d <= 0) return anyField();
+    const x = () => whole(d - 1);
+    const comprehension = () => `[${float(pick(1, 2, 2))} for i in 1:nx, j in 1:ny]`;
+    return one(
+      ...[comprehension, comprehension, comprehension],
+      () => `(${x()} ${pick(".+", ".-", ".*", "./", "+", "-")} ${x()})`,
+      () => `(${x()} ${pick(".*", ".+")} ${pick(anyScalar(), literal(), "v")})`,
+      () => `(@fma ${x()} .* ${x()} .- ${anyScalar()} * ${x()})`,
+      () => `${pick("δˣₐ(δˣ(", "δʸₐ(δʸ(", "av4(av4(", "inn(abs.("}pad(${x()}, 1; boundary = ${boundary()})))`,
+      () => `circshift(${x()}, (${pick(1, -2, "n")}, ${pick(0, 1)}))`,
+      () => `reverse(${x()}; dims = ${pick(1, 2)})`,
+      () => `reshape(vec(permutedims(${x()})), nx, ny)`,
+      () => `${pick("cumsum(", "accumulate(max, ", "scanl((a, b) -> 0.5a + b, ")}${x()}; dims = ${pick(1, 2)}${pick("", "", ", init = 1")})`,
+      () => `(${x()} .- ${pick("sum", "mean", "minimum")}(${x()}; dims = ${pick(1, 2)}))`,
+      () => `map(p -> p.offset, accumulate(compose, Affine.(${x()}, ${x()}); dims = 1))`,
+      () => `(${pick("", "@fma ")}${x()} * (${x()}' * ${anyField()}))`,
+      () => `(${x()} .+ rand(Float, nx, ny; seed = n, step = 2))`,
+    );
+  };
+  const scalar = () =>
+    one(
+      () => `${pick("sum", "maximum", "norm", "mean")}(${whole(1)})`,
+      () => `dot(${anyField()}, ${anyField()}) * ${anyScalar()}`,
+      () => `foldl(-, ${anyField()}; init = ${literal()})`,
+      () => `count(${anyField()} .> 1) * ${anyScalar()}`,
+      () => `reduce(compose, Affine.(v, ${anyField()}[:, 1])).offset`,
+      () => `${anyField()}[end, 1] + ${anyScalar()}`,
+    );
+  const condition = () => one(() => `n > ${pick(1, 3)}`, () => `${anyScalar()} > 0.1`, () => `any(${anyField()} .< 0)`);
+
+  const change = (d, inLoop) => {
+    const [X, x] = [anyField(), anyScalar()];
+    const body = (loop) => `${change(d - 1, loop)}\n${change(d - 1, loop)}`;
+    const simple = [
+      () => `${X} = ${whole(1)}`,
+      () => `${x} = ${scalar()}`,
+      () => `${X}[2:end-1, :] ${pick("=", ".+=", ".*=")} ${whole(1)}[${pick("2:end-1", "3:end", "1:end-2")}, :]`,
+      () => `${X}[${pick(1, "end")}, :] = ${anyField()}[${pick(1, "end", "min(2, nx)")}, :]`,
+      () => `${X}[1:2:end, end:-1:1] .= ${anyScalar()}`,
+      () => `${X}[mod1(K[1, 1], nx), end] += ${anyScalar()}`,
+      () => `${X} .-= ${whole(1)}`,
+      () => `${X}, ${anyField()} = ${anyField()}, ${X}`,
+      ...(inLoop ? [() => `${condition()} && ${pick("break", "continue")}`] : []),
+    ];
+    if (d <= 0) return one(...simple);
+    const name = `t${Math.floor(random() * 1e6)}`;
+    return one(
+      () => one(...simple),
+      () => `for step in ${pick("1:n", "1:2", "n:-1:2")}\n${body(true)}\nend`,
+      () => `${name} = 0\nwhile ${name} < 3 && !(${anyScalar()} > 1e6)\n${name} += 1\n${body(true)}\nend`,
+      () => `if ${condition()}\n${body(inLoop)}\n${pick("", `else\n${change(d - 1, inLoop)}\n`)}end`,
+    );
+  };
+
+  const lines = [];
+  for (let k = 1; k <= 4; k++) {
+    const kind = pick("field", "field", "scalar", "change", "change");
+    if (kind === "change") lines.push(change(pick(0, 1, 1, 2), false));
+    else lines.push(kind === "field" ? `F${k} = ${whole(2)}` : `x${k} = ${scalar()}`);
+    if (kind !== "change") (kind === "field" ? fields : scalars).push(`${kind === "field" ? "F" : "x"}${k}`);
+  }
+  lines.push(`words = [${int(2)} for i in 1:nx, j in 1:ny]`, `last = [${float(3)} for i in 1:nx, j in 1:ny]`);
+  return `struct Affine
+    scale::Float
+    offset::Float
+end
+compose(f, g) = Affine(f.scale * g.scale, f.offset * g.scale + g.offset)
+
+function halve(x, most)
+    trips = 0
+    while abs(x) > 0.3 && trips < most
+        x, trips = x / 2, trips + 1
+    end
+    return x + trips
+end
+
+function search(x, most)
+    for k in 1:most
+        k == 2 && continue
+        k * x > 2 && return x - k
+    end
+    return -x
+end
+
+function smooth(x, trips)
+    w = [x, 1, 2x]
+    for k in 1:trips
+        w[mod1(k, 3)] += 0.25 * sum(w)
+    end
+    return w[1] - w[3]
+end
+
+@kernel function k(A::Float[nx, ny], B::Float[nx, ny], K::Int32[nx, ny], M::Bool[nx, ny], v::Float[nx], s::Float, n::Int32)
+${lines.join("\n")}
+return ${[...fields, ...scalars, "words", "last"].join(", ")}
+end
+`;
+}

@@ -1,0 +1,45 @@
+// Runs generated GPU modules under Node or Deno: one JSON request a line on stdin, one reply a line on stdout.
+import process from "node:process";
+import { createInterface } from "node:readline";
+import { decode, encode } from "./wire.js";
+
+const gpu = globalThis.navigator?.gpu ?? (globalThis.dawn = (await import("webgpu")).create([]));
+
+/** A device with WebGPU's default limits. Each fault replaces a piece of every shader that it compiles. */
+async function openDevice(faults) {
+  const device = await (await gpu.requestAdapter()).requestDevice();
+  const compile = device.createShaderModule.bind(device);
+  const faulty = (code) => faults.reduce((text, [from, to]) => text.replace(from, to), code);
+  device.createShaderModule = (descriptor) => compile({ ...descriptor, code: faulty(descriptor.code) });
+  return device;
+}
+
+const devices = new Map();
+
+async function serve({ module, kernel, calls, faults = [] }) {
+  const key = JSON.stringify(faults);
+  if (!devices.has(key)) devices.set(key, await openDevice(faults));
+  const device = devices.get(key);
+  const kernels = await (await import(module)).load(device);
+  const outcomes = [];
+  for (const args of calls) {
+    try {
+      const outputs = [];
+      for (const [name, value] of Object.entries(await kernels[kernel](args))) {
+        outputs.push([name, await value.read()]);
+        value.destroy();
+      }
+      outcomes.push({ outputs });
+    } catch (error) {
+      outcomes.push({ error: `${error.name}: ${error.message}` });
+    }
+  }
+  const reports = globalThis[Symbol.for("stencilc.devices.1")].get(device).reports;
+  return { outcomes, report: await [...reports.values()][0] };
+}
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const reply = await serve(decode(line)).catch((error) => ({ error: `${error.name}: ${error.message}` }));
+  process.stdout.write(`${encode(reply)}\n`);
+}
+process.exit(0);

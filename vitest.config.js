@@ -1,0 +1,6 @@
+import { defineConfig } from "vitest/config";
+
+// Dawn needs a process of its own, and software drivers compile slowly.
+export default defineConfig({
+  test: { include: ["test/**/*.test.ts"], pool: "forks", testTimeout: 180_000, hookTimeout: 180_000 },
+});
