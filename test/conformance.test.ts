@@ -35,7 +35,7 @@ test.each(valid.filter(({ name }) => name !== "stokes"))(
   },
 );
 
-test.each(["order", "whole-range", "underflow"])(
+test.each(["order", "whole-range"])(
   "under relaxed, %s runs and gives other bits on every stack",
   async (name) => {
     const { source, options, args, expected } = CASES.find((it) => it.name === name);

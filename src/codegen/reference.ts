@@ -58,7 +58,7 @@ class ReferencePrinter {
       outer: (node) => this.nameOf(node),
       element: (array, indices) => this.element(array, indices),
       load: ({ kind, type }, at) =>
-        type === "Bool" ? `(${at} !== 0)` : type === "Float32" && kind !== "map" ? `f32(${at})` : at,
+        type === "Bool" ? `(${at} !== 0)` : type === "Float32" && kind === "input" ? `f32(${at})` : at,
       store: (type, at, value) => `${at} = ${type === "Bool" ? `Number(${value})` : value};`,
       // Without annotations, TypeScript would narrow a Bool, and find cycles among those of a loop.
       declare: (name, type, value, mutable) =>

@@ -141,7 +141,7 @@ export class KernelShaders {
         return accesses.get(key) as Access;
       },
       load: ({ kind, type }, at) =>
-        type === "Bool" ? `(${at} != 0u)` : type === "Float32" && kind !== "map" && !relaxed ? `flushed(${at})` : at,
+        type === "Bool" ? `(${at} != 0u)` : type === "Float32" && kind === "input" && !relaxed ? `flushed(${at})` : at,
       store: (type, at, value) =>
         `${at} = ${type === "Bool" ? `u32(${value})` : type === "Float32" && !relaxed ? `bits_f32(${value})` : value};`,
       declare: (name, _, value, mutable) => `${mutable ? "var" : "let"} ${name} = ${value};`,

@@ -74,9 +74,10 @@ export class Graph {
     return this.intern<IR.Variable>(this.unique(), [], { kind: "variable", type, known, name, range });
   }
 
-  /** A variable that runs from 0 to below `count`. */
+  /** A variable that runs from 0 to below `count`. The host's reaches `count`, in the test that ends its loop. */
   counter(known: "host" | "device", count?: Scalar, name: string = "k"): IR.Variable {
-    return this.variable("Int32", known, name, count ? [0, Math.max(0, count.range[1] - 1)] : ANY_INT32);
+    const last = count && Math.max(0, count.range[1] - Number(known === "device"));
+    return this.variable("Int32", known, name, last === undefined ? ANY_INT32 : [0, last]);
   }
 
   /** An operation, folded where that is exact for every input. */
@@ -157,7 +158,8 @@ export class Graph {
   }
 
   map(shape: IR.Shape, body: Scalar): ArrayNode {
-    const whole = body.kind === "read" && ids(body.array.shape) === ids(shape);
+    // An input is not its own copy: reading it flushes subnormals, and storing it leaves one NaN.
+    const whole = body.kind === "read" && body.array.kind !== "input" && ids(body.array.shape) === ids(shape);
     if (whole && ids(body.indices) === ids(this.indices(shape.length))) return body.array;
     const fields = { kind: "map", type: body.type, shape, body } as const;
     return this.intern<IR.MapNode>(`map ${ids(shape)} ${body.id}`, [body], fields, isIndex, shape);

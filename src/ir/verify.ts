@@ -58,6 +58,7 @@ function verifyNode(node: Node, contracted: boolean): void {
     "references must point backwards",
   );
   if (isArray(node)) verifyShape(node.shape);
+  expect(node.kind === "read" || node.children.every(({ kind }) => kind !== "input"), "an input can only be read");
   if (!isInCell(node)) expect(isUniform(node), "an array or host step cannot depend on a cell");
   switch (node.kind) {
     case "operation":

@@ -1,6 +1,6 @@
 /**
  * Gives every buffer one owner at a time. Going backwards through the steps, it releases each array after its last use,
- * and turns a move into a copy where the source is still needed or belongs to the caller.
+ * and turns a move into a copy where the source is still needed.
  */
 import type { Graph } from "../ir/graph.js";
 import type { ArrayNode } from "../ir/nodes.js";
@@ -32,7 +32,6 @@ function transfer(graph: Graph, { to, from }: Step & { kind: "move" }, after: Li
     if (target === source) return;
     const staysPut = to.some((other, n) => other === source && from[n] === source);
     const needed =
-      source.kind === "input" ||
       staysPut ||
       (after.has(source) && !to.includes(source)) ||
       from.lastIndexOf(source) > k;

@@ -172,7 +172,7 @@ export function planKernel(graph: Graph, kernel: Kernel, limits: Limits): Plan {
   const arrays = kernel.outputs.map(({ array }) => array);
   const steps = new Orderer(graph, limits).block(arrays, kernel, { done: new Set(), binders: new Set() });
   const outputs = kernel.outputs.map(({ name, array }, k) => {
-    if (array.kind !== "input" && arrays.indexOf(array) === k) return { name, array };
+    if (arrays.indexOf(array) === k) return { name, array };
     const own = graph.slot(array.type, array.shape, name);
     steps.push({ kind: "move", to: [own], from: [array] });
     return { name, array: own };

@@ -34,17 +34,6 @@ export const scratch = () => mkdtempSync(join(root, "case-"));
 export const floats = (data, shape = [data.length]) => ({ data: Float32Array.from(data), shape });
 export const ints = (data, shape = [data.length]) => ({ data: Int32Array.from(data), shape });
 
-/** An array from a function of indices that count from 1. */
-export function field(shape, f) {
-  const data = new Float32Array(shape.reduce((a, b) => a * b, 1));
-  const index = shape.map(() => 1);
-  for (let k = 0; k < data.length; k++) {
-    data[k] = f(...index);
-    for (let axis = 0; axis < shape.length && ++index[axis] > shape[axis]; axis++) index[axis] = 1;
-  }
-  return { data, shape };
-}
-
 function workerFor(stack) {
   if (!workers.has(stack)) {
     const script = "test/support/worker.js";

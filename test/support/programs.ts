@@ -74,7 +74,7 @@ export function randomProgram(seed) {
       () => `(${x()} ${pick(".+", ".-", ".*", "./", "+", "-")} ${x()})`,
       () => `(${x()} ${pick(".*", ".+")} ${pick(anyScalar(), literal(), "v")})`,
       () => `(@fma ${x()} .* ${x()} .- ${anyScalar()} * ${x()})`,
-      () => `${pick("δˣₐ(δˣ(", "δʸₐ(δʸ(", "av4(av4(", "inn(abs.("}pad(${x()}, 1; boundary = ${boundary()})))`,
+      () => `${pick("δˣₐ(δˣ(", "δʸₐ(δʸ(", "av4(av4(", "inn(abs.(")}pad(${x()}, 1; boundary = ${boundary()})))`,
       () => `circshift(${x()}, (${pick(1, -2, "n")}, ${pick(0, 1)}))`,
       () => `reverse(${x()}; dims = ${pick(1, 2)})`,
       () => `reshape(vec(permutedims(${x()})), nx, ny)`,

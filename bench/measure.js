@@ -1,0 +1,47 @@
+// What the benchmarks share: loading generated code, timing, and reporting.
+import { Buffer } from "node:buffer";
+import { readFileSync } from "node:fs";
+import { performance } from "node:perf_hooks";
+import { transformSync } from "esbuild";
+import { compile } from "../dist/index.js";
+
+export const example = (name) => readFileSync(new URL(`../examples/${name}.stc`, import.meta.url), "utf8");
+
+/** The generated modules of a program. */
+export async function modulesOf(source, options) {
+  const { files, diagnostics } = await compile(source, options);
+  if (diagnostics.length > 0) throw new Error(diagnostics[0].message);
+  const load = (text) => import(`data:text/javascript,${encodeURIComponent(transformSync(text, { loader: "ts" }).code)}`);
+  return { cpu: await load(files["main.cpu.ts"]), gpu: await load(files["main.gpu.ts"]) };
+}
+
+export function noise(nx, ny = nx) {
+  let state = 1;
+  const data = new Float32Array(nx * ny).map(() => 1 + (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32);
+  return { data, shape: [nx, ny] };
+}
+
+/** The median milliseconds of each function. They take turns, after one round to warm up. */
+export async function medians(runs, rounds = 5) {
+  const times = runs.map(() => []);
+  for (let round = 0; round <= rounds; round++) {
+    for (const [k, run] of runs.entries()) {
+      const start = performance.now();
+      await run();
+      if (round > 0) times[k].push(performance.now() - start);
+    }
+  }
+  return times.map((all) => all.sort((a, b) => a - b)[all.length >> 1]);
+}
+
+export function expectSameBits(what, a, b) {
+  const [x, y] = [a, b].map((data) => Buffer.from(data.buffer, data.byteOffset, data.byteLength));
+  if (!x.equals(y)) throw new Error(`${what}: the bits differ`);
+}
+
+export const ms = (time) => `${time.toFixed(time < 100 ? 1 : 0)} ms`;
+
+/** A goal is an upper bound on the figure. */
+export function report(what, details, figure, goal) {
+  console.log(`  ${what.padEnd(34)} ${details.padEnd(58)} ${figure.toFixed(2).padStart(6)}  goal ≤ ${goal}  ${figure <= goal ? "met" : "MISSED"}`);
+}

@@ -1,0 +1,33 @@
+// Runs the CPU rows, then the GPU rows on both Dawn software stacks.
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { compile } from "../dist/index.js";
+import { environmentFor, STACKS } from "../scripts/stacks.js";
+import { laplacianLoop, residualLoop } from "./baselines.js";
+import { example, expectSameBits, medians, modulesOf, ms, noise, report } from "./measure.js";
+
+console.log(`${cpus()[0].model}, ${cpus().length} cores, Node ${process.version}`);
+
+for (const [name, input, output, byHand] of [["residual", "H", "r", residualLoop], ["laplacian", "A", "L", laplacianLoop]]) {
+  const [{ cpu }, field] = [await modulesOf(example(name)), noise(2048)];
+  const reference = () => cpu[name]({ [input]: field })[output].data;
+  expectSameBits(name, reference(), byHand(field));
+  const [generated, loop] = await medians([reference, () => byHand(field)]);
+  report(`${name} 2048², reference / loop`, `reference ${ms(generated)}, by hand ${ms(loop)}`, generated / loop, 3);
+}
+
+const folder = mkdtempSync(join(tmpdir(), "stencilc-bench-"));
+const [command] = await medians([() => execFileSync(process.execPath, ["bin/stencilc.js", "examples/residual.stc", "-o", folder])]);
+rmSync(folder, { recursive: true });
+report("compiling the residual, seconds", "the whole command", command / 1000, 1);
+
+const link = "P = pad(A, 1); A = A .+ 0.1 .* (δˣₐ(δˣ(P)) .+ δʸₐ(δʸ(P)))\n";
+const chain = (length) => () => compile(`@kernel function chain(A::Float[nx, ny])\n${link.repeat(length)}return A\nend`);
+const [short, long] = await medians([chain(10), chain(50)], 3);
+report("compiling 50 stencils / 10", `${ms(short)} to ${ms(long)}`, long / short, 6.5);
+
+for (const stack of STACKS.filter(({ runtime }) => runtime === "node")) {
+  execFileSync(process.execPath, ["bench/gpu.js"], { stdio: "inherit", env: environmentFor(stack) });
+}
