@@ -15,12 +15,18 @@ async function stencil(name, input, output) {
   for (const size of [2048, 4096]) {
     const field = noise(size);
     const [src, dst] = [0, 1].map(() => gpu.upload(device, "Float32", field));
-    const exact = () => kernels[name]({ [input]: src }, { into: { [output]: dst } }).then(() => device.queue.onSubmittedWorkDone());
+    const exact = () =>
+      kernels[name]({ [input]: src }, { into: { [output]: dst } }).then(() => device.queue.onSubmittedWorkDone());
     const plain = (kind) => WORKGROUPS.map((shape) => plainKernel(device, kind, shape, size, src.buffer, dst.buffer));
     const times = await medians([...plain("copy"), ...plain(name), exact]);
     expectSameBits(name, (await dst.read()).data, cpu[name]({ [input]: field })[output].data);
     const [copy, byHand] = [0, 1].map(() => Math.min(...times.splice(0, WORKGROUPS.length)));
-    report(`${name} ${size}², exact / plain`, `exact ${ms(times[0])}, plain ${ms(byHand)}, copy ${ms(copy)}`, times[0] / byHand, 1);
+    report(
+      `${name} ${size}², exact / plain`,
+      `exact ${ms(times[0])}, plain ${ms(byHand)}, copy ${ms(copy)}`,
+      times[0] / byHand,
+      1,
+    );
     [src, dst].forEach((array) => array.destroy());
   }
 }
@@ -37,7 +43,10 @@ end`;
 /** The sizes of the buffers that `run` makes. */
 async function buffersMadeBy(run) {
   const sizes = [];
-  device.createBuffer = (descriptor) => (sizes.push(descriptor.size), Object.getPrototypeOf(device).createBuffer.call(device, descriptor));
+  device.createBuffer = (descriptor) => (
+    sizes.push(descriptor.size),
+    Object.getPrototypeOf(device).createBuffer.call(device, descriptor)
+  );
   await run();
   delete device.createBuffer;
   return sizes;
@@ -49,7 +58,8 @@ async function heat() {
   const field = noise(512);
   const [small, large] = [field, noise(512, 5120)].map((array) => whole.gpu.upload(device, "Float32", array));
   const expected = whole.cpu.heat({ T: field, steps: 20 }).T.data;
-  for (const kernels of [a, b]) expectSameBits("heat", (await (await kernels.heat({ T: small, steps: 20 })).T.read()).data, expected);
+  for (const kernels of [a, b])
+    expectSameBits("heat", (await (await kernels.heat({ T: small, steps: 20 })).T.read()).data, expected);
 
   const run = (kernels, T, steps) => async () => (await kernels.heat({ T, steps })).T.destroy();
   const runs = [run(a, small, 20), run(a, large, 20), run(a, small, 200)];
@@ -61,7 +71,12 @@ async function heat() {
   const made = [];
   for (const each of runs) made.push(await buffersMadeBy(each));
   const [bytes, widerBytes, longerBytes] = made.map((sizes) => sizes.reduce((x, y) => x + y));
-  report("heat, field buffers", "besides the caller's input", made[2].filter((size) => size >= field.data.byteLength).length, 2);
+  report(
+    "heat, field buffers",
+    "besides the caller's input",
+    made[2].filter((size) => size >= field.data.byteLength).length,
+    2,
+  );
   report("heat, memory at 10× the cells", `${bytes} to ${widerBytes} bytes`, widerBytes / bytes, 10);
   report("heat, memory at 10× the steps", `${bytes} to ${longerBytes} bytes`, longerBytes / bytes, 1);
 }

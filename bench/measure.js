@@ -11,13 +11,16 @@ export const example = (name) => readFileSync(new URL(`../examples/${name}.stc`,
 export async function modulesOf(source, options) {
   const { files, diagnostics } = await compile(source, options);
   if (diagnostics.length > 0) throw new Error(diagnostics[0].message);
-  const load = (text) => import(`data:text/javascript,${encodeURIComponent(transformSync(text, { loader: "ts" }).code)}`);
+  const load = (text) =>
+    import(`data:text/javascript,${encodeURIComponent(transformSync(text, { loader: "ts" }).code)}`);
   return { cpu: await load(files["main.cpu.ts"]), gpu: await load(files["main.gpu.ts"]) };
 }
 
 export function noise(nx, ny = nx) {
   let state = 1;
-  const data = new Float32Array(nx * ny).map(() => 1 + (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32);
+  const data = new Float32Array(nx * ny).map(
+    () => 1 + (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32,
+  );
   return { data, shape: [nx, ny] };
 }
 
@@ -43,5 +46,7 @@ export const ms = (time) => `${time.toFixed(time < 100 ? 1 : 0)} ms`;
 
 /** A goal is an upper bound on the figure. */
 export function report(what, details, figure, goal) {
-  console.log(`  ${what.padEnd(34)} ${details.padEnd(58)} ${figure.toFixed(2).padStart(6)}  goal ≤ ${goal}  ${figure <= goal ? "met" : "MISSED"}`);
+  console.log(
+    `  ${what.padEnd(34)} ${details.padEnd(58)} ${figure.toFixed(2).padStart(6)}  goal ≤ ${goal}  ${figure <= goal ? "met" : "MISSED"}`,
+  );
 }

@@ -10,7 +10,10 @@ import { example, expectSameBits, medians, modulesOf, ms, noise, report } from "
 
 console.log(`${cpus()[0].model}, ${cpus().length} cores, Node ${process.version}`);
 
-for (const [name, input, output, byHand] of [["residual", "H", "r", residualLoop], ["laplacian", "A", "L", laplacianLoop]]) {
+for (const [name, input, output, byHand] of [
+  ["residual", "H", "r", residualLoop],
+  ["laplacian", "A", "L", laplacianLoop],
+]) {
   const [{ cpu }, field] = [await modulesOf(example(name)), noise(2048)];
   const reference = () => cpu[name]({ [input]: field })[output].data;
   expectSameBits(name, reference(), byHand(field));
@@ -19,12 +22,15 @@ for (const [name, input, output, byHand] of [["residual", "H", "r", residualLoop
 }
 
 const folder = mkdtempSync(join(tmpdir(), "stencilc-bench-"));
-const [command] = await medians([() => execFileSync(process.execPath, ["bin/stencilc.js", "examples/residual.stc", "-o", folder])]);
+const [command] = await medians([
+  () => execFileSync(process.execPath, ["bin/stencilc.js", "examples/residual.stc", "-o", folder]),
+]);
 rmSync(folder, { recursive: true });
 report("compiling the residual, seconds", "the whole command", command / 1000, 1);
 
 const link = "P = pad(A, 1); A = A .+ 0.1 .* (δˣₐ(δˣ(P)) .+ δʸₐ(δʸ(P)))\n";
-const chain = (length) => () => compile(`@kernel function chain(A::Float[nx, ny])\n${link.repeat(length)}return A\nend`);
+const chain = (length) => () =>
+  compile(`@kernel function chain(A::Float[nx, ny])\n${link.repeat(length)}return A\nend`);
 const [short, long] = await medians([chain(10), chain(50)], 3);
 report("compiling 50 stencils / 10", `${ms(short)} to ${ms(long)}`, long / short, 6.5);
 

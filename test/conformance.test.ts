@@ -35,12 +35,9 @@ test.each(valid.filter(({ name }) => name !== "stokes"))(
   },
 );
 
-test.each(["order", "whole-range"])(
-  "under relaxed, %s runs and gives other bits on every stack",
-  async (name) => {
-    const { source, options, args, expected } = CASES.find((it) => it.name === name);
-    const kernel = await compiled(source, { ...options, arithmetic: "relaxed" });
-    for (const stack of STACKS)
-      expect(mismatch(await kernel.gpu(stack, args()), expected()), stack.name).toMatch(/\] is |another NaN/);
-  },
-);
+test.each(["order", "whole-range"])("under relaxed, %s runs and gives other bits on every stack", async (name) => {
+  const { source, options, args, expected } = CASES.find((it) => it.name === name);
+  const kernel = await compiled(source, { ...options, arithmetic: "relaxed" });
+  for (const stack of STACKS)
+    expect(mismatch(await kernel.gpu(stack, args()), expected()), stack.name).toMatch(/\] is |another NaN/);
+});

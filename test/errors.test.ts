@@ -81,14 +81,20 @@ test.each([
   ["a doubling graph", `f(x, k) = k == 0 ? x : f(x * 1.5, k - 1) + f(x + k, k - 1)\n${kernel("B = f.(A, 14)")}`],
   ["a huge integer", kernel("B = 9^9^9")],
   ["a huge shift", kernel("B = 1 << 10^12")],
-  ["an endless constant", `function f(x)\n while x > 0\n x += 0\n end\n return x\nend\nconst c = f(1)\n${kernel("B = c")}`],
+  [
+    "an endless constant",
+    `function f(x)\n while x > 0\n x += 0\n end\n return x\nend\nconst c = f(1)\n${kernel("B = c")}`,
+  ],
 ])("%s is past a limit", async (_, source) => {
   expect((await compile(source)).diagnostics.map(({ code }) => code)).toEqual(["limit"]);
 });
 
 test.each([
   ["a sum of 2000 terms", kernel(`B = A${" .+ 0.5 .* A".repeat(2000)}`)],
-  ["recursion 150 deep", `function f(x, k)\n if k == 0\n return x\n end\n return f(x, k - 1) + 1\nend\n${kernel("B = f.(A, 150)")}`],
+  [
+    "recursion 150 deep",
+    `function f(x, k)\n if k == 0\n return x\n end\n return f(x, k - 1) + 1\nend\n${kernel("B = f.(A, 150)")}`,
+  ],
   ["brackets 90 deep", kernel(`B = ${"(1 .+ ".repeat(90)}A${")".repeat(90)}`)],
   ["a window of radius 50", kernel("B = [sum(window(A, 50, i, j)) for i in 1:nx, j in 1:ny]")],
 ])("%s is within the limits", async (_, source) => {

@@ -43,7 +43,11 @@ test("Gray-Scott without feed or kill only turns U into V", async () => {
 });
 
 test("a standing sound wave has the frequency of the scheme", async () => {
-  const mode = (scale) => field([12, 10, 9], (i, j, k) => scale * cos((PI * (i - 0.5)) / 12) * cos((PI * (j - 0.5)) / 10) * cos((PI * (k - 0.5)) / 9));
+  const mode = (scale) =>
+    field(
+      [12, 10, 9],
+      (i, j, k) => scale * cos((PI * (i - 0.5)) / 12) * cos((PI * (j - 0.5)) / 10) * cos((PI * (k - 0.5)) / 9),
+    );
   const { P } = await everywhere(await example("waves"), { P: mode(1), steps: 30 });
   const frequency = 2 * Math.asin(0.5 * Math.hypot(sin(PI / 24), sin(PI / 20), sin(PI / 18)));
   expect(largestGap(P, mode(cos(30 * frequency)))).toBeLessThan(1e-5);
@@ -51,7 +55,10 @@ test("a standing sound wave has the frequency of the scheme", async () => {
 
 test("Stokes flow under a sinusoidal load is the load over 4π²", async () => {
   const stokes = await example("stokes");
-  const args = { ρg: field([24, 24], (i, j) => cos((PI * (i - 0.5)) / 24) * sin((PI * (j - 0.5)) / 24)), η: field([24, 24], () => 1) };
+  const args = {
+    ρg: field([24, 24], (i, j) => cos((PI * (i - 0.5)) / 24) * sin((PI * (j - 0.5)) / 24)),
+    η: field([24, 24], () => 1),
+  };
   const { Vy, error } = stokes.cpu({ ...args, tolerance: 1e-4 });
   const exact = field([24, 25], (i, j) => (-cos((PI * (i - 0.5)) / 24) * sin((PI * (j - 1)) / 24)) / (4 * PI * PI));
   expect(error).toBeLessThanOrEqual(1e-4);
@@ -63,7 +70,9 @@ test("lattice Boltzmann gives Poiseuille's parabola", async () => {
   const kernel = await example("lattice-boltzmann");
   const solid = field([12, 17], (_, j) => j === 1, Uint8Array);
   const exact = field([12, 17], (_, j) => (j === 1 ? 0 : (1e-4 / 0.2) * (j - 1.5) * (17.5 - j)));
-  expect(largestGap(kernel.cpu({ solid, force: 1e-4, steps: 3000 }).ux, exact) / Math.max(...exact.data)).toBeLessThan(0.01);
+  expect(largestGap(kernel.cpu({ solid, force: 1e-4, steps: 3000 }).ux, exact) / Math.max(...exact.data)).toBeLessThan(
+    0.01,
+  );
   await everywhere(kernel, { solid, steps: 5 });
 });
 
@@ -72,7 +81,12 @@ test("multigrid CG solves a Poisson problem in a few iterations", async () => {
   const bubble = (i) => (i / 32) * (1 - i / 32);
   const f = field([31, 31], (i, j) => 2 * (bubble(i) + bubble(j)));
   const { u, iterations } = await everywhere(kernel, { f });
-  expect(largestGap(u, field([31, 31], (i, j) => bubble(i) * bubble(j)))).toBeLessThan(1e-6);
+  expect(
+    largestGap(
+      u,
+      field([31, 31], (i, j) => bubble(i) * bubble(j)),
+    ),
+  ).toBeLessThan(1e-6);
   expect(iterations).toBeLessThan(10);
   expect(kernel.cpu({ f: field([30, 30], () => 1) }).error).toContain("the grid does not halve often enough");
 });
@@ -86,7 +100,9 @@ test("brackets match only in the right order", async () => {
 
 test("three orders of a product are all near the true one, and all differ", async () => {
   const [A, B] = [field([9, 200], (i, k) => sin(i * k)), field([200, 7], (k, j) => cos(k + j * j))];
-  const exact = field([9, 7], (i, j) => total(field([200], (k) => A.data[i - 1 + 9 * (k - 1)] * B.data[k - 1 + 200 * (j - 1)], Float64Array)));
+  const exact = field([9, 7], (i, j) =>
+    total(field([200], (k) => A.data[i - 1 + 9 * (k - 1)] * B.data[k - 1 + 200 * (j - 1)], Float64Array)),
+  );
   const { serial, fused, pairwise } = await everywhere(await example("products"), { A, B });
   for (const product of [serial, fused, pairwise]) expect(largestGap(product, exact)).toBeLessThan(1e-4);
   expect(new Set([serial, fused, pairwise].map(hashOf)).size).toBe(3);

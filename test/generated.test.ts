@@ -11,9 +11,11 @@ import { CASES } from "./support/cases.js";
 import { compiled, compiledFile, everywhere, floats, scratch } from "./support/harness.js";
 import { randomProgram } from "./support/programs.js";
 
-const example = (name, options) => compile(readFileSync(`examples/${name}.stc`, "utf8"), { path: `examples/${name}.stc`, ...options });
+const example = (name, options) =>
+  compile(readFileSync(`examples/${name}.stc`, "utf8"), { path: `examples/${name}.stc`, ...options });
 const beforeRuntime = (text) => text.slice(0, text.search(/\n(const SHADER|\/\/ What follows)/));
-const flat = (steps) => steps.flatMap((step) => [step, ...flat([...(step.body ?? []), ...(step.yes ?? []), ...(step.no ?? [])])]);
+const flat = (steps) =>
+  steps.flatMap((step) => [step, ...flat([...(step.body ?? []), ...(step.yes ?? []), ...(step.no ?? [])])]);
 const stepsOf = ({ manifest }, kind) => flat(manifest.kernels[0].steps).filter((step) => step.do === kind);
 
 test.each(["residual", "heat"])("the files of %s", async (name) => {
@@ -26,7 +28,9 @@ test.each(["residual", "heat"])("the files of %s", async (name) => {
 });
 
 test("the same source gives the same bytes from any folder", async () => {
-  expect((await example("stokes", { path: "/somewhere/else/stokes.stc" })).files).toEqual((await example("stokes")).files);
+  expect((await example("stokes", { path: "/somewhere/else/stokes.stc" })).files).toEqual(
+    (await example("stokes")).files,
+  );
 });
 
 const AWKWARD = `"""
@@ -52,8 +56,14 @@ test("the generated TypeScript passes tsc --strict, and types its callers", asyn
   const results = [
     ...(await Promise.all(["residual", "stokes", "multigrid", "brackets"].map((name) => example(name)))),
     await compile(AWKWARD, { path: "awkward.stc" }),
-    ...(await Promise.all([1, 2, 3, 4, 5, 6].map((seed) => compile(randomProgram(seed), { path: `random${seed}.stc` })))),
-    ...(await Promise.all(CASES.filter(({ name }) => /^(names|integers|order|sums-7|loop-in-a-cell)$/.test(name)).map(({ source, options }) => compile(source, options)))),
+    ...(await Promise.all(
+      [1, 2, 3, 4, 5, 6].map((seed) => compile(randomProgram(seed), { path: `random${seed}.stc` })),
+    )),
+    ...(await Promise.all(
+      CASES.filter(({ name }) => /^(names|integers|order|sums-7|loop-in-a-cell)$/.test(name)).map(
+        ({ source, options }) => compile(source, options),
+      ),
+    )),
   ];
   const files = Object.assign({}, ...results.map((result) => result.files));
   files["use.ts"] = `
@@ -71,7 +81,12 @@ test("the generated TypeScript passes tsc --strict, and types its callers", asyn
       return (await (await gpu.residual({ H: first.r }, { into: { r: spare.r } })).r.read()).data;
     }`;
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
-  const words = [resolve("node_modules/typescript/bin/tsc"), "--strict", "--noEmit", ...Object.keys(files).filter((name) => name.endsWith(".ts"))];
+  const words = [
+    resolve("node_modules/typescript/bin/tsc"),
+    "--strict",
+    "--noEmit",
+    ...Object.keys(files).filter((name) => name.endsWith(".ts")),
+  ];
   const output = () => {
     try {
       return execFileSync(process.execPath, words, { cwd: folder, encoding: "utf8" });
@@ -82,24 +97,36 @@ test("the generated TypeScript passes tsc --strict, and types its callers", asyn
   expect(output()).toBe("");
 });
 
-test.each([":clamp", ":wrap", ":mirror", "0"])("with boundary = %s, a tile shares its loads and has no boundary logic", async (boundary) => {
-  const source = readFileSync("examples/residual.stc", "utf8").replace("st3x3(H, i, j)", `st3x3(H, i, j; boundary = ${boundary})`);
-  const interior = /_interior\([^]*?let j = .*([^]*?)\n}/.exec((await compiled(source)).file(".wgsl"))[1];
-  expect(interior).not.toMatch(/\b(min|max|select|mod1?_i32|if)\b/);
-  // A 4×4 tile has 6×6 loads and 2·4·5 faces.
-  expect([/\bH\[/g, /sqrt_f32/g].map((pattern) => interior.match(pattern).length)).toEqual([36, 40]);
-});
+test.each([":clamp", ":wrap", ":mirror", "0"])(
+  "with boundary = %s, a tile shares its loads and has no boundary logic",
+  async (boundary) => {
+    const source = readFileSync("examples/residual.stc", "utf8").replace(
+      "st3x3(H, i, j)",
+      `st3x3(H, i, j; boundary = ${boundary})`,
+    );
+    const interior = /_interior\([^]*?let j = .*([^]*?)\n}/.exec((await compiled(source)).file(".wgsl"))[1];
+    expect(interior).not.toMatch(/\b(min|max|select|mod1?_i32|if)\b/);
+    // A 4×4 tile has 6×6 loads and 2·4·5 faces.
+    expect([/\bH\[/g, /sqrt_f32/g].map((pattern) => interior.match(pattern).length)).toEqual([36, 40]);
+  },
+);
 
 test("intermediate arrays get no buffer, and provable checks are dropped", async () => {
-  const kernel = await compiled("@kernel function k(A::Float[nx, ny])\n g = δˣₐ(A) .* 2\n B = (avˣ(g) .+ innˣ(A))'\n return B\nend");
+  const kernel = await compiled(
+    "@kernel function k(A::Float[nx, ny])\n g = δˣₐ(A) .* 2\n B = (avˣ(g) .+ innˣ(A))'\n return B\nend",
+  );
   expect([stepsOf(kernel, "allocate").length, kernel.manifest.kernels[0].failures]).toEqual([1, []]);
 });
 
 test("updating a row or an element touches only that", async () => {
-  const kernel = await compiled("@kernel function k(A::Float[nx, ny], n::Int32)\n for _ in 1:n\n A[1, :] = A[2, :]\n A[n, n] += 1\n end\n return A\nend");
+  const kernel = await compiled(
+    "@kernel function k(A::Float[nx, ny], n::Int32)\n for _ in 1:n\n A[1, :] = A[2, :]\n A[n, n] += 1\n end\n return A\nend",
+  );
   const { body } = stepsOf(kernel, "loop")[0];
   expect(body.filter((step) => step.do === "copy" || step.do === "allocate")).toEqual([]);
-  expect([...new Set(body.filter((step) => step.do === "dispatch").map(({ domain }) => domain.length))]).toEqual([1, 0]);
+  expect([...new Set(body.filter((step) => step.do === "dispatch").map(({ domain }) => domain.length))]).toEqual([
+    1, 0,
+  ]);
 });
 
 test("a convergence test runs only on the steps that make it", async () => {
@@ -108,7 +135,10 @@ test("a convergence test runs only on the steps that make it", async () => {
 });
 
 test("a chain of stencils grows linearly", async () => {
-  const size = async (length) => (await compiled(`@kernel function k(A::Float[nx, ny])\n${"A = av4(av4(pad(A, 1)))\n".repeat(length)}return A\nend`)).file(".wgsl").length;
+  const size = async (length) =>
+    (
+      await compiled(`@kernel function k(A::Float[nx, ny])\n${"A = av4(av4(pad(A, 1)))\n".repeat(length)}return A\nend`)
+    ).file(".wgsl").length;
   expect((await size(50)) / (await size(10))).toBeLessThan(6);
 });
 

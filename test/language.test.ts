@@ -3,7 +3,14 @@ import { describe, expect, test } from "vitest";
 import { compiled, everywhere, floats, ints, mismatch, STACKS } from "./support/harness.js";
 
 const f = Math.fround;
-const ARGS = { A: floats([1, 2, 3, 4, 5, 6], [3, 2]), v: floats([1, 2, 3, 4, 5]), K: ints([3, 1, 2]), x: 2.5, n: 3, u: 0xfffffffe };
+const ARGS = {
+  A: floats([1, 2, 3, 4, 5, 6], [3, 2]),
+  v: floats([1, 2, 3, 4, 5]),
+  K: ints([3, 1, 2]),
+  x: 2.5,
+  n: 3,
+  u: 0xfffffffe,
+};
 
 const DEFINITIONS = `
 struct Point
@@ -59,7 +66,9 @@ async function expectValues(rows) {
   const kernel = await compiled(program(`${lines.join("\n")}\nreturn ${names.join(", ")}`));
   const outputs = await everywhere(kernel, ARGS);
   expect(mismatch(kernel.interpret(ARGS), outputs)).toBeUndefined();
-  expect(rows.map(([code], k) => [code, outputs[names[k]]?.data ? [...outputs[names[k]].data] : outputs[names[k]]])).toEqual(rows);
+  expect(
+    rows.map(([code], k) => [code, outputs[names[k]]?.data ? [...outputs[names[k]].data] : outputs[names[k]]]),
+  ).toEqual(rows);
 }
 
 const GROUPS = {
@@ -119,7 +128,10 @@ const GROUPS = {
     ["[0 1; 2 3] .* [1, 10]", [0, 20, 1, 30]],
     ["(1:2) .+ 10 .* (1:2)'", [11, 12, 21, 22]],
     ["[v[k] for k in K]", [3, 1, 2]],
-    ["[permutedims([i + 10j + 100k + 1000l for i in 1:n, j in 1:2, k in 1:m, l in 1:ny], (4, 3, 2, 1))[2, 5, 1, 3]]", [2513]],
+    [
+      "[permutedims([i + 10j + 100k + 1000l for i in 1:n, j in 1:2, k in 1:m, l in 1:ny], (4, 3, 2, 1))[2, 5, 1, 3]]",
+      [2513],
+    ],
     ["pad(v[1:2], 3; boundary = :mirror)", [2, 1, 2, 1, 2, 1, 2, 1]],
     ["pad(K[1:1], 2; boundary = :mirror)", [3, 3, 3, 3, 3]],
     ["window(A, 1, 1, 1; boundary = (7, 9))", [7, 9, 9, 7, 1, 2, 7, 4, 5]],
@@ -141,6 +153,8 @@ const GROUPS = {
     ["s = 0; for g in (abs, y -> 2y), y in (-x, n)\n s += g(y)\n end; s", 6.5],
     ["s = 0; for i in 1:n, j in 1:n\n i + j > 4 && break\n s += 1\n end; s", 5],
     ["k = 1; while v[k] < x\n k += 1\n end; k", 3],
+    ["a = b = 0; for k in 1:n\n a = b + k; b = x\n end; a", 5.5],
+    ["sum(zeros(Int32, 1000, 1000) .+ 1) + triangle(40_000)", 801_020_000],
     ["a = b = 0; for _ in 1:n\n a = b; b += x\n end; a", 5],
     ["if x > 3\n y = 1\n elseif x > 2\n y = v[n]\n else\n y = v[100]\n end; y", 3],
     ["B = v; while sum(B) < 100\n B = B .* 2\n B[1] > 3 && continue\n B[1] += 1\n end; B", [12, 16, 24, 32, 40]],
@@ -151,7 +165,10 @@ const GROUPS = {
     ["[reduce(-, v), foldl(-, v), reduce(-, v; init = 100), foldl(-, v; init = 100)]", [-5, -13, 105, 85]],
     ["accumulate(-, v)", [1, -1, -4, 0, -5]],
     ["scanl(-, v; init = 1)", [0, -2, -5, -9, -14]],
-    ["[sum(v[1:0]), prod(v[1:m-5]), maximum(v[1:m-5]; init = -1), any(v[6:m] .> 0), all(v[6:m] .> 0)]", [0, 1, -1, 0, 1]],
+    [
+      "[sum(v[1:0]), prod(v[1:m-5]), maximum(v[1:m-5]; init = -1), any(v[6:m] .> 0), all(v[6:m] .> 0)]",
+      [0, 1, -1, 0, 1],
+    ],
     ["[count(isodd, K), sum(v .> 2), sum((n, 1, 2))]", [2, 3, 6]],
     ["[mean(A), dot(v, v), norm([n, 4])]", [3.5, 55, 5]],
     ["mean(A; dims = 2)", [2.5, 3.5, 4.5]],
@@ -189,7 +206,7 @@ describe("a call fails exactly when evaluating everything that it reaches would"
     ["y = scanl((a, b) -> a ÷ (b - 2), [K[i] for i in 1:n])", "division by zero"],
     ["y = [sum(v[k + i] for k in 1:i) for i in 1:n]", "out of range"],
     ["k = 1; while v[k] < 10\n k += 1\n end", "out of range"],
-    ["for k in 1:n\n v = v .* 2\n @assert v[1] < 5 \"too hot\"\n end", "assertion failed: too hot"],
+    ['for k in 1:n\n v = v .* 2\n @assert v[1] < 5 "too hot"\n end', "assertion failed: too hot"],
     ["v[2n] = 0; x = v[1]", "index 6 is out of range"],
     ["y = reshape(v, 2, :)", "cannot be reshaped"],
   ])("%s", async (code, message) => expect(await outcome(code)).toContain(message));
@@ -210,7 +227,8 @@ test("included files see their own names, and are read once", async () => {
     "lib/a.stc": 'include("b.stc")\ninclude("../main.stc")\nf(x) = x + c',
     "lib/b.stc": "const c = 1\n@kernel function inner(A::Float[n + 1])\n s = A[n]\n return s\nend",
   };
-  const source = 'include("lib/a.stc"); include("./lib/b.stc")\n@kernel function k(v::Float[m], d::Float = 10 / m)\n y = f(inner(v)) + d\n return y\nend';
+  const source =
+    'include("lib/a.stc"); include("./lib/b.stc")\n@kernel function k(v::Float[m], d::Float = 10 / m)\n y = f(inner(v)) + d\n return y\nend';
   const kernel = await compiled(source, { read: (path) => files[path], defines: { c: "2^4" } });
   expect(await everywhere(kernel, { v: ARGS.v })).toEqual({ y: 22 });
 });

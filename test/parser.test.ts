@@ -11,7 +11,11 @@ const statements = (text) => parse(makeSource("t.stc", "t.stc", text));
 
 function show(expr) {
   const sign = ({ name, dotted }) => (dotted ? "." : "") + name;
-  if (expr.links) return expr.links.reduce((left, link) => `(${left} ${sign(link.operator)} ${show(link.operand)})`, show(expr.first));
+  if (expr.links)
+    return expr.links.reduce(
+      (left, link) => `(${left} ${sign(link.operator)} ${show(link.operand)})`,
+      show(expr.first),
+    );
   if (expr.kind === "unary") return `(${sign(expr.operator)}${show(expr.operand)})`;
   if (expr.kind === "matrix") return `[${expr.rows.map((row) => row.map(show).join(" | ")).join("; ")}]`;
   if (expr.kind === "name" || expr.kind === "number") return expr.name ?? expr.text;
@@ -64,14 +68,45 @@ test.each([
 test("a file gives the same output however it was saved", async () => {
   const clean = readFileSync("examples/residual.stc", "utf8").replaceAll("gx", "gé");
   const { files } = await compile(clean);
-  const saved = [`\uFEFF${clean}`, clean.replaceAll("\n", "\r\n"), clean.normalize("NFD"), clean.replaceAll(" = ", "\u00A0=\u00A0"), clean.replaceAll("    ", "\t"), clean.trimEnd()];
+  const saved = [
+    `\uFEFF${clean}`,
+    clean.replaceAll("\n", "\r\n"),
+    clean.normalize("NFD"),
+    clean.replaceAll(" = ", "\u00A0=\u00A0"),
+    clean.replaceAll("    ", "\t"),
+    clean.trimEnd(),
+  ];
   for (const text of saved) expect((await compile(text)).files).toEqual(files);
 });
 
 test("damaged source gives files or diagnostics, and never an exception", async () => {
   const sources = readdirSync("examples").map((name) => readFileSync(`examples/${name}`, "utf8"));
-  const piece = fc.constantFrom("", "(", ")", "[", "]", "end", "\n", ".", ":", "?", "'", '"', "@", "=", ",", ";", "-", " 0 ", "for", "∇", "...");
-  const damaged = fc.tuple(fc.constantFrom(...sources), fc.nat(), fc.nat(6), piece).map(([text, at, length, put]) => text.slice(0, at % text.length) + put + text.slice((at % text.length) + length));
+  const piece = fc.constantFrom(
+    "",
+    "(",
+    ")",
+    "[",
+    "]",
+    "end",
+    "\n",
+    ".",
+    ":",
+    "?",
+    "'",
+    '"',
+    "@",
+    "=",
+    ",",
+    ";",
+    "-",
+    " 0 ",
+    "for",
+    "∇",
+    "...",
+  );
+  const damaged = fc
+    .tuple(fc.constantFrom(...sources), fc.nat(), fc.nat(6), piece)
+    .map(([text, at, length, put]) => text.slice(0, at % text.length) + put + text.slice((at % text.length) + length));
   const answers = async (text) => {
     const { files, diagnostics } = await compile(text);
     expect(Object.keys(files).length).toBe(diagnostics.length > 0 ? 0 : 4);
@@ -80,7 +115,14 @@ test("damaged source gives files or diagnostics, and never an exception", async 
 });
 
 test("each broken line is reported", () => {
-  const run = () => statements("f(x) = x +* 1\nfunction g(x)\n    y = (x\n    z = [1, 2 3]\n    w = x x\nend\nh(x) = x\nk(x) = )");
+  const run = () =>
+    statements("f(x) = x +* 1\nfunction g(x)\n    y = (x\n    z = [1, 2 3]\n    w = x x\nend\nh(x) = x\nk(x) = )");
   expect(run).toThrow(CompileError);
-  expect(run).toThrow(expect.objectContaining({ diagnostics: [1, 3, 4, 5, 8].map((line) => expect.objectContaining({ location: expect.objectContaining({ line }) })) }));
+  expect(run).toThrow(
+    expect.objectContaining({
+      diagnostics: [1, 3, 4, 5, 8].map((line) =>
+        expect.objectContaining({ location: expect.objectContaining({ line }) }),
+      ),
+    }),
+  );
 });

@@ -18,7 +18,12 @@ test("results stay on the device, feed the next call, and leave their inputs alo
   const gpu = await loaded(heat);
   const first = await gpu.heat({ T, steps: 3 });
   const [second, third] = await Promise.all([4, 5].map((steps) => gpu.heat({ T: first.T, steps })));
-  for (const [{ T: result }, steps] of [[first, 3], [second, 7], [third, 8]]) expect(mismatch({ T: await result.read() }, heat.cpu({ T, steps }))).toBeUndefined();
+  for (const [{ T: result }, steps] of [
+    [first, 3],
+    [second, 7],
+    [third, 8],
+  ])
+    expect(mismatch({ T: await result.read() }, heat.cpu({ T, steps }))).toBeUndefined();
 });
 
 test("a call writes into a given array, unless that is also an input", async () => {
@@ -57,7 +62,11 @@ test("an array over the device's limit, a destroyed buffer and a lost device are
 test("a time loop allocates nothing after its first steps, and submits many at once", async () => {
   const gpu = await loaded(heat);
   const counts = async (steps) => {
-    const spies = [vi.spyOn(device, "createBuffer"), vi.spyOn(device, "createBindGroup"), vi.spyOn(device.queue, "submit")];
+    const spies = [
+      vi.spyOn(device, "createBuffer"),
+      vi.spyOn(device, "createBindGroup"),
+      vi.spyOn(device.queue, "submit"),
+    ];
     await gpu.heat({ T, steps });
     return spies.map((spy) => [spy.mock.calls.length, spy.mockRestore()][0]);
   };
@@ -78,7 +87,9 @@ test("both back ends report progress and honour an abort", async () => {
   for (const call of [heat.reference, (await loaded(heat)).heat]) {
     const [controller, seen] = [new AbortController(), []];
     const onProgress = (progress) => seen.push(progress) > 2 && controller.abort(new Error("enough"));
-    await expect((async () => call({ T, steps: 1e9 }, { onProgress, signal: controller.signal }))()).rejects.toThrow("enough");
+    await expect((async () => call({ T, steps: 1e9 }, { onProgress, signal: controller.signal }))()).rejects.toThrow(
+      "enough",
+    );
     expect(seen.map(({ steps }) => steps)).toEqual([1e9, 1e9, 1e9]);
     expect(seen[2].step).toBeGreaterThan(seen[0].step);
   }

@@ -1,4 +1,5 @@
 /** Finds a GPU through Dawn. Only this file loads it, and only when a command needs a device. */
+import { spawnSync } from "node:child_process";
 import { CliError, EXIT, reasonOf } from "./errors.js";
 
 export interface OpenGpu {
@@ -22,12 +23,22 @@ export class NoAdapter extends CliError {
   }
 }
 
+/** Dawn writes its own traces to stderr where it finds no driver, so a silent child looks first. */
+function hasAdapter(flags: readonly string[]): boolean {
+  const script = `const gpu = (await import(process.argv[1])).create(process.argv.slice(2));
+    process.exit((await gpu.requestAdapter()) ? 0 : 1);`;
+  const words = ["--input-type=module", "-e", script, import.meta.resolve("webgpu"), ...flags];
+  return spawnSync(process.execPath, words, { stdio: "ignore" }).status === 0;
+}
+
 /** A device with the adapter's largest buffers. `wanted` is a part of the adapter's name. */
 export async function openGpu(wanted?: string): Promise<OpenGpu> {
   const none = wanted === undefined ? "there is no GPU adapter" : `no GPU adapter's name has "${wanted}" in it`;
+  const flags = wanted === undefined ? [] : [`adapter=${wanted}`];
+  if (!hasAdapter(flags)) throw new NoAdapter(none);
   try {
     const { create } = await import("webgpu");
-    const gpu = create(wanted === undefined ? [] : [`adapter=${wanted}`]);
+    const gpu = create(flags);
     instances.push(gpu);
     const adapter = await gpu.requestAdapter({ powerPreference: "high-performance" });
     // Dawn offers an adapter that computes nothing where it finds no other.

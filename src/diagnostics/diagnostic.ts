@@ -74,11 +74,14 @@ export function refuse(code: Code, message: string, span?: Span, help?: string):
 export function didYouMean(name: string, candidates: Iterable<string>): string | undefined {
   const plain = (text: string): string => text.slice(0, 100).normalize("NFKD").toLowerCase();
   const letters = (text: string): string => [...plain(text)].sort().join("");
+  const isAscii = (text: string): boolean => /^[ -~]*$/.test(text);
   let best: string | undefined;
   let nearest = Math.floor((name.length + 1) / 3) + 1;
   for (const candidate of candidates) {
     const edits = leven(plain(name), plain(candidate));
-    const distance = edits === 2 && letters(name) === letters(candidate) ? 1 : edits;
+    const swapped = edits === 2 && letters(name) === letters(candidate);
+    // Between equally near names, one that is typed with the same kind of characters wins.
+    const distance = (swapped ? 1 : edits) + (isAscii(name) === isAscii(candidate) ? 0 : 0.5);
     if (distance < nearest && candidate !== name) [best, nearest] = [candidate, distance];
   }
   return best === undefined ? undefined : `did you mean \`${best}\`?`;

@@ -35,8 +35,9 @@ function extend(outer: Frame, binders: readonly Node[], values: readonly Meaning
 export class Interpreter {
   /** Sees the elements and the operator of each tree that is evaluated. */
   onTree?: (node: Reduce | Scan, items: readonly Item[], join: (left: Item, right: Item) => Item) => void;
+  /** The steps that are left before it throws `OutOfSteps`. */
+  steps: number;
   private readonly top: Frame;
-  private steps: number;
 
   /** `given` has a value for each parameter and input. */
   constructor(given: ReadonlyMap<Node, ScalarValue | Cells> = new Map(), steps: number = Infinity) {

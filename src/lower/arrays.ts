@@ -246,9 +246,9 @@ export function elementForm(ctx: Context, array: ArrayValue): Value {
 }
 
 /** Turns what depends on no argument into the language's constants. */
-export function asConstant(ctx: Context, value: Value): Value {
+export function asConstant(ctx: Context, value: Value, required: boolean = false): Value {
   return mapParts(value, (part) => {
-    if (part.kind === "scalar") return part.constant ? part : typed(ctx.folded(part.node), true);
+    if (part.kind === "scalar") return part.constant ? part : typed(ctx.folded(part.node, required), true);
     if (part.kind !== "array" || part.constant || part.range) return part;
     const own = freshIndices(ctx, part.shape.length);
     const leaves = leavesOf(part.at(own));

@@ -55,6 +55,9 @@ export interface UserTree {
   readonly span: Span;
 }
 
+/** Interpreter steps spent on one value that need not be a constant. */
+const FOLDING_STEPS = 50_000;
+
 export class Context {
   readonly graph = new Graph();
   readonly program: Program;
@@ -65,7 +68,7 @@ export class Context {
   place: Place = outermostPlace();
   private readonly services: Services;
   private readonly siteNumbers = new Map<string, number>();
-  private readonly folder = new Interpreter(new Map(), 5 * LIMITS.evaluationSteps);
+  private readonly folder = new Interpreter();
   private steps = 0;
 
   constructor(program: Program, services: Services, span: Span) {
@@ -177,9 +180,10 @@ export class Context {
     if (failure !== this.graph.int(0)) this.place.effects.checks.push({ domain, failure });
   }
 
-  /** Runs the interpreter on something that depends on no argument. */
+  /** Runs the interpreter on something that a `const` needs. */
   atCompileTime<T>(run: (interpreter: Interpreter) => T): T {
     try {
+      this.folder.steps = 5 * LIMITS.evaluationSteps;
       return run(this.folder);
     } catch (error) {
       if (error instanceof OutOfSteps) this.refuse("limit", "this constant takes too long to compute");
@@ -187,12 +191,19 @@ export class Context {
     }
   }
 
-  /** The node as a constant, if it depends on no argument, index or variable. */
-  folded(node: Scalar): Scalar {
+  /** The node as a constant, if it depends on no argument, index or variable. Long work is left to run time unless `required`. */
+  folded(node: Scalar, required: boolean = false): Scalar {
     if (node.kind === "constant" || !node.fixed || node.free.length > 0) return node;
-    return this.graph.constant(
-      node.type,
-      this.atCompileTime((interpreter) => interpreter.scalar(node)),
-    );
+    const fold = (interpreter: Interpreter): Scalar => this.graph.constant(node.type, interpreter.scalar(node));
+    if (required) return this.atCompileTime(fold);
+    try {
+      this.folder.steps = FOLDING_STEPS;
+      return fold(this.folder);
+    } catch (error) {
+      if (!(error instanceof OutOfSteps || error instanceof RangeError)) throw error;
+      return node;
+    } finally {
+      this.steps += (FOLDING_STEPS - Math.max(0, this.folder.steps)) / 20;
+    }
   }
 }

@@ -45,7 +45,7 @@ import {
   typeName,
   withLeaves,
 } from "./values.js";
-import type { ArrayValue, Value } from "./values.js";
+import type { ArrayValue, Tuple, Value } from "./values.js";
 
 export interface Carried {
   readonly name: string;
@@ -92,14 +92,14 @@ function zeroLike(ctx: Context, value: Value): Value {
 }
 
 /** `init`, with its untyped numbers given the types that a trip assigns. Anything else must keep its type. */
-function widened(ctx: Context, name: string, init: Value, next: Value): Value {
+function widened(ctx: Context, name: string, init: Value, next: Value, written: Value = init): Value {
   if (
     init.kind === "tuple" &&
     next.kind === "tuple" &&
     init.struct === next.struct &&
     init.items.length === next.items.length
   ) {
-    const items = init.items.map((item, k) => widened(ctx, name, item, next.items[k]));
+    const items = init.items.map((item, k) => widened(ctx, name, item, next.items[k], (written as Tuple).items[k]));
     return items.every((item, k) => item === init.items[k]) ? init : tuple(items, init.struct);
   }
   if (init.kind === "untyped" && isNumeric(next)) {
@@ -107,6 +107,9 @@ function widened(ctx: Context, name: string, init: Value, next: Value): Value {
     const type = next.node.type === "Bool" ? "Int32" : next.node.type;
     return typed(toNode(ctx, init, converts(init, type) ? type : ctx.float));
   }
+  // It may have been taken for an integer on an earlier attempt, while other variables still had no type.
+  if (written.kind === "untyped" && isNumeric(init) && isNumeric(next) && isFloat(next) && !isFloat(init))
+    return widened(ctx, name, written, settle(ctx, next));
   const types = (array: ArrayValue): string => `${typeName(ctx.graph, elementForm(ctx, array))} ${array.shape.length}`;
   const kept =
     init.kind === "scalar"
@@ -239,7 +242,11 @@ function attempt(ctx: Context, spec: LoopSpec, layout: Layout, packing: Packing)
     const before = layout.state;
     layout.state = before.map((form, k) => {
       const value = next[k];
-      return !value ? form : form ? widened(ctx, spec.carried[k].name, form, value) : zeroLike(ctx, value);
+      return !value
+        ? form
+        : form
+          ? widened(ctx, spec.carried[k].name, form, value, spec.carried[k].init)
+          : zeroLike(ctx, value);
     });
     if (layout.state.every((form, k) => form === before[k]))
       layout.state = before.map((form) => form && settle(ctx, form));

@@ -4,6 +4,7 @@ import { excerpt } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
 import { reachable, type Input, type Kernel, type KernelParameter, type Output, type Parameter } from "../ir/nodes.js";
 import type { Scalar } from "../ir/nodes.js";
+import { LIMITS } from "../limits.js";
 import type { Expr, FunctionExpr, Name, Parameter as Declared } from "../parser/ast.js";
 import { canonicalName } from "../parser/tokens.js";
 import { MAX_SIZE } from "../runtime/arguments.js";
@@ -18,7 +19,7 @@ import type { Env } from "./scope.js";
 import { arrayAnnotation, sizeSources } from "./signature.js";
 import { requireKnownSizes } from "./sizes.js";
 import { toScalarType } from "./types.js";
-import { leavesOf, NOTHING, typed, type Value } from "./values.js";
+import { leavesOf, NOTHING, TupleTooLarge, typed, type Value } from "./values.js";
 
 export interface Lowered {
   readonly graph: Graph;
@@ -178,6 +179,8 @@ export function lowerKernel(program: Program, source: Definition): Lowered {
   try {
     return { graph: ctx.graph, kernel: lower(ctx, source), userTrees: ctx.userTrees };
   } catch (error) {
+    if (error instanceof TupleTooLarge)
+      throw ctx.error("limit", `this tuple holds more than ${LIMITS.tupleLength} items`);
     if (!(error instanceof RangeError)) throw error;
     throw ctx.error(
       "limit",

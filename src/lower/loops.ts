@@ -1,4 +1,5 @@
 /** `for` and `while`: which variables a loop carries, and what `break`, `continue` and `return` do to them. */
+import { joinSpans } from "../diagnostics/source.js";
 import type { Scalar } from "../ir/nodes.js";
 import type { Expr, ExprOf, Iteration } from "../parser/ast.js";
 import { toArray } from "./arrays.js";
@@ -142,8 +143,8 @@ function nestedFor(ctx: Context, env: Env, [{ pattern, source }, ...inner]: read
       trip,
     );
   }
-  ctx.span = source.span;
   const array = toArray(ctx, collection, "`for`");
+  ctx.span = joinSpans(pattern.span, source.span);
   const element = (counter: Scalar): Value => array.at(ctx.graph.unflatten(array.shape, counter));
   return runLoop(ctx, env, [body], ctx.graph.product(array.shape), undefined, (tripEnv, counter) =>
     trip(tripEnv, element(counter)),

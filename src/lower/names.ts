@@ -41,7 +41,7 @@ export function topLevelEnv({ module, contract, dotted }: Pick<Definition, "modu
 function constantValue(ctx: Context, expr: Expr, env: Env): Value {
   const place = { ...outermostPlace(), depth: ctx.place.depth };
   env.scope.declareAssigned(expr);
-  const value = ctx.within(place, () => asConstant(ctx, evaluate(ctx, expr, env)));
+  const value = ctx.within(place, () => asConstant(ctx, evaluate(ctx, expr, env), true));
   try {
     ctx.atCompileTime((interpreter) => interpreter.perform(place.effects));
   } catch (error) {

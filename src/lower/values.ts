@@ -2,6 +2,7 @@
 import type { Graph } from "../ir/graph.js";
 import type { Scalar, ScalarType, Shape } from "../ir/nodes.js";
 import { showSize } from "../ir/print.js";
+import { LIMITS } from "../limits.js";
 import type { FunctionExpr } from "../parser/ast.js";
 import type { Context } from "./context.js";
 import type { Env } from "./scope.js";
@@ -25,6 +26,8 @@ export type Numeric = Typed | Untyped;
 export interface Tuple {
   readonly kind: "tuple";
   readonly items: readonly Value[];
+  /** The items in it at any depth, itself included. */
+  readonly size: number;
   /** Set for an instance of a struct. */
   readonly struct?: TypeValue;
 }
@@ -130,8 +133,13 @@ export function truth(graph: Graph, value: boolean): Typed {
   return typed(value ? graph.true : graph.false, true);
 }
 
+/** Tuples may share parts, so a few calls can make one that is too large to walk. */
+export class TupleTooLarge extends Error {}
+
 export function tuple(items: readonly Value[], struct?: TypeValue): Tuple {
-  return { kind: "tuple", items, struct };
+  const size = items.reduce((sum, item) => sum + (item.kind === "tuple" ? item.size : 1), 1);
+  if (size > LIMITS.tupleLength + 1) throw new TupleTooLarge();
+  return { kind: "tuple", items, size, struct };
 }
 
 export function forced(value: Value): Value {

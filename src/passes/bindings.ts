@@ -78,7 +78,8 @@ export function limitBindings(graph: Graph, kernel: Kernel, { bindings }: Schedu
     const roots = cell.roots.map(first);
     const left = arraysRead(roots);
     if (left.length <= most) return first;
-    const second = pack(graph, roots, left.slice(most - 1));
+    // Packing them all leaves room for the loop's other results in the same stage.
+    const second = pack(graph, roots, left);
     return ((node: Node) => second(first(node))) as Mapping;
   });
 }

@@ -71,7 +71,9 @@ export function fuse(graph: Graph, kernel: Kernel, { recompute }: Schedule): Ker
   const leave = (node: Node, original: Node): Node | undefined => {
     if (original.kind === "map" && node.kind === "map" && isWorthInlining(node, wanted.get(original) ?? 0))
       inlined.add(original);
-    if (node.kind !== "read" || node.array.kind !== "map" || !inlined.has((original as Read).array)) return undefined;
+    if (node.kind !== "read" || node.array.kind !== "map") return undefined;
+    const isTableEntry = node.fixed && node.free.length === 0 && costOf([node.array.body]) < 200;
+    if (!isTableEntry && !inlined.has((original as Read).array)) return undefined;
     const [element] = atIndices(graph, [node.array.body], node.indices);
     if (element.kind !== "read") label(element, node.array.name);
     return element;

@@ -31,10 +31,7 @@ function transfer(graph: Graph, { to, from }: Step & { kind: "move" }, after: Li
     const source = from[k];
     if (target === source) return;
     const staysPut = to.some((other, n) => other === source && from[n] === source);
-    const needed =
-      staysPut ||
-      (after.has(source) && !to.includes(source)) ||
-      from.lastIndexOf(source) > k;
+    const needed = staysPut || (after.has(source) && !to.includes(source)) || from.lastIndexOf(source) > k;
     if (!needed) return void moves.push([target, source]);
     const copy = from.includes(target) ? graph.slot(target.type, target.shape, target.name) : target;
     steps.push({ kind: "copy", to: copy, from: source });

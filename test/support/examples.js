@@ -20,4 +20,7 @@ export function halfarDome(n, time) {
   return field([n, n], (i, j) => age ** (-1 / 9) * Math.max(0, 1 - radius(i, j) ** (4 / 3)) ** (3 / 7));
 }
 
-export const codes = (text) => ({ data: Int32Array.from(text, (character) => character.codePointAt(0)), shape: [text.length] });
+export const codes = (text) => ({
+  data: Int32Array.from(text, (character) => character.codePointAt(0)),
+  shape: [text.length],
+});

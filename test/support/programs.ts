@@ -27,7 +27,11 @@ export function randomProgram(seed) {
       ? pick("i", "j", "K[i, j]", "n", "K[i, j]")
       : one(
           () => `(${int(d - 1)} ${pick("+", "-", "*", "&", "|", "⊻", "<<", ">>", ">>>")} ${int(d - 1)})`,
-          () => `${pick("div", "rem", "fld", "mod", "mod1", "cld")}(${int(d - 1)}, ${one(() => pick("3", "-4", "8"), () => `${int(d - 1)} | 1`)})`,
+          () =>
+            `${pick("div", "rem", "fld", "mod", "mod1", "cld")}(${int(d - 1)}, ${one(
+              () => pick("3", "-4", "8"),
+              () => `${int(d - 1)} | 1`,
+            )})`,
           () => `${pick("min", "max")}(${int(d - 1)}, ${pick(int(d - 1), "2")})`,
           () => `${pick("floor", "ceil", "trunc", "round")}(Int32, ${float(d - 1)})`,
           () => `Int32(reinterpret(UInt32, ${float(d - 1)}) >> ${pick(3, 23)})`,
@@ -58,7 +62,8 @@ export function randomProgram(seed) {
       () => `clamp(${x()}, -1, ${x()})`,
       () => `δˣ(δˣ(st3x3(${anyField()}, i, j; boundary = ${boundary()})))`,
       () => `sum(st3x3(${anyField()}, i, j) .* [1 2 1; 0 ${literal()} 0; -1 -2 -1])`,
-      () => `${pick("sum(", "foldl(+, ", "maximum(")}${anyField()}[k, j] * ${x()} for k in 1:${pick("i", "nx", "min(nx, 3)")})`,
+      () =>
+        `${pick("sum(", "foldl(+, ", "maximum(")}${anyField()}[k, j] * ${x()} for k in 1:${pick("i", "nx", "min(nx, 3)")})`,
       () => `${pick("halve", "search", "smooth")}(${x()}, ${pick("n", "i", "2")})`,
       () => `(${x()}, ${literal()}, ${x()})[mod1(${int(d - 1)}, 3)]`,
       () => `cumsum(${anyField()}[:, j])[i]`,
@@ -78,7 +83,8 @@ export function randomProgram(seed) {
       () => `circshift(${x()}, (${pick(1, -2, "n")}, ${pick(0, 1)}))`,
       () => `reverse(${x()}; dims = ${pick(1, 2)})`,
       () => `reshape(vec(permutedims(${x()})), nx, ny)`,
-      () => `${pick("cumsum(", "accumulate(max, ", "scanl((a, b) -> 0.5a + b, ")}${x()}; dims = ${pick(1, 2)}${pick("", "", ", init = 1")})`,
+      () =>
+        `${pick("cumsum(", "accumulate(max, ", "scanl((a, b) -> 0.5a + b, ")}${x()}; dims = ${pick(1, 2)}${pick("", "", ", init = 1")})`,
       () => `(${x()} .- ${pick("sum", "mean", "minimum")}(${x()}; dims = ${pick(1, 2)}))`,
       () => `map(p -> p.offset, accumulate(compose, Affine.(${x()}, ${x()}); dims = 1))`,
       () => `(${pick("", "@fma ")}${x()} * (${x()}' * ${anyField()}))`,
@@ -94,7 +100,12 @@ export function randomProgram(seed) {
       () => `reduce(compose, Affine.(v, ${anyField()}[:, 1])).offset`,
       () => `${anyField()}[end, 1] + ${anyScalar()}`,
     );
-  const condition = () => one(() => `n > ${pick(1, 3)}`, () => `${anyScalar()} > 0.1`, () => `any(${anyField()} .< 0)`);
+  const condition = () =>
+    one(
+      () => `n > ${pick(1, 3)}`,
+      () => `${anyScalar()} > 0.1`,
+      () => `any(${anyField()} .< 0)`,
+    );
 
   const change = (d, inLoop) => {
     const [X, x] = [anyField(), anyScalar()];

@@ -6,7 +6,18 @@ import type { Context } from "../context.js";
 import { branch } from "../control.js";
 import { convertLike, fitsForm, settle } from "../promote.js";
 import { isNonEmpty } from "../sizes.js";
-import { isBool, isSequence, leavesOf, partsOf, truth, typed, typeName, untyped, withLeaves } from "../values.js";
+import {
+  isBool,
+  isSequence,
+  leavesOf,
+  partsOf,
+  truth,
+  tuple,
+  typed,
+  typeName,
+  untyped,
+  withLeaves,
+} from "../values.js";
 import type { ArrayValue, Builtin, CallSite, Value } from "../values.js";
 import { applyToVariables, eachLine, option, withFailures, type Line, type Operator } from "./combine.js";
 import { builtin } from "./define.js";
@@ -128,7 +139,7 @@ function reduce(ctx: Context, name: string, op: Value, source: Value, site: Call
   if (isSequence(source) && init && source.items.length === 0) return init;
   const array =
     source.kind === "scalar" || source.kind === "untyped"
-      ? toArray(ctx, { kind: "tuple", items: [source] }, name)
+      ? toArray(ctx, tuple([source]), name)
       : toArray(ctx, source, `\`${name}\``);
   const elements = closedUnder(
     ctx,
