@@ -33,7 +33,7 @@ const PICTURES = {
   brackets: ["depth", { text: codes("(a(b(c)(d(e(f))))g)((h)(i(j)))") }],
   products: [
     "gap",
-    { A: field([48, 500], (i, k) => Math.sin(i * k)), B: field([500, 48], (k, j) => Math.cos(k + j * j)) },
+    { A: field([48, 500], (i, k) => Math.sin(i * k * k)), B: field([500, 48], (k, j) => Math.cos(k * j * j + k ** 3)) },
   ],
 };
 

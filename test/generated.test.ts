@@ -2,6 +2,8 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { runInNewContext } from "node:vm";
+import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
 import { build } from "../src/build.js";
 import { compile } from "../src/index.js";
@@ -129,6 +131,24 @@ test("updating a row or an element touches only that", async () => {
   ]);
 });
 
+test("updating one element of each cell's own column touches only those", async () => {
+  const kernel = await compiled(`function sweep(x)
+    for k in 2:length(x)
+        x[k] += x[k-1]
+    end
+    return x
+end
+@kernel function k(A::Float[nx, ny])
+    B = [sweep(A[:, j])[i] for i in 1:nx, j in 1:ny]
+    return B
+end`);
+  const dispatches = flat(stepsOf(kernel, "loop")[0].body).filter((step) => step.do === "dispatch");
+  expect([...new Set(dispatches.map(({ domain }) => domain.length))]).toEqual([1]);
+  expect((await everywhere(kernel, { A: floats([1, 2, 3, 4, 5, 6], [3, 2]) })).B).toEqual(
+    floats([1, 3, 6, 4, 9, 15], [3, 2]),
+  );
+});
+
 test("a convergence test runs only on the steps that make it", async () => {
   const [{ yes, no }] = stepsOf(await compiledFile("examples/stokes.stc"), "if");
   expect([yes, no].map((arm) => arm.some((step) => step.do === "dispatch"))).toEqual([true, false]);
@@ -146,4 +166,17 @@ test("the verifier names the pass that broke the IR", () => {
   const [{ graph, kernel }] = build(loadProgram("@kernel function k(A::Float[n])\n return A\nend", {})).kernels;
   const outputs = [{ name: "A", array: graph.map([graph.int(2)], graph.index(1)) }];
   expect(() => verify({ ...kernel, outputs }, "fusion", true)).toThrow(/after fusion.*must belong to the domain/);
+});
+
+test("the built compiler bundles for a browser, and runs with nothing of Node", async () => {
+  const [{ text }] = buildSync({
+    entryPoints: ["dist/index.js"],
+    bundle: true,
+    platform: "browser",
+    globalName: "stencilc",
+    write: false,
+  }).outputFiles;
+  const source = readFileSync("examples/heat.stc", "utf8");
+  const { files } = await runInNewContext(`${text}; stencilc.compile(source, { path: "heat.stc" })`, { source });
+  expect({ ...files }).toEqual((await example("heat")).files);
 });

@@ -136,7 +136,7 @@ test("auto leaves to the hardware what it gets right, and only that", async () =
       .filter(([, it]) => it.native)
       .map(([name]) => name);
   expect(await native(STACKS[0])).toEqual(["add", "mul", "div", "sqrt"]);
-  expect(await native(STACKS[2])).toEqual([]);
+  expect(await native(STACKS[2])).toEqual(["sqrt"]);
 });
 
 test("an input that is only passed through loses its subnormals and NaN payloads", async () => {

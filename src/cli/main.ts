@@ -44,6 +44,7 @@ export async function main(argv: readonly string[]): Promise<number> {
     .description("Compiles array stencils to WGSL and to a TypeScript CPU reference that gives the same bits.")
     .usage("FILE... -o DIR | COMMAND [options]")
     .version((JSON.parse(packageText) as { version: string }).version)
+    .addHelpText("after", "\nFor the options of compiling, see `stencilc compile --help`.")
     .exitOverride()
     .showHelpAfterError("(add --help for the options)");
 

@@ -67,7 +67,7 @@ export function bare(text: string): string {
   let depth = 0;
   for (let k = 0; k < text.length - 1; k++) {
     depth += text[k] === "(" ? 1 : text[k] === ")" ? -1 : 0;
-    if (depth === 0) return text;
+    if (depth === 0 || (depth === 1 && text[k] === ",")) return text;
   }
   return text.startsWith("(") ? text.slice(1, -1) : text;
 }

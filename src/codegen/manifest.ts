@@ -1,7 +1,9 @@
 /** Turns a plan into the manifest's steps, and has its stages printed as shaders on the way. */
 import { positionOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, costOf, reachable, type ArrayNode, type Node, type Scalar, type Site } from "../ir/nodes.js";
+import { cellNodes, costOf, isInCell, reachable } from "../ir/nodes.js";
+import type { ArrayNode, Loop, Node, Reduce, Scalar, Scan, Site } from "../ir/nodes.js";
+import { isCellLoop } from "../passes/cells.js";
 import { stageRoots, type Plan, type Stage, type Step } from "../passes/plan.js";
 import type { Schedule } from "../passes/schedule.js";
 import { launchesOf } from "../passes/tiles.js";
@@ -17,43 +19,25 @@ export function placeName({ span }: Site): string {
   return `${span.source.name}:${line}:${column}`;
 }
 
-function tripsOf(graph: Graph, count: Scalar | undefined): Scalar {
-  const known =
-    count && count.known !== "device"
-      ? count
-      : graph.int(count && count.range[1] < 2 ** 16 ? count.range[1] : UNKNOWN_TRIPS);
-  return graph.apply("float", known);
+/** The most trips that any of these loops takes, counting those of the loops that repeat inside it. */
+function tripsOf(graph: Graph, loops: readonly (Loop | Reduce | Scan)[]): Scalar {
+  const trips = loops.map((loop) => {
+    const { count, children, free } = loop;
+    const most = count && count.range[1] < 2 ** 16 ? count.range[1] : UNKNOWN_TRIPS;
+    const own = graph.apply("float", count && count.known !== "device" ? count : graph.int(most));
+    const repeats = (inner: Node): boolean => inner.free.some((it) => it.kind === "variable" && !free.includes(it));
+    const inner = reachable(children, (node) => isInCell(node) && !isCellLoop(node)).filter(isCellLoop);
+    return graph.apply("mul", own, tripsOf(graph, inner.filter(repeats)));
+  });
+  return trips.reduce((a, b) => graph.apply("max", a, b), graph.constant("Float32", 1));
 }
 
-/** A rough count of one thread's operations. Loops are taken to nest as deep as their variables show. */
+/** A rough count of one workgroup's operations. */
 function workOf(graph: Graph, stage: Stage, workgroup: number): Scalar {
   const roots = stageRoots(stage);
-  const loops = [...cellNodes(roots), ...(stage.scan ? [stage.scan.node] : [])].filter(
-    (node) => node.kind === "reduce" || (node.kind === "loop" && !node.host) || node === stage.scan?.node,
-  ) as (Node & { counter: Scalar; count?: Scalar })[];
-  const base = (costOf(roots) + 8) * workgroup;
-  if (loops.length === 0) return graph.int(Math.min(base, 2 ** 31 - 1));
-  const trips = loops.map((loop) => {
-    const around = loops.filter(
-      (outer) =>
-        outer === loop ||
-        loop.free.some(
-          (binder) =>
-            outer.children.some((child) => child.free.includes(binder)) &&
-            !outer.free.includes(binder) &&
-            binder.kind === "variable",
-        ),
-    );
-    return around
-      .slice(0, 4)
-      .map(({ count }) => tripsOf(graph, count))
-      .reduce((a, b) => graph.apply("mul", a, b));
-  });
-  return graph.apply(
-    "mul",
-    graph.constant("Float32", Math.fround(base / 4)),
-    trips.reduce((a, b) => graph.apply("max", a, b)),
-  );
+  const loops = [...cellNodes(roots).filter(isCellLoop), ...(stage.scan ? [stage.scan.node] : [])];
+  const once = graph.int((costOf(roots) + 8) * workgroup);
+  return loops.length === 0 ? once : graph.apply("mul", graph.apply("float", once), tripsOf(graph, loops));
 }
 
 export function describeKernel(

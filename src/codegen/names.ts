@@ -35,7 +35,7 @@ const SPELLED: Readonly<Record<string, string>> = {
 
 /** Letters that every WGSL and TypeScript compiler takes, whatever its version of Unicode. */
 const SAFE =
-  /[\w\u00C0-\u00D6\u00D8-\u00F6\u00F8-\u02B8\u02E0-\u02E4\u0300-\u036F\u0391-\u03A1\u03A3-\u03E1\u0400-\u0481\u1D00-\u1DBF\u1E00-\u1EFF\u2090-\u209C\u4E00-\u9FA5]/;
+  /[\u0300-\u036F\w\u00C0-\u00D6\u00D8-\u00F6\u00F8-\u02B8\u02E0-\u02E4\u0391-\u03A1\u03A3-\u03E1\u0400-\u0481\u1D00-\u1DBF\u1E00-\u1EFF\u2090-\u209C\u4E00-\u9FA5]/;
 
 export function identifier(name: string): string {
   const spell = (character: string): string => {

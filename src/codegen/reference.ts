@@ -1,7 +1,15 @@
 /** Prints the body of a kernel's CPU reference: plain loops, with `f32` wherever the language rounds. */
 import { lineOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
-import { reachable, type ArrayNode, type Constant, type Node, type Scalar, type ScalarType } from "../ir/nodes.js";
+import {
+  cellNodes,
+  reachable,
+  type ArrayNode,
+  type Constant,
+  type Node,
+  type Scalar,
+  type ScalarType,
+} from "../ir/nodes.js";
 import { shortestFloat32, showConstant } from "../ir/print.js";
 import { allSteps, stageRoots, type Plan, type Stage, type Step } from "../passes/plan.js";
 import { ELEMENTS } from "../runtime/arguments.js";
@@ -10,6 +18,14 @@ import { placeName } from "./manifest.js";
 import { commentText, Namer } from "./names.js";
 
 const SIGNS: Readonly<Record<string, string>> = { add: "+", sub: "-", mul: "*" };
+
+/**
+ * V8 inlines about this many calls of `f32` in one function, and the rest make it six times slower. A kernel with more
+ * has the body of `f32` written in their place.
+ */
+const INLINED_CALLS = 150;
+
+const ROUNDED_IN_PLACE = `((exact = $0), exact * exact < 1.381786886454191e-76 ? exact * 0 : Math.fround(exact))`;
 
 export const quoted = (text: string): string =>
   JSON.stringify(text).replace(/[\u2028\u2029<]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
@@ -37,6 +53,7 @@ class ReferencePrinter {
   /** Variables that change, or that outlive the block that sets them. They are declared at the top. */
   private readonly mutable = new Set<Node>();
   private readonly syntax: Syntax;
+  private readonly roundsInPlace: boolean;
   private failures?: string;
   private loops = 0;
 
@@ -44,21 +61,29 @@ class ReferencePrinter {
     this.graph = graph;
     this.plan = plan;
     this.typed = typed;
-    this.namer = new Namer(["args", "options", "pool", "failure"], outer);
+    this.namer = new Namer(["args", "options", "pool", "failure", "exact"], outer);
     const annotated = (text: string): string => (typed ? `: ${text}` : "");
+    const stages = allSteps(plan.steps).flatMap((step) =>
+      step.kind === "stage" ? cellNodes(stageRoots(step.stage)) : [],
+    );
+    this.roundsInPlace =
+      stages.filter((node) => (node.kind === "operation" || node.kind === "read") && node.type === "Float32").length >
+      INLINED_CALLS;
+    const rounded = (text: string): string =>
+      this.roundsInPlace && text.startsWith("f32(") ? fillTemplate(ROUNDED_IN_PLACE, [text.slice(4, -1)]) : text;
     this.syntax = {
       counter: "let",
       constant: constantText,
       operation: ({ op, definition, linear, wraps }, operands) => {
         if (linear && !wraps) return `(${operands[0]} ${SIGNS[op]} ${operands[1]})`;
         return definition.typescript
-          ? fillTemplate(definition.typescript, operands)
+          ? rounded(fillTemplate(definition.typescript, operands))
           : `${definition.name}(${operands.join(", ")})`;
       },
       outer: (node) => this.nameOf(node),
       element: (array, indices) => this.element(array, indices),
       load: ({ kind, type }, at) =>
-        type === "Bool" ? `(${at} !== 0)` : type === "Float32" && kind === "input" ? `f32(${at})` : at,
+        type === "Bool" ? `(${at} !== 0)` : type === "Float32" && kind === "input" ? rounded(`f32(${at})`) : at,
       store: (type, at, value) => `${at} = ${type === "Bool" ? `Number(${value})` : value};`,
       // Without annotations, TypeScript would narrow a Bool, and find cycles among those of a loop.
       declare: (name, type, value, mutable) =>
@@ -97,6 +122,7 @@ class ReferencePrinter {
       ...head,
       ...(this.failures ? [this.failures] : []),
       "const pool = new ArrayPool();",
+      ...(this.roundsInPlace ? ["let exact = 0;"] : []),
       ...declarations,
       "",
       ...body,

@@ -21,7 +21,7 @@ import * as T from "./tokens.js";
 
 type Rule<Result> = ParserMethod<[], Result>;
 
-const SPELLINGS: Readonly<Record<string, string>> = { "≤": "<=", "≥": ">=", "≠": "!=", "∈": "in", "": "*" };
+const SPELLINGS = new Map(Object.entries({ "≤": "<=", "≥": ">=", "≠": "!=", "∈": "in", "": "*" }));
 
 export function tooDeep(span: Span): never {
   refuse("limit", `this is nested more than ${LIMITS.nesting} deep`, span, "name some of the parts");
@@ -226,7 +226,7 @@ export class Grammar extends EmbeddedActionsParser {
 
   private readonly name: Rule<Name> = this.RULE("name", (): Name => {
     const token = this.CONSUME(T.Identifier);
-    return { kind: "name", name: SPELLINGS[token.image.slice(0, 2)] ?? token.image, span: this.spanOf(token) };
+    return { kind: "name", name: SPELLINGS.get(token.image) ?? token.image, span: this.spanOf(token) };
   });
 
   private readonly primary: Rule<Expr> = this.RULE("primary", (): Expr => {
@@ -469,7 +469,7 @@ export class Grammar extends EmbeddedActionsParser {
 
   private operatorOf(token: IToken): Operator {
     const name = token.image.replace(/^\./, "");
-    return { name: SPELLINGS[name] ?? name, dotted: name !== token.image, span: this.spanOf(token) };
+    return { name: SPELLINGS.get(name) ?? name, dotted: name !== token.image, span: this.spanOf(token) };
   }
 
   private spanOf(token: IToken): Span {

@@ -50,7 +50,9 @@ export function endOf(token: IToken): number {
 }
 
 function touching(left: IToken | undefined, right: IToken | undefined): boolean {
-  return left !== undefined && right !== undefined && endOf(left) === right.startOffset;
+  return (
+    left !== undefined && right !== undefined && right.tokenType !== T.Newline && endOf(left) === right.startOffset
+  );
 }
 
 class LayoutPass {
@@ -163,7 +165,8 @@ class LayoutPass {
       const help = `put a space before the dot of an operator, or write \`${image}0\``;
       return { code: "syntax", message: `\`${image}${next.image}\` is ambiguous`, help };
     }
-    const malformed = next.tokenType === T.Numeral || (next.tokenType === T.Identifier && /^0([xbo]|$)/.test(image));
+    const malformed =
+      next.tokenType === T.Numeral || (next.tokenType === T.Identifier && /^0[xbo]/.test(image + next.image));
     return malformed ? { code: "syntax", message: `\`${image}${next.image}\` is not a number` } : undefined;
   }
 

@@ -15,7 +15,7 @@ import {
 } from "../ir/nodes.js";
 import type { Loop, Node, Reduce, Scalar, Scan, Sequence, Shape } from "../ir/nodes.js";
 import { combination, elementAt, replacingResults, rewrite, rewriteKernel, substitute, tree } from "../ir/rewrite.js";
-import { rewriteCells, type Cell } from "./cells.js";
+import { isCellLoop, rewriteCells, type Cell } from "./cells.js";
 import type { Schedule } from "./schedule.js";
 
 /** Levels of blocks. What is left after them, one thread combines. */
@@ -127,7 +127,7 @@ function splitInCells(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel 
   const done = new Map<Node, Scalar[]>();
   return rewriteCells(graph, kernel, (cell) => {
     const replace = (node: Compound): Scalar[] | undefined => {
-      if (node.kind !== "reduce" && (node.kind !== "loop" || node.host)) return undefined;
+      if (!isCellLoop(node)) return undefined;
       const lanes = lanesOf(graph, node, cell, node.kind === "reduce" ? schedule.block : schedule.chunk);
       if (!lanes) return undefined;
       const [sizes, first] = [lanes.map(({ axis }) => cell.domain[axis]), graph.indices(lanes.length)];

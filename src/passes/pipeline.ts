@@ -9,6 +9,7 @@ import { contract } from "./contract.js";
 import { fuse } from "./fuse.js";
 import { hoist } from "./hoist.js";
 import { makeUpdatesSafe } from "./in-place.js";
+import { narrow } from "./narrow.js";
 import { planKernel } from "./order.js";
 import { groupTrees, parallelise } from "./parallel.js";
 import type { Plan } from "./plan.js";
@@ -18,7 +19,7 @@ import { unroll } from "./unroll.js";
 
 type Passes = Readonly<Record<string, (graph: Graph, kernel: Kernel, schedule: Schedule) => Kernel>>;
 
-const SHARED: Passes = { contract, prune, unroll, hoist, fuse };
+const SHARED: Passes = { contract, prune, unroll, hoist, fuse, narrow };
 const FOR_CPU: Passes = { makeUpdatesSafe, hoist };
 const FOR_GPU: Passes = { parallelise, groupTrees, makeUpdatesSafe, hoist, limitBindings };
 

@@ -2,6 +2,7 @@
 import type { Graph } from "../ir/graph.js";
 import { constantOf, costOf, type Compound, type Kernel, type Loop, type Reduce, type Scalar } from "../ir/nodes.js";
 import { combination, elementAt, replacingResults, rewriteKernel, substitute, tree } from "../ir/rewrite.js";
+import { isCellLoop } from "./cells.js";
 
 const MAX_TRIPS = 128;
 const MAX_COST = 2000;
@@ -32,7 +33,7 @@ function unrolledTree(graph: Graph, reduce: Reduce, count: number): Scalar[] {
 
 export function unroll(graph: Graph, kernel: Kernel): Kernel {
   const replace = (node: Compound): Scalar[] | undefined => {
-    if (node.kind !== "reduce" && (node.kind !== "loop" || node.host)) return undefined;
+    if (!isCellLoop(node)) return undefined;
     const count = node.count && constantOf(node.count);
     // A loop that ends early is left alone: written out, it would always take every trip.
     const endsEarly = node.kind === "loop" && node.condition !== graph.true;

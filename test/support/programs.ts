@@ -67,6 +67,7 @@ export function randomProgram(seed) {
       () => `${pick("halve", "search", "smooth")}(${x()}, ${pick("n", "i", "2")})`,
       () => `(${x()}, ${literal()}, ${x()})[mod1(${int(d - 1)}, 3)]`,
       () => `cumsum(${anyField()}[:, j])[i]`,
+      () => `sweep(${anyField()}[:, j], ${pick("n", "j")})[i]`,
     );
   };
 
@@ -159,6 +160,14 @@ function search(x, most)
         k * x > 2 && return x - k
     end
     return -x
+end
+
+function sweep(column, most)
+    for k in 2:min(length(column), most)
+        column[k] += 0.5 * column[k-1]
+        column[k] > 2 && break
+    end
+    return column
 end
 
 function smooth(x, trips)
