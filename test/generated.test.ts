@@ -1,5 +1,5 @@
 // The generated files as text: snapshots, types, and what the optimiser must have done.
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { runInNewContext } from "node:vm";
@@ -53,7 +53,7 @@ test("users' text and names stay text and names", async () => {
   expect(kernel.cpu({ pool: floats([1]) }).error).toContain('*/ $(x) ` "\n');
 });
 
-test("the generated TypeScript passes tsc --strict, and types its callers", async () => {
+test("the generated TypeScript passes tsc --strict and deno check, and types its callers", async () => {
   const folder = scratch();
   const results = [
     ...(await Promise.all(["residual", "stokes", "multigrid", "brackets"].map((name) => example(name)))),
@@ -89,14 +89,12 @@ test("the generated TypeScript passes tsc --strict, and types its callers", asyn
     "--noEmit",
     ...Object.keys(files).filter((name) => name.endsWith(".ts")),
   ];
-  const output = () => {
-    try {
-      return execFileSync(process.execPath, words, { cwd: folder, encoding: "utf8" });
-    } catch (error) {
-      return error.stdout;
-    }
-  };
-  expect(output()).toBe("");
+  expect(spawnSync(process.execPath, words, { cwd: folder, encoding: "utf8" })).toMatchObject({
+    status: 0,
+    stdout: "",
+  });
+  const deno = [resolve("node_modules/deno/bin.cjs"), "check", "stokes.gpu.ts", "stokes.cpu.ts"];
+  expect(spawnSync(process.execPath, deno, { cwd: folder, encoding: "utf8" })).toMatchObject({ status: 0 });
 });
 
 test.each([":clamp", ":wrap", ":mirror", "0"])(

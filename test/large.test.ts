@@ -107,3 +107,19 @@ end`);
     f(12 / 78),
   ]);
 });
+
+test("a sum over all pairs keeps its partial totals few", async () => {
+  const kernel = await compiled(
+    "@kernel function k(x::Float[n])\n y = [sum(abs(x[i] - x[j]) for j in 1:n) for i in 1:n]\n return y\nend",
+    { schedule: { block: 2 } },
+  );
+  // In blocks of 2, the totals would be more than a device binds by default.
+  expect((await everywhere(kernel, { x: field([8500], (i) => i % 2) }, [STACKS[1]])).y.data[0]).toBe(4250);
+});
+
+test("a scalar loop that ends early does not go on through its count", async () => {
+  const kernel = await compiled(
+    "@kernel function k(x::Float)\n for _ in 1:typemax(Int32)\n x += 1\n x > 10_000 && break\n end\n return x\nend",
+  );
+  expect(await everywhere(kernel, { x: 0 })).toEqual({ x: 10_001 });
+});

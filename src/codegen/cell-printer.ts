@@ -11,8 +11,9 @@ import {
   type Node,
   type Operation,
 } from "../ir/nodes.js";
-import type { Reduce, Scalar, ScalarType, Sequence } from "../ir/nodes.js";
+import type { Reduce, Scalar, ScalarType } from "../ir/nodes.js";
 import type { Stage } from "../passes/plan.js";
+import { printLoop, printScan, printTree } from "./loops.js";
 import { commentText, type Namer } from "./names.js";
 
 /** An element of an array, as the scalars that it needs and the text that they make. */
@@ -30,14 +31,19 @@ export interface Syntax {
   element(array: ArrayNode, indices: readonly Scalar[]): Access;
   load(array: ArrayNode, element: string): string;
   store(type: ScalarType, element: string, value: string): string;
-  declare(name: string, type: ScalarType, value: string, mutable: boolean): string;
+  declare(name: string, type: ScalarType, value: string | undefined, mutable: boolean): string;
   stack(name: string, type: ScalarType, length: number): string;
   /** The word that declares a loop's counter. */
   readonly counter: string;
+  /** Whether an arm that is not taken should be skipped. It is for speed alone: every node is total. */
+  readonly lazyArms: boolean;
 }
 
 /** A longer expression gets a name even if it is used once. */
 const INLINE_LENGTH = 56;
+
+/** Selections inside more scopes than this evaluate both arms, which bounds the recursion. */
+const LAZY_DEPTH = 24;
 
 export const INDEX_NAMES = ["i", "j", "k", "l"];
 
@@ -54,6 +60,8 @@ interface Scope {
   /** Expressions that have no name yet. */
   readonly inline: Set<Node>;
   readonly bound: ReadonlySet<Node>;
+  /** For an arm of a selection: what is evaluated only there. */
+  readonly owned?: ReadonlySet<Node>;
   readonly lines: string[];
   place?: string;
 }
@@ -86,9 +94,9 @@ function offsetName(index: Scalar, axis: number): string | undefined {
 }
 
 export class CellPrinter {
-  private readonly graph: Graph;
-  private readonly syntax: Syntax;
-  private readonly namer: Namer;
+  readonly graph: Graph;
+  readonly syntax: Syntax;
+  readonly namer: Namer;
   private readonly uses = new Map<Node, number>();
   private readonly scopes: Scope[] = [{ texts: new Map(), inline: new Set(), bound: new Set(), lines: [] }];
 
@@ -136,7 +144,9 @@ export class CellPrinter {
       const node = pending[pending.length - 1];
       const isDone = (it: Node): boolean => this.homeOf(it).texts.has(it);
       const missing =
-        isDone(node) || node.kind === "result" ? undefined : this.operandsOf(node).find((it) => !isDone(it));
+        isDone(node) || node.kind === "result" || this.isLazy(node)
+          ? undefined
+          : this.operandsOf(node).find((it) => !isDone(it));
       if (missing) pending.push(missing);
       else if (isDone(node)) pending.pop();
       else this.print(node as Scalar);
@@ -168,10 +178,10 @@ export class CellPrinter {
       return when.kind === "constant" && when.value ? store : `if (${bare(this.text(when))}) { ${store} }`;
     });
     this.add(...pending);
-    if (scan) this.scan(scan);
+    if (scan) printScan(this, scan);
   }
 
-  private element(array: ArrayNode, indices: readonly Scalar[]): string {
+  element(array: ArrayNode, indices: readonly Scalar[]): string {
     const { operands, text } = this.syntax.element(array, indices);
     return text(operands.map((operand) => this.text(operand)));
   }
@@ -182,7 +192,10 @@ export class CellPrinter {
   }
 
   private homeOf(node: Node): Scope {
-    return this.scopes.findLast(({ bound }) => node.free.some((binder) => bound.has(binder))) ?? this.scopes[0];
+    return (
+      this.scopes.findLast(({ bound, owned }) => owned?.has(node) || node.free.some((binder) => bound.has(binder))) ??
+      this.scopes[0]
+    );
   }
 
   private use(node: Node, from: Scope): string {
@@ -229,6 +242,7 @@ export class CellPrinter {
     const { syntax } = this;
     const home = this.homeOf(node);
     if (node.kind === "constant") return void home.texts.set(node, syntax.constant(node));
+    if (this.isLazy(node)) return this.inScope(home, () => this.choice(node, home));
     if (node.kind === "result" && isInCell(node)) return this.result(node.of, node.position, node, home);
     if (node.kind !== "operation" && node.kind !== "read") return void home.texts.set(node, syntax.outer(node));
     const operands = this.operandsOf(node).map((operand) => this.use(operand, home));
@@ -236,153 +250,81 @@ export class CellPrinter {
       node.kind === "read"
         ? syntax.load(node.array, syntax.element(node.array, node.indices).text(operands))
         : syntax.operation(node, operands);
+    this.define(node, text, home);
+  }
+
+  private define(node: Scalar, text: string, home: Scope): void {
     home.texts.set(node, text);
     home.inline.add(node);
     if ((this.uses.get(node) ?? 0) > 1 || (node.name && node.type !== "Int32") || text.length > INLINE_LENGTH)
       this.declare(node, home);
   }
 
+  /** Prints in an outer scope, as if those further in were not open. */
+  private inScope<T>(home: Scope, print: () => T): T {
+    const inner = this.scopes.splice(this.scopes.indexOf(home) + 1);
+    const result = print();
+    this.scopes.push(...inner);
+    return result;
+  }
+
+  private isLazy(node: Node): node is Operation & { op: "select" } {
+    return this.syntax.lazyArms && node.kind === "operation" && node.op === "select" && this.scopes.length < LAZY_DEPTH;
+  }
+
+  /** What nothing but this arm uses, and no outer scope could hold. */
+  private ownedBy(arm: Scalar, home: Scope): Set<Node> {
+    const [owned, visits] = [new Set<Node>(), new Map<Node, number>()];
+    for (const pending: Node[] = [arm]; pending.length > 0;) {
+      const node = pending.pop() as Node;
+      visits.set(node, (visits.get(node) ?? 0) + 1);
+      if (visits.get(node) !== this.uses.get(node) || !isInCell(node) || node.children.length === 0) continue;
+      if (this.homeOf(node) !== home) continue;
+      owned.add(node);
+      pending.push(...this.operandsOf(node));
+    }
+    return owned;
+  }
+
+  /** A selection whose arms keep their own work to themselves: an `if` where they need statements. */
+  private choice(node: Operation, home: Scope): void {
+    const [test, ...arms] = node.args;
+    const condition = this.text(test);
+    const printed = arms.map((arm) => {
+      const scope: Scope = {
+        texts: new Map(),
+        inline: new Set(),
+        bound: new Set(),
+        owned: this.ownedBy(arm, home),
+        lines: [],
+      };
+      this.scopes.push(scope);
+      const text = this.homeOf(arm) === scope ? this.text(arm) : this.inScope(home, () => this.text(arm));
+      this.scopes.pop();
+      return { text, lines: scope.lines };
+    });
+    if (printed.every(({ lines }) => lines.length === 0)) {
+      return this.define(node, this.syntax.operation(node, [condition, ...printed.map(({ text }) => text)]), home);
+    }
+    const name = this.namer.fresh(this.nameFor(node));
+    const [yes, no] = printed.map(({ text, lines }) => [...lines, `${name} = ${text};`]);
+    this.add(
+      this.syntax.declare(name, node.type, undefined, true),
+      `if (${condition}) {`,
+      ...yes,
+      "} else {",
+      ...no,
+      "}",
+    );
+    home.texts.set(node, name);
+  }
+
   /** Prints a loop or tree once, in its own home, whatever is being printed further in. */
   private result(of: Loop | Reduce, position: number, node: Scalar, home: Scope): void {
     if (!home.texts.has(of)) {
-      const inner = this.scopes.splice(this.scopes.indexOf(home) + 1);
-      home.texts.set(of, (of.kind === "loop" ? this.loop(of) : this.tree(of)).join(" "));
-      this.scopes.push(...inner);
+      const results = this.inScope(home, () => (of.kind === "loop" ? printLoop(this, of) : printTree(this, of)));
+      home.texts.set(of, results.join(" "));
     }
     home.texts.set(node, (home.texts.get(of) as string).split(" ")[position]);
-  }
-
-  private variables(nodes: readonly Scalar[], name: (k: number) => string): string[] {
-    const texts = nodes.map((node) => bare(this.text(node)));
-    const names = nodes.map((_, k) => this.namer.fresh(name(k)));
-    this.add(...nodes.map(({ type }, k) => this.syntax.declare(names[k], type, texts[k], true)));
-    return names;
-  }
-
-  private counting(
-    counter: Node,
-    count: string | undefined,
-    more: (readonly [Node, string])[],
-    body: (k: string) => void,
-  ): void {
-    const k = this.namer.fresh("step");
-    this.block(
-      `for (${this.syntax.counter} ${k} = 0; ${count ? `${k} < ${count}` : ""}; ${k}++)`,
-      [[counter, k], ...more],
-      () => body(k),
-    );
-  }
-
-  private loop({ counter, count, condition, carried, init, next }: Loop): string[] {
-    const names = this.variables(init as Scalar[], (k) => carried[k].name ?? "state");
-    this.counting(
-      counter,
-      count && this.snapshot(count, "trips"),
-      carried.map((variable, k) => [variable, names[k]]),
-      () => {
-        if (condition.kind !== "constant" || !condition.value) this.add(`if (!${this.text(condition)}) { break; }`);
-        this.assign(names, next as Scalar[]);
-      },
-    );
-    return names;
-  }
-
-  /** Sets `into` to `left` combined with `right`, under `header`. */
-  private combine(
-    header: string,
-    of: Sequence,
-    left: readonly string[],
-    right: readonly string[],
-    into: readonly string[],
-    first: string[] = [],
-  ): void {
-    const names = [
-      ...of.left.map((variable, k) => [variable, left[k]] as const),
-      ...of.right.map((variable, k) => [variable, right[k]] as const),
-    ];
-    this.block(header, names, () => {
-      this.add(...first);
-      this.assign(into, of.combined);
-    });
-  }
-
-  /** Stacks for the finished runs of a tree: one for each 1 in the binary count so far. */
-  private stacks({ left, count }: Sequence, name: string): string[] {
-    const length = 33 - Math.clz32(Math.max(1, count.range[1]));
-    const names = left.map(() => this.namer.fresh(name));
-    this.add(...left.map(({ type }, k) => this.syntax.stack(names[k], type, length)));
-    return names;
-  }
-
-  /** Takes element `k`, and merges it with the runs that it completes. With `last`, the final element merges with all. */
-  private pushRun(of: Sequence, k: string, runs: readonly string[], top: string, last?: string): string[] {
-    const run = this.variables(of.element, () => "run");
-    const bits = this.namer.fresh("bits");
-    const test = last ? `${top} > 0 && ((${bits} & 1) > 0 || ${k} + 1 >= ${last})` : `(${bits} & 1) > 0`;
-    const header = `for (${this.syntax.counter} ${bits} = ${k}; ${test}; ${bits} >>= 1)`;
-    this.combine(
-      header,
-      of,
-      runs.map((name) => `${name}[${top}]`),
-      run,
-      run,
-      [`${top}--;`],
-    );
-    this.add(...runs.map((name, part) => `${name}[${top}] = ${run[part]};`));
-    return run;
-  }
-
-  private depth(): string {
-    const top = this.namer.fresh("top");
-    this.add(`${this.syntax.counter} ${top} = 0;`);
-    return top;
-  }
-
-  private tree(reduce: Reduce): string[] {
-    const [count, runs, top] = [this.snapshot(reduce.count, "count"), this.stacks(reduce, "runs"), this.depth()];
-    this.counting(reduce.counter, count, [], (k) => {
-      this.pushRun(reduce, k, runs, top, count);
-      this.add(`${top}++;`);
-    });
-    return runs.map((name) => `${name}[0]`);
-  }
-
-  private scan({ node, targets }: NonNullable<Stage["scan"]>): void {
-    const { seed, instead, order, left, element } = node;
-    const count = this.snapshot(node.count, "count");
-    const seeded = seed && this.snapshot(seed.when, "seeded");
-    const write = (prefix: readonly string[]): void => {
-      const replace = (): void => this.assign(prefix, instead?.values ?? []);
-      if (instead) this.block(`if (${bare(this.text(instead.when))})`, [], replace);
-      targets.forEach(
-        (array, part) =>
-          array && this.add(this.syntax.store(array.type, this.element(array, node.position), prefix[part])),
-      );
-    };
-    if (order === "left") {
-      const state = this.variables(seed?.values ?? left.map(({ type }) => this.graph.zero(type)), () => "state");
-      return this.counting(node.counter, count, [], (k) => {
-        const item = element.map((part) => this.snapshot(part, "item"));
-        const always = seed?.when.kind === "constant" && seed.when.value;
-        this.combine(always ? "" : `if (${k} > 0${seeded ? ` || ${seeded}` : ""})`, node, state, item, state);
-        if (!always) this.block("else", [], () => this.add(...state.map((name, part) => `${name} = ${item[part]};`)));
-        write(state);
-      });
-    }
-    // Beside each run stands the prefix that ends before it. The first of those is the seed.
-    const [runs, prefixes, top] = [this.stacks(node, "runs"), this.stacks(node, "before"), this.depth()];
-    seed?.values.forEach((value, part) => this.add(`${prefixes[part]}[0] = ${bare(this.text(value))};`));
-    this.counting(node.counter, count, [], (k) => {
-      const run = this.pushRun(node, k, runs, top);
-      this.combine(
-        `if (${top} > 0${seeded ? ` || ${seeded}` : ""})`,
-        node,
-        prefixes.map((name) => `${name}[${top}]`),
-        run,
-        run,
-      );
-      this.add(`${top}++;`, ...prefixes.map((name, part) => `${name}[${top}] = ${run[part]};`));
-      write(run);
-    });
   }
 }

@@ -43,6 +43,15 @@ function constantText({ type, value }: Constant): string {
   return short.startsWith("-") ? `(${short})` : short;
 }
 
+function countRoundings({ steps }: Plan): number {
+  const nodes = allSteps(steps).flatMap((step) => (step.kind === "stage" ? cellNodes(stageRoots(step.stage)) : []));
+  const rounds = (node: Node): boolean =>
+    node.kind === "operation"
+      ? Boolean(node.definition.typescript?.startsWith("f32("))
+      : node.kind === "read" && node.array.kind === "input";
+  return nodes.filter(rounds).length;
+}
+
 class ReferencePrinter {
   private readonly graph: Graph;
   private readonly plan: Plan;
@@ -63,16 +72,13 @@ class ReferencePrinter {
     this.typed = typed;
     this.namer = new Namer(["args", "options", "pool", "failure", "exact"], outer);
     const annotated = (text: string): string => (typed ? `: ${text}` : "");
-    const stages = allSteps(plan.steps).flatMap((step) =>
-      step.kind === "stage" ? cellNodes(stageRoots(step.stage)) : [],
-    );
-    this.roundsInPlace =
-      stages.filter((node) => (node.kind === "operation" || node.kind === "read") && node.type === "Float32").length >
-      INLINED_CALLS;
+    this.roundsInPlace = countRoundings(plan) > INLINED_CALLS;
     const rounded = (text: string): string =>
       this.roundsInPlace && text.startsWith("f32(") ? fillTemplate(ROUNDED_IN_PLACE, [text.slice(4, -1)]) : text;
     this.syntax = {
       counter: "let",
+      // V8 slows a whole loop down once it has read past the end of an array.
+      lazyArms: true,
       constant: constantText,
       operation: ({ op, definition, linear, wraps }, operands) => {
         if (linear && !wraps) return `(${operands[0]} ${SIGNS[op]} ${operands[1]})`;
@@ -87,7 +93,7 @@ class ReferencePrinter {
       store: (type, at, value) => `${at} = ${type === "Bool" ? `Number(${value})` : value};`,
       // Without annotations, TypeScript would narrow a Bool, and find cycles among those of a loop.
       declare: (name, type, value, mutable) =>
-        `${mutable ? "let" : "const"} ${name}${type === "Bool" || mutable ? annotated(scalarTypeName(type)) : ""} = ${value};`,
+        `${mutable ? "let" : "const"} ${name}${type === "Bool" || mutable ? annotated(scalarTypeName(type)) : ""}${value === undefined ? "" : ` = ${value}`};`,
       stack: (name, type) =>
         `const ${name}${annotated(`${scalarTypeName(type)}[]`)} = [${type === "Bool" ? "false" : "0"}];`,
     };

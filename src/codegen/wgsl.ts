@@ -121,6 +121,7 @@ export class KernelShaders {
     };
     return {
       counter: "var",
+      lazyArms: false,
       constant: (node) => constantText(node, relaxed),
       operation: ({ definition }, operands) => {
         const template = (relaxed && definition.relaxed) || definition.wgsl;

@@ -109,8 +109,8 @@ export class Graph {
   }
 
   /** ⌈a / b⌉, for a count `a`. */
-  blocks(a: Scalar, b: number): Scalar {
-    return this.plus(this.apply("fld", this.plus(a, -1), this.int(b)), 1);
+  blocks(a: Scalar, b: Scalar | number): Scalar {
+    return this.plus(this.apply("fld", this.plus(a, -1), typeof b === "number" ? this.int(b) : b), 1);
   }
 
   /** `items[position]`, from 0, as a balanced tree of selections. */

@@ -25,6 +25,8 @@ const LEVELS = 2;
 const GROUP = 8;
 const GROUP_COST = 600;
 
+const MOST_TOTALS = 2 ** 22;
+
 /** Partial results of a tree whose length is not known at the call. */
 const PARTIALS = 4096;
 
@@ -56,6 +58,17 @@ function readAll(graph: Graph, arrays: readonly ArrayNode[], indices: readonly S
   return arrays.map((array) => graph.read(array, indices));
 }
 
+/** Blocks grow where there are so many lanes that their totals would make a large array, as in a sum over all pairs. */
+function blockSize(graph: Graph, count: Scalar, lanes: Shape, block: number): Scalar {
+  if (lanes.length === 0) return graph.int(block);
+  const fits = (size: number): Scalar =>
+    graph.apply("le", graph.product(lanes), graph.apply("div", graph.int(MOST_TOTALS), graph.blocks(count, size)));
+  return [block, 4096].reduceRight<Scalar>(
+    (larger, size) => graph.apply("select", fits(size), graph.int(size), larger),
+    graph.int(65536),
+  );
+}
+
 /** `of` is in terms of the first indices, and so is the result. */
 function splitTree(graph: Graph, of: Sequence, lanes: Shape, { block }: Schedule): Scalar[] {
   const own = graph.indices(lanes.length);
@@ -65,15 +78,16 @@ function splitTree(graph: Graph, of: Sequence, lanes: Shape, { block }: Schedule
     for (let n = 2 ** 18; n >= 1; n /= 2)
       size = graph.apply("select", graph.apply("le", of.count, graph.int(n * PARTIALS)), graph.int(n), size);
     const partials = blockTotals(graph, of, lanes, graph.int(PARTIALS), size);
-    const used = graph.plus(graph.apply("fld", graph.plus(of.count, -1), size), 1);
+    const used = graph.blocks(of.count, size);
     return totals(
       graph,
       over(graph, of, used, (k) => readAll(graph, partials, [...own, k])),
     );
   }
   for (let level = 0; level < LEVELS && sequence.count.range[1] > block; level++) {
-    const blocks = graph.blocks(sequence.count, block);
-    const partials = blockTotals(graph, sequence, lanes, blocks, graph.int(block));
+    const size = blockSize(graph, sequence.count, lanes, block);
+    const blocks = graph.blocks(sequence.count, size);
+    const partials = blockTotals(graph, sequence, lanes, blocks, size);
     sequence = over(graph, sequence, blocks, (k) => readAll(graph, partials, [...own, k]));
   }
   return totals(graph, sequence);
@@ -104,8 +118,8 @@ function splitLoop(graph: Graph, loop: Loop, lanes: Shape, { chunk }: Schedule):
     host: true,
     counter: round,
     count: chunks,
-    // A counted loop that has ended just takes no trips in the later chunks, which needs no readback.
-    condition: chunks ? graph.true : goesOn,
+    // A lane that has ended just takes no trips in the later chunks.
+    condition: lanes.length > 0 ? graph.true : goesOn,
     carried: slots,
     init: loop.init.map((value) => graph.map(lanes, value as Scalar)),
     next: slots.map((_, part) => graph.map(lanes, graph.result(inner, part))),

@@ -107,7 +107,8 @@ export function fromWords(type: ScalarType, bytes: ArrayBuffer, start: number, c
 export function uploaded(device: GPUDevice, name: string, { data, shape }: HostArray): GPUBuffer {
   const buffer = storageBuffer(device, name, byteSize(device, name, shape));
   const words = data.BYTES_PER_ELEMENT === 4 ? data : new Uint32Array(data);
-  if (words.length > 0) device.queue.writeBuffer(buffer, 0, words.buffer, words.byteOffset, words.byteLength);
+  if (words.length > 0)
+    device.queue.writeBuffer(buffer, 0, words.buffer as ArrayBuffer, words.byteOffset, words.byteLength);
   return buffer;
 }
 

@@ -51,10 +51,14 @@ export function heat(
         for (let i = 0; i < nx; i++) {
           const i_m1 = i - 1;
           const T_0_0 = T_3[i + nx * j];
-          const difference = f32(f32(T_3[i + 1 + nx * j] - T_0_0) - f32(T_0_0 - T_3[i_m1 + nx * j])); // heat.stc:4
-          const difference_2 = f32(f32(T_3[i + nx * j_p1] - T_0_0) - f32(T_0_0 - T_3[i + nx * j_m1]));
-          const x =
-            0 <= i_m1 && i_m1 < n && test && test_2 ? f32(T_0_0 + f32(κ * f32(difference + difference_2))) : T_0_0;
+          let x: number;
+          if (0 <= i_m1 && i_m1 < n && test && test_2) {
+            const difference = f32(f32(T_3[i + 1 + nx * j] - T_0_0) - f32(T_0_0 - T_3[i_m1 + nx * j])); // heat.stc:4
+            const difference_2 = f32(f32(T_3[i + nx * j_p1] - T_0_0) - f32(T_0_0 - T_3[i + nx * j_m1]));
+            x = f32(T_0_0 + f32(κ * f32(difference + difference_2)));
+          } else {
+            x = T_0_0;
+          }
           T_4[i + nx * j] = x;
         }
       }

@@ -48,6 +48,8 @@ export function randomProgram(seed) {
   const float = (d) => {
     if (d <= 0) return load();
     const x = () => float(d - 1);
+    // A generator whose bounds vary cannot hold a loop over an array of run-time size.
+    const inGenerator = (term = x()) => (term.includes("sweep") ? load() : term);
     const arithmetic = () => `(${x()} ${pick("+", "-", "*", "+", "*", "/")} ${one(x, x, literal)})`;
     return one(
       ...[arithmetic, arithmetic, arithmetic, arithmetic],
@@ -63,7 +65,7 @@ export function randomProgram(seed) {
       () => `δˣ(δˣ(st3x3(${anyField()}, i, j; boundary = ${boundary()})))`,
       () => `sum(st3x3(${anyField()}, i, j) .* [1 2 1; 0 ${literal()} 0; -1 -2 -1])`,
       () =>
-        `${pick("sum(", "foldl(+, ", "maximum(")}${anyField()}[k, j] * ${x()} for k in 1:${pick("i", "nx", "min(nx, 3)")})`,
+        `${pick("sum(", "foldl(+, ", "maximum(")}${anyField()}[k, j] * ${inGenerator()} for k in 1:${pick("i", "nx", "min(nx, 3)")})`,
       () => `${pick("halve", "search", "smooth")}(${x()}, ${pick("n", "i", "2")})`,
       () => `(${x()}, ${literal()}, ${x()})[mod1(${int(d - 1)}, 3)]`,
       () => `cumsum(${anyField()}[:, j])[i]`,
