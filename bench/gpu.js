@@ -63,8 +63,8 @@ async function heat() {
 
   const run = (kernels, T, steps) => async () => (await kernels.heat({ T, steps })).T.destroy();
   const runs = [run(a, small, 20), run(a, large, 20), run(a, small, 200)];
-  const [arrays, cells] = await medians([run(a, small, 40), run(b, small, 40)], 11);
-  report("heat 512², whole arrays / cells", `40 steps: ${ms(arrays)} and ${ms(cells)}`, arrays / cells, 1.1);
+  const [arrays, cells] = await medians([run(a, small, 20), run(b, small, 20)], 31);
+  report("heat 512², whole arrays / cells", `20 steps: ${ms(arrays)} and ${ms(cells)}`, arrays / cells, 1.1);
   const [base, wider, longer] = await medians(runs);
   report("heat, time at 10× the cells", `${ms(base)} to ${ms(wider)}`, wider / base, 12);
   report("heat, time at 10× the steps", `${ms(base)} to ${ms(longer)}`, longer / base, 12);

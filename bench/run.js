@@ -17,7 +17,7 @@ for (const [name, input, output, byHand] of [
   const [{ cpu }, field] = [await modulesOf(example(name)), noise(2048)];
   const reference = () => cpu[name]({ [input]: field })[output].data;
   expectSameBits(name, reference(), byHand(field));
-  const [generated, loop] = await medians([reference, () => byHand(field)]);
+  const [generated, loop] = await medians([reference, () => byHand(field)], 9);
   report(`${name} 2048², reference / loop`, `reference ${ms(generated)}, by hand ${ms(loop)}`, generated / loop, 3);
 }
 

@@ -55,6 +55,9 @@ test.each(["auto", "guarded"])(
     const others = [
       ...[
         "a - a",
+        "sqrt(a) * sqrt(c)",
+        "a * a + b * b",
+        "-1.5a",
         "a / a",
         "a + -a",
         "a * b - b * a",

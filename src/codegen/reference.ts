@@ -1,15 +1,9 @@
 /** Prints the body of a kernel's CPU reference: plain loops, with `f32` wherever the language rounds. */
 import { lineOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
-import {
-  cellNodes,
-  reachable,
-  type ArrayNode,
-  type Constant,
-  type Node,
-  type Scalar,
-  type ScalarType,
-} from "../ir/nodes.js";
+import { isOp } from "../ir/fold.js";
+import { cellNodes, constantOf, reachable } from "../ir/nodes.js";
+import type { ArrayNode, Constant, Node, Scalar, ScalarType } from "../ir/nodes.js";
 import { shortestFloat32, showConstant } from "../ir/print.js";
 import { allSteps, stageRoots, type Plan, type Stage, type Step } from "../passes/plan.js";
 import { ELEMENTS } from "../runtime/arguments.js";
@@ -43,13 +37,24 @@ function constantText({ type, value }: Constant): string {
   return short.startsWith("-") ? `(${short})` : short;
 }
 
+function isSquare(node: Scalar): boolean {
+  return isOp(node, "mul") && node.args[0] === node.args[1];
+}
+
+/**
+ * Whether an operation calls `f32`. A sum of squares cannot underflow, nor can a product of roots, which are 0 or
+ * at least 2⁻⁶³, nor a product with a constant from 1 up.
+ */
+function mayUnderflow(node: Node): boolean {
+  if (node.kind !== "operation" || !node.definition.typescript?.startsWith("f32(")) return false;
+  if (node.op === "add") return !node.args.every(isSquare);
+  if (node.op !== "mul") return true;
+  return !node.args.every((arg) => isOp(arg, "sqrt")) && !node.args.some((arg) => Math.abs(constantOf(arg) ?? 0) >= 1);
+}
+
 function countRoundings({ steps }: Plan): number {
   const nodes = allSteps(steps).flatMap((step) => (step.kind === "stage" ? cellNodes(stageRoots(step.stage)) : []));
-  const rounds = (node: Node): boolean =>
-    node.kind === "operation"
-      ? Boolean(node.definition.typescript?.startsWith("f32("))
-      : node.kind === "read" && node.array.kind === "input";
-  return nodes.filter(rounds).length;
+  return nodes.filter(mayUnderflow).length;
 }
 
 class ReferencePrinter {
@@ -73,23 +78,22 @@ class ReferencePrinter {
     this.namer = new Namer(["args", "options", "pool", "failure", "exact"], outer);
     const annotated = (text: string): string => (typed ? `: ${text}` : "");
     this.roundsInPlace = countRoundings(plan) > INLINED_CALLS;
-    const rounded = (text: string): string =>
-      this.roundsInPlace && text.startsWith("f32(") ? fillTemplate(ROUNDED_IN_PLACE, [text.slice(4, -1)]) : text;
     this.syntax = {
       counter: "let",
       // V8 slows a whole loop down once it has read past the end of an array.
       lazyArms: true,
       constant: constantText,
-      operation: ({ op, definition, linear, wraps }, operands) => {
+      operation: (node, operands) => {
+        const { op, definition, linear, wraps } = node;
         if (linear && !wraps) return `(${operands[0]} ${SIGNS[op]} ${operands[1]})`;
-        return definition.typescript
-          ? rounded(fillTemplate(definition.typescript, operands))
-          : `${definition.name}(${operands.join(", ")})`;
+        if (!definition.typescript) return `${definition.name}(${operands.join(", ")})`;
+        const text = fillTemplate(definition.typescript, operands);
+        if (!mayUnderflow(node)) return text.replace(/^f32/, "Math.fround");
+        return this.roundsInPlace ? fillTemplate(ROUNDED_IN_PLACE, [text.slice("f32(".length, -1)]) : text;
       },
       outer: (node) => this.nameOf(node),
       element: (array, indices) => this.element(array, indices),
-      load: ({ kind, type }, at) =>
-        type === "Bool" ? `(${at} !== 0)` : type === "Float32" && kind === "input" ? rounded(`f32(${at})`) : at,
+      load: ({ type }, at) => (type === "Bool" ? `(${at} !== 0)` : at),
       store: (type, at, value) => `${at} = ${type === "Bool" ? `Number(${value})` : value};`,
       // Without annotations, TypeScript would narrow a Bool, and find cycles among those of a loop.
       declare: (name, type, value, mutable) =>
@@ -172,7 +176,7 @@ class ReferencePrinter {
     const inputs = parameters.filter((parameter) => "declared" in parameter);
     const shapes = new Map(inputs.map(({ node }) => [node, this.namer.fresh(`${node.name}_shape`)]));
     for (const { node } of inputs) {
-      const given = `hostArray(${quoted(node.name)}, argument(args, ${quoted(node.name)}), "${node.type}", ${node.shape.length})`;
+      const given = `inputArray(args, ${quoted(node.name)}, "${node.type}", ${node.shape.length})`;
       lines.push(`const { data: ${this.nameOf(node)}, shape: ${shapes.get(node)} } = ${given};`);
     }
     for (const { node, array, axis, offset } of sizes) {

@@ -1,5 +1,22 @@
 /** Memory for the CPU reference. */
-import { bestFit, elementCount, ELEMENTS, type Elements, type ScalarType } from "./arguments.js";
+import { argument, bestFit, elementCount, ELEMENTS, hostArray } from "./arguments.js";
+import type { Elements, HostArray, ScalarType } from "./arguments.js";
+import { f32 } from "./scalar.js";
+
+/** An array argument as the program sees it. If it holds subnormals, that is a copy with zeros in their place. */
+export function inputArray<Type extends ScalarType>(
+  args: object,
+  name: string,
+  type: Type,
+  rank: number,
+): HostArray<(typeof ELEMENTS)[Type]["prototype"]> {
+  const { data, shape } = hostArray(name, argument(args, name), type, rank);
+  const words = type === "Float32" ? new Int32Array(data.buffer, data.byteOffset, data.length) : [];
+  for (let k = 0; k < words.length; k++) {
+    if (((words[k] & 0x7fffffff) - 1) >>> 0 < 0x7fffff) return { data: data.map(f32) as typeof data, shape };
+  }
+  return { data, shape };
+}
 
 /** Hands out one call's arrays and takes dead ones back, so that a time loop allocates nothing after its first step. */
 export class ArrayPool {

@@ -3,15 +3,17 @@
  * folding, the GPU host code and the reference all use these; arithmetic.wgsl has functions of the same names.
  */
 
-// A `const` would add a check for initialisation to `f32`, and V8 inlines only the very smallest functions without limit.
-// eslint-disable-next-line no-var
-var fround = Math.fround;
-
-/** Rounds to Float32, which has no subnormals: below 2⁻¹²⁶ − 2⁻¹⁵¹, whose square this is, the result is a zero. */
-export function f32(x: number): number {
-  if (x * x < 1.381786886454191e-76) return x * 0;
-  return fround(x);
-}
+/**
+ * Rounds to Float32, which has no subnormals: below 2⁻¹²⁶ − 2⁻¹⁵¹, whose square this is, the result is a zero.
+ * V8 freely inlines only functions of up to 27 bytes of bytecode. With `fround` as a parameter, this is just that.
+ */
+export const f32 = (
+  (fround) =>
+  (x: number): number => {
+    if (x * x < 1.381786886454191e-76) return x * 0;
+    return fround(x);
+  }
+)(Math.fround);
 
 const scratch = new DataView(new ArrayBuffer(8));
 
@@ -25,7 +27,7 @@ export const sub_f32 = (a: number, b: number): number => f32(a - b);
 export const mul_f32 = (a: number, b: number): number => f32(a * b);
 export const div_f32 = (a: number, b: number): number => f32(a / b);
 export const rem_f32 = (a: number, b: number): number => f32(a % b);
-export const sqrt_f32 = (a: number): number => fround(Math.sqrt(a));
+export const sqrt_f32 = (a: number): number => Math.fround(Math.sqrt(a));
 export const neg_f32 = (a: number): number => -a;
 export const abs_f32 = (a: number): number => Math.abs(a);
 export const min_f32 = (a: number, b: number): number => Math.min(a, b);
@@ -64,7 +66,7 @@ export function quot_f32(a: number, b: number, away: boolean): number {
   const [quotient, rest] = [Math.abs(a / b), Math.abs(a % b)];
   if (quotient === 0 || !(quotient < 2 ** 50)) return f32(a / b);
   const roundedUp = Number.isInteger(quotient) && 2 * rest > Math.abs(b);
-  return Math.sign(a / b) * fround(Math.floor(quotient) - Number(roundedUp) + Number(away && rest > 0));
+  return Math.sign(a / b) * Math.fround(Math.floor(quotient) - Number(roundedUp) + Number(away && rest > 0));
 }
 
 export function bits_f32(a: number): number {
@@ -120,7 +122,7 @@ export const not_i32 = (a: number): number => ~a;
 export const eq_i32 = (a: number, b: number): boolean => a === b;
 export const lt_i32 = (a: number, b: number): boolean => a < b;
 export const le_i32 = (a: number, b: number): boolean => a <= b;
-export const float_i32 = (a: number): number => fround(a | 0);
+export const float_i32 = (a: number): number => Math.fround(a | 0);
 export const uint_i32 = (a: number): number => a >>> 0;
 
 /** Every operation is total. A zero divisor, which a check refuses elsewhere, acts as 1 does, as in WGSL. */
@@ -162,7 +164,7 @@ export const not_u32 = (a: number): number => ~a >>> 0;
 export const eq_u32 = (a: number, b: number): boolean => a === b;
 export const lt_u32 = (a: number, b: number): boolean => a < b;
 export const le_u32 = (a: number, b: number): boolean => a <= b;
-export const float_u32 = (a: number): number => fround(a);
+export const float_u32 = (a: number): number => Math.fround(a);
 export const int_u32 = (a: number): number => a | 0;
 export const shl_u32 = (a: number, n: number): number => (Math.abs(n) > 31 ? 0 : n < 0 ? a >>> -n : (a << n) >>> 0);
 export const shr_u32 = (a: number, n: number): number => shl_u32(a, -n);

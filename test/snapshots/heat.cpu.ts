@@ -16,7 +16,7 @@ export function heat(
   T: HostArray<Float32Array>;
 } {
   expectNames(args, ["T", "κ", "steps"]);
-  const { data: T, shape: T_shape } = hostArray("T", argument(args, "T"), "Float32", 2);
+  const { data: T, shape: T_shape } = inputArray(args, "T", "Float32", 2);
   const nx = T_shape[0];
   const ny = T_shape[1];
   const κ = f32(numberArgument(args, "κ", "Float32", f32(0.2)));
@@ -30,7 +30,7 @@ export function heat(
   // heat.stc:3
   for (let j = 0; j < ny; j++) {
     for (let i = 0; i < nx; i++) {
-      temporary[i + nx * j] = f32(T[i + nx * j]);
+      temporary[i + nx * j] = T[i + nx * j];
     }
   }
 

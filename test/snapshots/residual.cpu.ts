@@ -14,7 +14,7 @@ export function residual(
   r: HostArray<Float32Array>;
 } {
   expectNames(args, ["H"]);
-  const { data: H, shape: H_shape } = hostArray("H", argument(args, "H"), "Float32", 2);
+  const { data: H, shape: H_shape } = inputArray(args, "H", "Float32", 2);
   const nx = H_shape[0];
   const ny = H_shape[1];
   reportProgress(options);
@@ -30,41 +30,43 @@ export function residual(
       const j_p1 = Math.min(j + 1, n_2);
       for (let i = 0; i < nx; i++) {
         const i_p1 = Math.min(i + 1, n);
-        const H_p1_0 = f32(H[i_p1 + nx * j]);
-        const H_0_0 = f32(H[i + nx * j]);
+        const H_p1_0 = H[i_p1 + nx * j];
+        const H_0_0 = H[i + nx * j];
         const gx = f32(H_p1_0 - H_0_0); // residual.stc:7
-        const H_0_m1 = f32(H[i + nx * j_m1]);
+        const H_0_m1 = H[i + nx * j_m1];
         const gy = f32(H_0_0 - H_0_m1);
-        const H_0_p1 = f32(H[i + nx * j_p1]);
+        const H_0_p1 = H[i + nx * j_p1];
         const gy_2 = f32(H_0_p1 - H_0_0);
-        const H_p1_m1 = f32(H[i_p1 + nx * j_m1]);
+        const H_p1_m1 = H[i_p1 + nx * j_m1];
         const gy_3 = f32(H_p1_0 - H_p1_m1);
-        const H_p1_p1 = f32(H[i_p1 + nx * j_p1]);
+        const H_p1_p1 = H[i_p1 + nx * j_p1];
         const gy_4 = f32(H_p1_p1 - H_p1_0);
         const product = f32(0.25 * f32(f32(f32(gy + gy_2) + gy_3) + gy_4)); // residual.stc:8
-        const root = Math.fround(Math.sqrt(f32(f32(gx * gx) + f32(product * product)))); // residual.stc:4
+        const root = Math.fround(Math.sqrt(Math.fround(f32(gx * gx) + f32(product * product)))); // residual.stc:4
         const product_2 = f32(f32(H_0_0 * H_0_0) * H_0_0); // residual.stc:8
-        const qx = f32(f32(root * root) * f32(f32(f32(H_p1_0 * H_p1_0) * H_p1_0) - product_2));
+        const qx = f32(Math.fround(root * root) * f32(f32(f32(H_p1_0 * H_p1_0) * H_p1_0) - product_2));
         const i_m1 = Math.max(i - 1, 0);
-        const H_m1_0 = f32(H[i_m1 + nx * j]);
+        const H_m1_0 = H[i_m1 + nx * j];
         const gx_2 = f32(H_0_0 - H_m1_0); // residual.stc:7
-        const H_m1_m1 = f32(H[i_m1 + nx * j_m1]);
+        const H_m1_m1 = H[i_m1 + nx * j_m1];
         const gy_5 = f32(H_m1_0 - H_m1_m1);
-        const H_m1_p1 = f32(H[i_m1 + nx * j_p1]);
+        const H_m1_p1 = H[i_m1 + nx * j_p1];
         const gy_6 = f32(H_m1_p1 - H_m1_0);
         const product_3 = f32(0.25 * f32(f32(f32(gy_5 + gy_6) + gy) + gy_2)); // residual.stc:8
-        const root_2 = Math.fround(Math.sqrt(f32(f32(gx_2 * gx_2) + f32(product_3 * product_3)))); // residual.stc:4
-        const qx_2 = f32(f32(root_2 * root_2) * f32(product_2 - f32(f32(H_m1_0 * H_m1_0) * H_m1_0))); // residual.stc:8
+        const sum = Math.fround(f32(gx_2 * gx_2) + f32(product_3 * product_3)); // residual.stc:4
+        const root_2 = Math.fround(Math.sqrt(sum));
+        const qx_2 = f32(Math.fround(root_2 * root_2) * f32(product_2 - f32(f32(H_m1_0 * H_m1_0) * H_m1_0))); // residual.stc:8
         const gx_3 = f32(H_0_p1 - H_m1_p1); // residual.stc:7
         const gx_4 = f32(H_p1_p1 - H_0_p1);
         const product_4 = f32(0.25 * f32(f32(f32(gx_2 + gx) + gx_3) + gx_4)); // residual.stc:9
-        const root_3 = Math.fround(Math.sqrt(f32(f32(product_4 * product_4) + f32(gy_2 * gy_2)))); // residual.stc:4
-        const qy = f32(f32(root_3 * root_3) * f32(f32(f32(H_0_p1 * H_0_p1) * H_0_p1) - product_2)); // residual.stc:9
+        const sum_2 = Math.fround(f32(product_4 * product_4) + f32(gy_2 * gy_2)); // residual.stc:4
+        const root_3 = Math.fround(Math.sqrt(sum_2));
+        const qy = f32(Math.fround(root_3 * root_3) * f32(f32(f32(H_0_p1 * H_0_p1) * H_0_p1) - product_2)); // residual.stc:9
         const gx_5 = f32(H_0_m1 - H_m1_m1); // residual.stc:7
         const gx_6 = f32(H_p1_m1 - H_0_m1);
         const product_5 = f32(0.25 * f32(f32(f32(gx_5 + gx_6) + gx_2) + gx)); // residual.stc:9
-        const root_4 = Math.fround(Math.sqrt(f32(f32(product_5 * product_5) + f32(gy * gy)))); // residual.stc:4
-        const qy_2 = f32(f32(root_4 * root_4) * f32(product_2 - f32(f32(H_0_m1 * H_0_m1) * H_0_m1))); // residual.stc:9
+        const root_4 = Math.fround(Math.sqrt(Math.fround(f32(product_5 * product_5) + f32(gy * gy)))); // residual.stc:4
+        const qy_2 = f32(Math.fround(root_4 * root_4) * f32(product_2 - f32(f32(H_0_m1 * H_0_m1) * H_0_m1))); // residual.stc:9
         r[i + nx * j] = f32(f32(qx - qx_2) + f32(qy - qy_2));
       }
     }
