@@ -208,6 +208,8 @@ describe("a call fails exactly when evaluating everything that it reaches would"
     ["k = 1; while v[k] < 10\n k += 1\n end", "out of range"],
     ['for k in 1:n\n v = v .* 2\n @assert v[1] < 5 "too hot"\n end', "assertion failed: too hot"],
     ["v[2n] = 0; x = v[1]", "index 6 is out of range"],
+    ["y = sum(i for i in 1:n+65533, j in 1:n+65533)", "past the limit of 2^30 elements"],
+    ["for i in -700_000_000n:700_000_000n\n x += 1\n end", "too far apart"],
     ["y = reshape(v, 2, :)", "cannot be reshaped"],
   ])("%s", async (code, message) => expect(await outcome(code)).toContain(message));
 

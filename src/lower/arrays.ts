@@ -15,7 +15,7 @@ import { label, substitute } from "../ir/rewrite.js";
 import { LIMITS } from "../limits.js";
 import type { Context, Enclosure, Gathered } from "./context.js";
 import { settle, unify } from "./promote.js";
-import { isNonEmpty, limitExtent, requireKnownSizes } from "./sizes.js";
+import { countOf, isNonEmpty, limitExtent, requireKnownSizes } from "./sizes.js";
 import {
   isConstant,
   isData,
@@ -142,7 +142,7 @@ function quantify(ctx: Context, shape: Shape, own: readonly Index[], checks: rea
       ctx.record(renumbered(ctx, [failure], indices)[0], domain);
     } else {
       noteParallelWork(ctx, domain, [failure], indices);
-      const count = graph.product(domain);
+      const count = countOf(ctx, domain);
       const [counter, left, right] = [
         graph.counter("device", count),
         ...[0, 1].map(() => graph.variable("Int32", "device")),

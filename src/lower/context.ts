@@ -63,6 +63,7 @@ export class Context {
   readonly program: Program;
   /** The values of top-level names, once evaluated. `null` marks one that is under way. */
   readonly globals = new Map<object, Value | null>();
+  readonly inputShapes: Shape[] = [];
   readonly sites: Site[] = [];
   readonly userTrees: UserTree[] = [];
   place: Place = outermostPlace();

@@ -17,7 +17,7 @@ import { broadcastInto, force, type Lazy } from "./broadcast.js";
 import type { Context } from "./context.js";
 import { mergeValues } from "./merge.js";
 import { convertLike, toInt } from "./promote.js";
-import { agreeShapes, requireKnownSizes, showNominal, wholeAxis } from "./sizes.js";
+import { agreeShapes, countOf, requireKnownSizes, showNominal, wholeAxis } from "./sizes.js";
 import { isConstant, isData, leavesOf, mapParts, sharesType, tuple, typed } from "./values.js";
 import type { ArrayValue, Range, Tuple, Value } from "./values.js";
 
@@ -53,7 +53,7 @@ export function reshaped(ctx: Context, array: ArrayValue, shape: Shape): ArrayVa
 /** The shape that `count` indices address. As in Julia, one index runs through all elements, and extra axes have size 1. */
 export function addressedShape(ctx: Context, { shape }: ArrayValue, count: number): Shape {
   const one = ctx.graph.int(1);
-  if (count === 1) return [ctx.graph.product(shape)];
+  if (count === 1) return [countOf(ctx, shape)];
   if (shape.slice(count).some((size) => size !== one)) {
     const message = `this array has ${shape.length} ${shape.length === 1 ? "axis" : "axes"}, and is given ${count} indices`;
     ctx.refuse("shape", message, `its shape is ${showNominal(ctx.graph, shape)}`);

@@ -135,6 +135,7 @@ function declareParameters(ctx: Context, definition: FunctionExpr, env: Env): Pi
     const node = graph.input(name, type, shape);
     env.scope.declare(name, storedArray(ctx, shape, typed(graph.zero(type)), [node]));
     inputs.set(parameter, node);
+    ctx.inputShapes.push(shape);
   }
   const parameters = declared.map((parameter, k): KernelParameter => {
     const node = scalars.get(parameter);

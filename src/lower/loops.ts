@@ -10,6 +10,7 @@ import { evaluate, execute } from "./evaluate.js";
 import { iterate, type Carried, type Trip } from "./iterate.js";
 import { settle, toCondition } from "./promote.js";
 import { assignedIn, Scope, variablesAssignedIn, type Env, type Target, type Variable } from "./scope.js";
+import { countOf } from "./sizes.js";
 import { isData, isSequence, leavesOf, mapParts, NOTHING, sharesType, typed, type Value } from "./values.js";
 
 /** What one trip leaves. */
@@ -146,7 +147,7 @@ function nestedFor(ctx: Context, env: Env, [{ pattern, source }, ...inner]: read
   const array = toArray(ctx, collection, "`for`");
   ctx.span = joinSpans(pattern.span, source.span);
   const element = (counter: Scalar): Value => array.at(ctx.graph.unflatten(array.shape, counter));
-  return runLoop(ctx, env, [body], ctx.graph.product(array.shape), undefined, (tripEnv, counter) =>
+  return runLoop(ctx, env, [body], countOf(ctx, array.shape), undefined, (tripEnv, counter) =>
     trip(tripEnv, element(counter)),
   );
 }

@@ -3,6 +3,7 @@ import { fromLinear } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
 import { combine, linearOf, MAX_EXTENT, nominal, unclamped } from "../ir/linear.js";
 import { constantOf, type Scalar, type Shape } from "../ir/nodes.js";
+import { MAX_ELEMENTS } from "../runtime/arguments.js";
 import type { Context } from "./context.js";
 import { showSizes, typed, type ArrayValue, type Range } from "./values.js";
 
@@ -66,6 +67,23 @@ export function limitExtent(ctx: Context, extent: Scalar): void {
   );
 }
 
+/** The number of elements, which is held to the limit so that it cannot wrap. An argument's is within it already. */
+export function countOf(ctx: Context, shape: Shape): Scalar {
+  const { graph } = ctx;
+  const fitsIn = (input: Shape): boolean =>
+    input.length === shape.length &&
+    shape.every((size, axis) => ctx.place.facts.proves(graph, graph.apply("le", size, input[axis])));
+  const most = shape.reduce((product, size) => product * Math.max(0, size.range[1]), 1);
+  if (shape.length > 1 && most > MAX_ELEMENTS && !ctx.inputShapes.some(fitsIn)) {
+    const room = shape
+      .slice(1)
+      .reduce((left, size) => graph.apply("div", left, size), graph.int(MAX_ELEMENTS) as Scalar);
+    const fits = graph.apply("or", graph.apply("not", isNonEmpty(graph, shape)), graph.apply("le", shape[0], room));
+    ctx.check(fits, "the shape ", ...shapeParts(shape), " is past the limit of 2^30 elements");
+  }
+  return graph.product(shape);
+}
+
 export function isNonEmpty(graph: Graph, shape: Shape): Scalar {
   return graph.all(shape.map((size) => graph.apply("lt", graph.int(0), size)));
 }
@@ -95,6 +113,12 @@ export function rangeOf(ctx: Context, range: Range, constant: boolean): ArrayVal
     by !== undefined && by < 0
       ? graph.apply("fld", graph.apply("sub", graph.int(0), reach), graph.int(-by))
       : graph.apply("fld", reach, step);
+  if (reach.kind === "operation" && reach.wraps) {
+    const rises = graph.apply("lt", graph.int(0), step);
+    const ordered = graph.apply("select", rises, graph.apply("le", start, stop), graph.apply("le", stop, start));
+    const wrapped = graph.apply("xor", ordered, isNonEmpty(graph, [length]));
+    ctx.check(graph.apply("not", wrapped), "the ends of this range are too far apart for Int32");
+  }
   return rangeWith(graph, range, atLeastZero(graph, length), constant);
 }
 

@@ -2,6 +2,7 @@
 import type { Scalar, Shape, Variable } from "../../ir/nodes.js";
 import { anyFailure, asConstant, gatherChecks, tabulate } from "../arrays.js";
 import type { Context } from "../context.js";
+import { countOf } from "../sizes.js";
 import { isConstant, leavesOf, withLeaves, type ArrayValue, type CallSite, type Value } from "../values.js";
 import { axesOf } from "./shapes.js";
 
@@ -27,7 +28,7 @@ export function lineOf(ctx: Context, array: ArrayValue, axes: readonly number[],
     const along = ctx.graph.unflatten(shape, position);
     return array.at(array.shape.map((_, axis) => (axes.includes(axis) ? (along.shift() as Scalar) : indices[axis])));
   };
-  return { shape, count: ctx.graph.product(shape), at };
+  return { shape, count: countOf(ctx, shape), at };
 }
 
 /** One value for all elements, or with `dims` an array that has size 1 along those axes. */

@@ -7,7 +7,7 @@ import { broadcast } from "../broadcast.js";
 import type { Context } from "../context.js";
 import { read, reshaped, select } from "../indexing.js";
 import { convert, toConstantInt, toInt } from "../promote.js";
-import { agree, agreeShapes, atLeastZero, rangeWith, shapeParts, showNominal, wholeAxis } from "../sizes.js";
+import { agree, agreeShapes, atLeastZero, countOf, rangeWith, shapeParts, showNominal, wholeAxis } from "../sizes.js";
 import { toScalarType, typeOf } from "../types.js";
 import {
   isConstant,
@@ -90,7 +90,7 @@ function reshape(ctx: Context, [source, ...args]: readonly Value[]): Value {
   const [from, to] = [[...array.shape], given.filter((size) => size !== undefined)];
   for (const size of [...to]) if (from.includes(size)) [from, to].forEach((side) => side.splice(side.indexOf(size), 1));
   const shape = given.map((size) => size ?? graph.apply("div", graph.product(from), graph.product(to)));
-  const [before, after] = [graph.product(array.shape), graph.product(shape)];
+  const [before, after] = [countOf(ctx, array.shape), countOf(ctx, shape)];
   const message = ["an array of shape ", ...shapeParts(array.shape), " cannot be reshaped to ", ...shapeParts(shape)];
   ctx.check(graph.apply("eq", before, after), ...message);
   return reshaped(ctx, array, shape);
@@ -215,7 +215,7 @@ export const SHAPES: readonly Builtin[] = [
     const shape = shapeOf(ctx, of, "`axes`");
     return axis ? wholeAxis(ctx.graph, sizeAlong(ctx, shape, axis)) : tuple(shape.map((n) => wholeAxis(ctx.graph, n)));
   }),
-  builtin("length", 1, (ctx, [of]) => size(ctx.graph.product(shapeOf(ctx, of, "`length`")))),
+  builtin("length", 1, (ctx, [of]) => size(countOf(ctx, shapeOf(ctx, of, "`length`")))),
   builtin("ndims", 1, (ctx, [of]) => size(ctx.graph.int(shapeOf(ctx, of, "`ndims`").length))),
   builtin("eltype", 1, (ctx, [of]) =>
     of.kind === "type" ? of : typeOf(ctx, isNumeric(of) ? of : elementForm(ctx, toArray(ctx, of, "`eltype`"))),
@@ -227,7 +227,7 @@ export const SHAPES: readonly Builtin[] = [
   builtin("reshape", [2, Infinity], reshape),
   builtin("vec", 1, (ctx, [source]) => {
     const array = toArray(ctx, source, "`vec`");
-    return reshaped(ctx, array, [ctx.graph.product(array.shape)]);
+    return reshaped(ctx, array, [countOf(ctx, array.shape)]);
   }),
   builtin("transpose", 1, (ctx, [value]) => transpose(ctx, value)),
   builtin("permutedims", [1, 2], permutedims),
