@@ -1,8 +1,11 @@
-// The GPU rows, on whichever adapter Dawn finds.
+// The GPU rows, on whichever adapter Dawn finds. Arguments choose among the groups at the end.
 import { create, globals } from "webgpu";
 import { plainKernel, WORKGROUPS } from "./baselines.js";
 import { example, expectSameBits, medians, modulesOf, ms, noise, report } from "./measure.js";
+import { numberRows } from "./numbers.js";
 
+// Mesa would otherwise keep compiled shaders from one run to the next.
+process.env.MESA_SHADER_CACHE_DISABLE = "true";
 Object.assign(globalThis, globals, { dawn: create([]) });
 const adapter = await globalThis.dawn.requestAdapter({ powerPreference: "high-performance" });
 if (!adapter) throw new Error("there is no GPU adapter");
@@ -81,10 +84,14 @@ async function heat() {
   report("heat, memory at 10× the steps", `${bytes} to ${longerBytes} bytes`, longerBytes / bytes, 1);
 }
 
+const GROUPS = {
+  stencils: () => stencil("residual", "H", "r").then(() => stencil("laplacian", "A", "L")),
+  heat,
+  numbers: () => numberRows(device),
+};
+
 try {
-  await stencil("residual", "H", "r");
-  await stencil("laplacian", "A", "L");
-  await heat();
+  for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS)) await GROUPS[name]();
 } finally {
   device.destroy();
 }

@@ -1,21 +1,22 @@
 /** The pipeline's stages, for `compile` to chain and for the command line to run only as far as it needs. */
 import { describeKernel } from "./codegen/manifest.js";
-import { CPU_LIBRARY, selfTestShader } from "./codegen/libraries.js";
+import { selfTestShader } from "./codegen/libraries.js";
 import { header } from "./codegen/modules.js";
-import { Namer } from "./codegen/names.js";
-import { referenceBody } from "./codegen/reference.js";
+import { referenceBody, referenceNamer, referenceRoutines } from "./codegen/reference.js";
 import { KernelShaders, ShaderModule } from "./codegen/wgsl.js";
 import { CompileError, refuse, type Diagnostic } from "./diagnostics/diagnostic.js";
 import type { Kernel } from "./ir/nodes.js";
 import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
 import { optimise, planForCpu, planForGpu } from "./passes/pipeline.js";
-import { DEFAULT_SCHEDULE, scheduleProblem, type Schedule } from "./passes/schedule.js";
+import { DEFAULT_SCHEDULE, INTEGER_SCHEDULE, scheduleProblem, type Schedule } from "./passes/schedule.js";
 import * as runtimeArguments from "./runtime/arguments.js";
+import { ExactSum } from "./runtime/exact-sum.js";
+import { encodeFloat16 } from "./runtime/formats.js";
 import type { GpuProgram } from "./runtime/load.js";
 import type { Arithmetic } from "./runtime/manifest.js";
+import * as operations from "./runtime/operations.js";
 import * as runtimeReference from "./runtime/reference.js";
-import * as scalar from "./runtime/scalar.js";
 
 export interface CompileOptions extends SourceOptions {
   /** Compiles only this kernel, which may be in an included file. */
@@ -38,12 +39,12 @@ export interface Built {
   readonly schedule: Schedule;
 }
 
-export const ARITHMETICS: readonly Arithmetic[] = ["auto", "guarded", "relaxed"];
+export const ARITHMETICS: readonly Arithmetic[] = ["auto", "guarded", "integer", "relaxed"];
 
 /** Lowers and optimises. Throws a CompileError with the first error of each kernel. */
 export function build(program: Program, options: CompileOptions = {}): Built {
   const { arithmetic = "auto" } = options;
-  const schedule = { ...DEFAULT_SCHEDULE, ...options.schedule };
+  const schedule = { ...(arithmetic === "integer" ? INTEGER_SCHEDULE : DEFAULT_SCHEDULE), ...options.schedule };
   const problem = ARITHMETICS.includes(arithmetic)
     ? scheduleProblem(schedule)
     : `the arithmetic is one of ${ARITHMETICS.join(", ")}`;
@@ -83,7 +84,7 @@ export function gpuProgram({ sourceName, stem, kernels, arithmetic, schedule }: 
     },
     shader: text,
     selfTestShader: arithmetic === "auto" ? selfTestShader() : undefined,
-    operations: scalar,
+    operations,
   };
 }
 
@@ -93,8 +94,9 @@ export type Reference = (args: object, options?: runtimeArguments.CallOptions) =
 
 /** The reference as a function: the text of the generated module, less its type annotations. */
 export function referenceFunction({ graph, optimised }: BuiltKernel, schedule: Schedule): Reference {
-  const body = referenceBody(graph, planForCpu(graph, optimised, schedule), new Namer(CPU_LIBRARY.names), false);
-  const support = { ...scalar, ...runtimeArguments, ...runtimeReference };
-  const code = `"use strict"; const { ${Object.keys(support).join(", ")} } = support; return function (args, options = {}) {\n${body}\n};`;
+  const body = referenceBody(graph, planForCpu(graph, optimised, schedule), referenceNamer(), false);
+  const routines = referenceRoutines(body, referenceNamer(), false).join("\n");
+  const support = { ...operations, ...runtimeArguments, ...runtimeReference, ExactSum, encodeFloat16 };
+  const code = `"use strict"; const { ${Object.keys(support).join(", ")} } = support; ${routines} return function (args, options = {}) {\n${body}\n};`;
   return new Function("support", code)(support) as Reference;
 }

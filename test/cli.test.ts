@@ -162,6 +162,17 @@ describe("run", () => {
     expect(readArray(at("out/A.npy"))).toEqual(floats([1, 2, 3, 4, 5, 6], [2, 3]));
   });
 
+  test("rounds once to Float16, keeps Float64 whole, and writes both", () => {
+    const file = npy("<f8", "F", "3, 1", Float64Array.of(1 + 2 ** -11 + 2 ** -40, 0.1, 1e-310));
+    expect(same(file, "K=1", "-D", "Float=Float16")).toMatchObject({
+      stderr: "note: A.npy holds float64, which is rounded to Float16 for `A` (3 of 3 elements change)\n",
+      stdout: expect.stringMatching(/^A {2}Float16\[3, 1\] {2}0 to 1.001 /),
+    });
+    expect(readArray(at("out/A.npy")).data).toEqual(Uint16Array.of(0x3c01, 0x2e66, 0));
+    expect(same(file, "K=1", "-D", "Float=Float64").stderr).toBe("");
+    expect(readFileSync(at("out/A.npy")).subarray(-24)).toEqual(file.subarray(-24));
+  });
+
   test("writes what another reader reads", () => {
     same(npy("<f4", "C", "1, 2", Float32Array.of(7, 8)), "K=−0x10");
     const read = (name) => parseNpy(new Uint8Array(readFileSync(at(`out/${name}.npy`))).buffer);
@@ -247,6 +258,8 @@ describe("verify and doctor", () => {
       status: 0,
       stdout: expect.stringContaining("same bits in 12 runs"),
     });
+    for (const type of ["Float16", "Float64"])
+      expect(stencilc(["verify", RESIDUAL, "-D", `Float=${type}`]).stdout).toContain("same bits in 12 runs");
     expect(stencilc(["verify", HEAT, "T=T.npy", "--repeat", "3"]).stdout).toContain("same bits in 3 runs");
     expect(stencilc(["verify", RESIDUAL, "--arithmetic", "relaxed"])).toMatchObject({
       status: 1,

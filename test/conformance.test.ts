@@ -1,18 +1,21 @@
 // The expected outputs were made by Julia.
 import { describe, expect, test } from "vitest";
 import { compile } from "../src/index.js";
-import { CASES } from "./support/cases.js";
-import { compiled, mismatch, STACKS } from "./support/harness.js";
+import { CASES, outsideTolerance } from "./support/cases.js";
+import { compiled, everywhere, mismatch, STACKS } from "./support/harness.js";
 
 const valid = CASES.filter(({ fails }) => !fails);
 
-describe.each(["auto", "guarded"])("under %s", (arithmetic) => {
-  test.each(valid)("$name", async ({ source, options, args, expected }) => {
+const differs = (got, wanted, tolerance) =>
+  tolerance.ulp || tolerance.relative ? outsideTolerance(got, wanted, tolerance) : mismatch(got, wanted);
+
+describe.each(["auto", "guarded", "integer"])("under %s", (arithmetic) => {
+  // Float64 is in integers under every arithmetic, and its shaders are slow to compile.
+  const cases = valid.filter(({ name }) => arithmetic === "auto" || !name.endsWith("-f64"));
+
+  test.each(cases)("$name", { timeout: 400_000 }, async ({ source, options, args, expected, tolerance }) => {
     const kernel = await compiled(source, { ...options, arithmetic });
-    const [given, wanted] = [args(), expected()];
-    expect(mismatch(kernel.cpu(given), wanted), "the reference").toBeUndefined();
-    const outcomes = await Promise.all(STACKS.map((stack) => kernel.gpu(stack, given)));
-    outcomes.forEach((outcome, k) => expect(mismatch(outcome, wanted), STACKS[k].name).toBeUndefined());
+    expect(differs(await everywhere(kernel, args()), expected(), tolerance)).toBeUndefined();
   });
 
   test.each(CASES.filter(({ fails }) => fails))("$name", async ({ source, options, args, fails }) => {
@@ -29,9 +32,10 @@ describe.each(["auto", "guarded"])("under %s", (arithmetic) => {
 });
 
 test.each(valid.filter(({ name }) => name !== "stokes"))(
-  "the interpreter gives $name",
-  async ({ source, options, args, expected }) => {
-    expect(mismatch((await compiled(source, options)).interpret(args()), expected())).toBeUndefined();
+  "the interpreter agrees on $name",
+  async ({ source, options, args }) => {
+    const kernel = await compiled(source, options);
+    expect(mismatch(kernel.interpret(args()), kernel.cpu(args()))).toBeUndefined();
   },
 );
 

@@ -62,9 +62,9 @@ test("the generated TypeScript passes tsc --strict and deno check, and types its
       [1, 2, 3, 4, 5, 6].map((seed) => compile(randomProgram(seed), { path: `random${seed}.stc` })),
     )),
     ...(await Promise.all(
-      CASES.filter(({ name }) => /^(names|integers|order|sums-7|loop-in-a-cell)$/.test(name)).map(
-        ({ source, options }) => compile(source, options),
-      ),
+      CASES.filter(({ name }) =>
+        /^(names|integers|order|order-f16|elementary-f32|exactsum-f64|sums-7|loop-in-a-cell)$/.test(name),
+      ).map(({ source, options }) => compile(source, options)),
     )),
   ];
   const files = Object.assign({}, ...results.map((result) => result.files));

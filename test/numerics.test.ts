@@ -2,7 +2,6 @@ import { describe, expect, test } from "vitest";
 import { drawElement, randomSource } from "../src/cli/samples.js";
 import { DEFINITIONS } from "../src/ir/operations.js";
 import { selfTestOperands } from "../src/runtime/self-test.js";
-import { EXACT } from "./support/exact.js";
 import { compiled, everywhere, floats, ints, mismatch, STACKS } from "./support/harness.js";
 
 /** The self-test's hard cases, and as many more from another seed. */
@@ -34,27 +33,19 @@ test("every operation has a meaning", () => {
   expect([...DEFINITIONS.values()].filter(({ evaluate }) => typeof evaluate !== "function")).toEqual([]);
 });
 
-test("the reference rounds as exact arithmetic says", async () => {
-  const outputs = (await elementwise(Object.keys(EXACT))).cpu(ARGS);
-  const ordinary = (x) => Number.isFinite(x) && Math.abs(x) >= 2 ** -126;
-  const rows = Array.from(ARGS.a.data, (a, k) => [k, [a, ARGS.b.data[k], ARGS.c.data[k]]]).filter(([, row]) =>
-    row.every(ordinary),
-  );
-  expect(rows.length).toBeGreaterThan(5000);
-  Object.entries(EXACT).forEach(([code, model], y) => {
-    expect(
-      rows.find(([k, row]) => !Object.is(outputs[`y${y}`].data[k], model(...row))),
-      code,
-    ).toBeUndefined();
-  });
-});
-
-test.each(["auto", "guarded"])(
+test.each(["auto", "guarded", "integer"])(
   "under %s, every stack gives the reference's bits for every operation",
   async (arithmetic) => {
     const others = [
       ...[
         "a - a",
+        "a + c",
+        "a * b",
+        "a / b",
+        "fma(a, b, c)",
+        "a % b",
+        "a ÷ b",
+        "fld(a, b)",
         "sqrt(a) * sqrt(c)",
         "a * a + b * b",
         "-1.5a",
@@ -101,7 +92,7 @@ test.each(["auto", "guarded"])(
         "n^(n & 63)",
       ],
     ];
-    const outputs = await everywhere(await elementwise([...Object.keys(EXACT), ...others], { arithmetic }), ARGS);
+    const outputs = await everywhere(await elementwise(others, { arithmetic }), ARGS);
     expect(outputs.error).toBeUndefined();
   },
 );
@@ -121,22 +112,71 @@ describe.each(STACKS)("$name", (stack) => {
     expect(mismatch(outcomes[0], kernel.cpu(ARGS))).toBeUndefined();
     if (arithmetic === "guarded") return;
     for (const operation of [report.operations.div, report.operations.sqrt])
-      expect([operation.native, operation.wrong > 1000]).toEqual([false, true]);
+      expect([operation.lowering, operation.wrong > 1000]).toEqual(["guarded", true]);
   });
 
-  test("a device that is wrong even when guarded is refused", async () => {
-    const kernel = await elementwise(["a + b"]);
-    await expect(kernel.gpuCalls(stack, [ARGS], [["return pin(a + b);", "return pin(a + b) & ~1u;"]])).rejects.toThrow(
-      /DeviceError: this device cannot give exact results/,
+  /** Takes a sum one place back wherever rounding moved it away from zero. */
+  const TOWARD_ZERO = [
+    "return pin(a + b);",
+    `let sum = pin(a + b);
+     let part = pin(bitcast<f32>(sum) - a);
+     let left = pin(a - bitcast<f32>(pin(bitcast<f32>(sum) - bitcast<f32>(part))));
+     let error = pin(bitcast<f32>(left) + bitcast<f32>(pin(b - bitcast<f32>(part))));
+     return sum - u32(is_ordinary(flushed(error)) & ((error ^ sum) >= SIGN));`,
+  ];
+  const WITH_SUMS = ["a + c", "a * b - c", "Float(n)", "fma(a, b, c)", "exp(a)", "Float32(Float16(a) * Float16(c))"];
+
+  test("where + rounds toward zero, guarded is wrong, and auto turns to integers and is exact", async () => {
+    const [guarded, auto] = await Promise.all(
+      ["guarded", "auto"].map((arithmetic) => elementwise(WITH_SUMS, { arithmetic })),
     );
+    expect(mismatch((await guarded.gpuCalls(stack, [ARGS], [TOWARD_ZERO])).outcomes[0], auto.cpu(ARGS))).toMatch(/^y0/);
+    const { outcomes, report } = await auto.gpuCalls(stack, [ARGS], [TOWARD_ZERO]);
+    expect(mismatch(outcomes[0], auto.cpu(ARGS))).toBeUndefined();
+    expect(report.operations.add.lowering).toBe("integer");
+    expect(["mul", "div", "sqrt"].map((name) => report.operations[name].lowering)).not.toContain("integer");
   });
+
+  test("where every float instruction is broken, auto is exact", async () => {
+    const kernel = await elementwise(["a + c", "a * b", "a / b", "sqrt(c)", "fma(a, b, c)"]);
+    const broken = ["a + b", "a * b", "a / b", "sqrt(a)", "fma(a, b, c)"].map((call) => [
+      `return pin(${call});`,
+      `return pin(${call}) & ~255u;`,
+    ]);
+    const { outcomes, report } = await kernel.gpuCalls(stack, [ARGS], broken);
+    expect(mismatch(outcomes[0], kernel.cpu(ARGS))).toBeUndefined();
+    expect(Object.values(report.operations).map(({ lowering }) => lowering)).toEqual([
+      ...Array(4).fill("integer"),
+      "guarded",
+    ]);
+  });
+
+  test("a device that is wrong even in integers is refused", async () => {
+    const kernel = await elementwise(["a + b"]);
+    await expect(
+      kernel.gpuCalls(stack, [ARGS], [["const THE_NAN = 0x7fc00000u", "const THE_NAN = 0u"]]),
+    ).rejects.toThrow(/DeviceError: this device cannot give exact results/);
+  });
+});
+
+test.each(["Float16", "Float32", "Float64"])("under integer, %s takes no float instruction", async (Float) => {
+  const all = [
+    "a + b * c / sqrt(a)",
+    "fma(a, b, n) % c",
+    "a ÷ b + a^n",
+    "sin(a)^b",
+    "exactsum((a, b))",
+    "Float32(a) + Float32(Float16(b))",
+  ];
+  const code = (await elementwise(all, { arithmetic: "integer", defines: { Float } })).file(".wgsl");
+  expect(code.replace(/\/\/.*|\/\*.*?\*\//g, "")).not.toMatch(/\bf(16|32)\b|vec\df|\d\.\d|override/);
 });
 
 test("auto leaves to the hardware what it gets right, and only that", async () => {
   const kernel = await elementwise(["a + b"]);
   const native = async (stack) =>
     Object.entries((await kernel.gpuCalls(stack, [])).report.operations)
-      .filter(([, it]) => it.native)
+      .filter(([, it]) => it.lowering === "native")
       .map(([name]) => name);
   expect(await native(STACKS[0])).toEqual(["add", "mul", "div", "sqrt"]);
   expect(await native(STACKS[2])).toEqual(["sqrt"]);

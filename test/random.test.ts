@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { drawElement, randomSource } from "../src/cli/samples.js";
-import { ELEMENTS } from "../src/runtime/arguments.js";
+import { elementsOf } from "../src/runtime/formats.js";
 import { compiled, mismatch, STACKS } from "./support/harness.js";
 import { randomProgram } from "./support/programs.js";
 
@@ -22,17 +22,15 @@ const SHAPES = [
   [0, 4],
 ];
 
-function argumentsFor(seed, call) {
+function argumentsFor(seed, call, Float) {
   const random = randomSource(1000 * seed + call);
   const shape = SHAPES[call === 0 ? 0 : Math.floor(random() * SHAPES.length)];
   const array = (type, sizes) => {
-    const data = ELEMENTS[type].from({ length: sizes.reduce((a, b) => a * b) }, () =>
-      drawElement(random, type, call % 4),
-    );
-    return { data, shape: sizes };
+    const drawn = Array.from({ length: sizes.reduce((a, b) => a * b) }, () => drawElement(random, type, call % 4));
+    return { data: elementsOf(type, drawn), shape: sizes };
   };
-  const [A, B, K, M] = ["Float32", "Float32", "Int32", "Bool"].map((type) => array(type, shape));
-  return { A, B, K, M, v: array("Float32", [shape[0]]), s: random() - 0.3, n: Math.floor(5 * random()) };
+  const [A, B, K, M] = [Float, Float, "Int32", "Bool"].map((type) => array(type, shape));
+  return { A, B, K, M, v: array(Float, [shape[0]]), s: random() - 0.3, n: Math.floor(5 * random()) };
 }
 
 /** `SEEDS=100-400 npx vitest run random` searches further. */
@@ -41,9 +39,12 @@ const seeds = Array.from({ length: last - first + 1 }, (_, k) => first + k);
 
 test.each(seeds)("program %i agrees between interpreter, reference and GPU under every schedule", async (seed) => {
   const source = randomProgram(seed);
-  const calls = [0, 1, 2, 3].map((call) => argumentsFor(seed, call));
+  const Float = { 4: "Float16", 7: "Float64" }[seed % 8] ?? "Float32";
+  const calls = [0, 1, 2, 3].map((call) => argumentsFor(seed, call, Float));
   const kernels = await Promise.all(
-    SCHEDULES.map((schedule, k) => compiled(source, { schedule, arithmetic: (seed + k) % 2 ? "auto" : "guarded" })),
+    SCHEDULES.map((schedule, k) =>
+      compiled(source, { schedule, defines: { Float }, arithmetic: (seed + k) % 2 ? "auto" : "guarded" }),
+    ),
   );
   const expected = calls.map(kernels[0].interpret);
   expect(expected[0].error, source).toBeUndefined();

@@ -5,6 +5,7 @@ import type { Span } from "../diagnostics/source.js";
 import { Failed, OutOfSteps, type Item } from "../ir/interpret.js";
 import type { Variable } from "../ir/nodes.js";
 import { interpreterFor } from "../ir/run.js";
+import { isFloatType } from "../runtime/formats.js";
 import type { Argument } from "./inputs.js";
 
 const STEPS = 3_000_000;
@@ -23,12 +24,13 @@ function counterexample(
     const [ab, bc] = [join(a, b), join(b, c)];
     const [left, right] = [join(ab, c), join(a, bc)];
     const floats = [a, b, c, ab, bc, left, right].flatMap((item) =>
-      item.filter((_, part) => parts[part].type === "Float32"),
+      item.filter((_, part) => isFloatType(parts[part].type)),
     );
     const scale = Math.max(0, ...floats.map((value) => Math.abs(Number(value))));
     const differs = ({ type, name }: Variable, part: number): boolean =>
-      type === "Float32"
-        ? Math.abs(Number(left[part]) - Number(right[part])) > Math.max(TOLERANCE * scale, 1e-30)
+      isFloatType(type)
+        ? Math.abs(Number(left[part]) - Number(right[part])) >
+          Math.max((type === "Float16" ? 30 : 1) * TOLERANCE * scale, 1e-30)
         : name !== "failure" && left[part] !== right[part];
     const show = (item: Item): string => {
       const shown = item

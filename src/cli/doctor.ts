@@ -19,10 +19,13 @@ export async function doctorCommand({ adapter, json }: Pick<SharedOptions, "adap
   const { operations, failures } = await using(gpu, () => selfTest(gpu.device, selfTestShader()));
   const ok = failures.length === 0;
   const rows = TESTED_OPERATIONS.map((operation) => {
-    const [{ wrong, of, native }, [label, guarded]] = [operations[operation], ROWS[operation]];
-    return (
-      label.padEnd(11) + `${wrong} of ${of}`.padEnd(23) + (native ? "native, behind a barrier" : `guarded: ${guarded}`)
-    );
+    const [{ wrong, of, lowering }, [label, guarded]] = [operations[operation], ROWS[operation]];
+    const how = {
+      native: "native, behind a barrier",
+      guarded: `guarded: ${guarded}`,
+      integer: "integer: the hardware is wrong even when guarded",
+    };
+    return label.padEnd(11) + `${wrong} of ${of}`.padEnd(23) + how[lowering];
   });
   const lines = [
     `adapter: ${gpu.name}`,
@@ -31,9 +34,10 @@ export async function doctorCommand({ adapter, json }: Pick<SharedOptions, "adap
     `${"operation".padEnd(11)}${"wrong in hardware".padEnd(23)}lowering under auto`,
     ...rows,
     "",
+    "These are for Float32, and Float16 builds on them. Float64 is always in integers.",
     ok
       ? "This device gives the exact bits."
-      : `This device is refused. Even guarded, it gets these wrong: ${failures.join("; ")}`,
+      : `This device is refused. Even in integers, it gets these wrong: ${failures.join("; ")}`,
   ];
   console.log(json ? JSON.stringify({ ok, adapter: gpu.name, largestArray, operations, failures }) : lines.join("\n"));
   return ok ? EXIT.done : EXIT.noGpu;

@@ -3,8 +3,9 @@ import { gpuProgram, referenceFunction, type Built, type BuiltKernel, type Resul
 import { placeName } from "../codegen/manifest.js";
 import { CompileError, diagnostic } from "../diagnostics/diagnostic.js";
 import type { ScalarType } from "../ir/nodes.js";
-import { ELEMENTS, KernelError, type CallOptions, type HostArray } from "../runtime/arguments.js";
+import { KernelError, type CallOptions, type HostArray } from "../runtime/arguments.js";
 import { download } from "../runtime/device.js";
+import { elementsOf } from "../runtime/formats.js";
 import { loadProgram, type GpuProgram } from "../runtime/load.js";
 import { finished } from "../runtime/reference.js";
 import type { Argument } from "./inputs.js";
@@ -28,7 +29,7 @@ export function cpuRunner({ schedule }: Built, built: BuiltKernel): Runner<Outpu
 }
 
 function finishedScalar(type: ScalarType, value: number): HostArray {
-  return { data: finished(new ELEMENTS[type](1).fill(value)), shape: [] };
+  return { data: finished(elementsOf(type, [value])), shape: [] };
 }
 
 export async function gpuRunner(

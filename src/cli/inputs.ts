@@ -2,10 +2,10 @@
 import { readFileSync } from "node:fs";
 import { didYouMean } from "../diagnostics/diagnostic.js";
 import type { Input, Kernel, Parameter } from "../ir/nodes.js";
-import { literalValue, toFloat32 } from "../lower/exact.js";
+import { literalValue, toFloat } from "../lower/exact.js";
 import { canonicalName, fold, NUMBER_PATTERN } from "../parser/tokens.js";
-import { ELEMENTS, shapeOf, showShape, type HostArray, type ScalarType } from "../runtime/arguments.js";
-import { f32 } from "../runtime/scalar.js";
+import { shapeOf, showShape, type HostArray } from "../runtime/arguments.js";
+import { encodeFloat16, isFloatType, roundTo, VALUES, valuesOf, type ScalarType } from "../runtime/formats.js";
 import { CliError, EXIT, reasonOf } from "./errors.js";
 import { decodeNpy, type Npy } from "./npy.js";
 
@@ -23,29 +23,29 @@ function parseNumber(text: string): number | bigint | undefined {
 /** Whether an element of `type` holds this number unchanged. */
 function holds(type: ScalarType, value: number | bigint): boolean {
   const number = Number(value);
-  if (type === "Float32")
-    return Math.fround(number) === number && (typeof value === "number" || BigInt(number) === value);
+  if (isFloatType(type))
+    return roundTo(type, number) === number && (typeof value === "number" || BigInt(number) === value);
   return type === "Bool" ? number === 0 || number === 1 : (type === "Int32" ? number | 0 : number >>> 0) === number;
 }
 
 function converted(name: string, path: string, npy: Npy, type: ScalarType): HostArray {
-  const data = new ELEMENTS[type](npy.shape.reduce((a, b) => a * b, 1));
-  const rounds = type === "Float32" && npy.dtype.startsWith("float");
+  const data = new VALUES[type](npy.shape.reduce((a, b) => a * b, 1));
+  const rounds = isFloatType(type) && npy.dtype.startsWith("float");
   let changed = 0;
   npy.forEach((value, position) => {
-    data[position] = rounds ? f32(Number(value)) : Number(value);
+    data[position] = rounds ? roundTo(type, Number(value)) : Number(value);
     if (rounds) changed += Number(data[position] !== value && value === value);
     else if (!holds(type, value)) {
       const message = `${path} holds ${npy.dtype}, \`${name}\` takes ${type}, and no ${type} equals its element ${value}`;
       throw new CliError(EXIT.fault, message, "convert the array first, with `astype` in NumPy");
     }
   });
-  if (rounds && npy.dtype === "float64") {
+  if (rounds && npy.dtype > type.toLowerCase()) {
     console.error(
-      `note: ${path} holds float64, which is rounded to Float32 for \`${name}\` (${changed} of ${data.length} elements change)`,
+      `note: ${path} holds ${npy.dtype}, which is rounded to ${type} for \`${name}\` (${changed} of ${data.length} elements change)`,
     );
   }
-  return { data, shape: npy.shape };
+  return { data: type === "Float16" ? encodeFloat16(data) : data, shape: npy.shape };
 }
 
 function fromFile(node: Input | Parameter, path: string): Argument {
@@ -71,7 +71,7 @@ function fromFile(node: Input | Parameter, path: string): Argument {
   }
   if (npy.shape.length > 0)
     throw new CliError(EXIT.fault, `\`${name}\` is a scalar, and ${path} has shape ${showShape(npy.shape)}`);
-  const [value] = converted(name, path, npy, type).data;
+  const [value] = valuesOf(converted(name, path, npy, type).data);
   return type === "Bool" ? value === 1 : value;
 }
 
@@ -83,7 +83,7 @@ function parseValue(node: Input | Parameter, text: string): Argument {
   if (number === undefined) return fromFile(node, text);
   if (node.kind === "input")
     throw new CliError(EXIT.usage, `\`${name}\` is an array, so it takes a .npy file and not ${text}`);
-  if (type === "Float32" && truth === undefined) return typeof number === "bigint" ? toFloat32(number, 0) : number;
+  if (isFloatType(type) && truth === undefined) return toFloat(type, number);
   if (!holds(type, number) || (truth !== undefined && type !== "Bool"))
     throw new CliError(EXIT.usage, `\`${name}\` is of type ${type}, which cannot hold ${text}`);
   return type === "Bool" ? Number(number) === 1 : Number(number);

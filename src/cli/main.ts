@@ -26,7 +26,7 @@ function withSharedOptions(command: Command): Command {
     )
     .addOption(
       new Option("--arithmetic <lowering>", "how the WGSL does floats; relaxed is not exact")
-        .choices(["auto", "guarded", "relaxed"])
+        .choices(["auto", "guarded", "integer", "relaxed"])
         .default("auto"),
     )
     .option("--cells <XxY>", "cells that one GPU thread computes (default: 4x4)")

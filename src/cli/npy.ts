@@ -1,5 +1,7 @@
 /** NumPy's .npy format, in any memory order and byte order. */
-import type { HostArray, ScalarType } from "../runtime/arguments.js";
+import type { HostArray } from "../runtime/arguments.js";
+import { fromhalfbits_u32 } from "../runtime/floats.js";
+import type { ScalarType } from "../runtime/formats.js";
 
 export class NpyError extends Error {}
 
@@ -13,17 +15,6 @@ export interface Npy {
 
 const MAGIC = "\x93NUMPY";
 
-function half(bits: number): number {
-  const [exponent, digits] = [(bits >> 10) & 31, bits & 1023];
-  const magnitude =
-    exponent === 31
-      ? digits
-        ? NaN
-        : Infinity
-      : ((exponent ? 1024 + digits : 2 * digits) * (1 << exponent)) / (1 << 25);
-  return bits >> 15 ? -magnitude : magnitude;
-}
-
 type Reader = (view: DataView, offset: number, little: boolean) => number | bigint;
 
 const READERS: ReadonlyMap<string, Reader> = new Map<string, Reader>([
@@ -36,7 +27,7 @@ const READERS: ReadonlyMap<string, Reader> = new Map<string, Reader>([
   ["u4", (view, at, little) => view.getUint32(at, little)],
   ["i8", (view, at, little) => view.getBigInt64(at, little)],
   ["u8", (view, at, little) => view.getBigUint64(at, little)],
-  ["f2", (view, at, little) => half(view.getUint16(at, little))],
+  ["f2", (view, at, little) => fromhalfbits_u32(view.getUint16(at, little))],
   ["f4", (view, at, little) => view.getFloat32(at, little)],
   ["f8", (view, at, little) => view.getFloat64(at, little)],
 ]);
@@ -94,7 +85,14 @@ export function decodeNpy(file: Buffer): Npy {
   return { dtype: kind === "bool" ? kind : `${kind}${8 * width}`, shape, forEach };
 }
 
-const DESCRS: Readonly<Record<ScalarType, string>> = { Float32: "<f4", Int32: "<i4", UInt32: "<u4", Bool: "|b1" };
+const DESCRS: Readonly<Record<ScalarType, string>> = {
+  Float16: "<f2",
+  Float32: "<f4",
+  Float64: "<f8",
+  Int32: "<i4",
+  UInt32: "<u4",
+  Bool: "|b1",
+};
 
 export function bytesOf({ data }: HostArray): Uint8Array {
   return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);

@@ -2,6 +2,7 @@
 import { interpolateRdBu, interpolateViridis } from "d3-scale-chromatic";
 import { encode } from "fast-png";
 import type { HostArray } from "../runtime/arguments.js";
+import { valuesOf } from "../runtime/formats.js";
 
 /** Small fields are enlarged to about this many pixels, and large ones sampled down to the second. */
 const [SMALLEST, LARGEST] = [384, 4096];
@@ -20,7 +21,7 @@ function palette(interpolate: (t: number) => string): number[][] {
 export function drawPng({ data, shape }: HostArray): Uint8Array {
   const [nx, ny = 1, ...rest] = shape;
   const start = nx * ny * rest.reduceRight((outer, size) => (size >> 1) + size * outer, 0);
-  const slice = data.subarray(start, start + nx * ny);
+  const slice = valuesOf(data.subarray(start, start + nx * ny));
   let [low, high] = [Infinity, -Infinity];
   for (const value of slice) if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
   const signed = low < 0 && high > 0;

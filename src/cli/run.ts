@@ -1,7 +1,8 @@
 /** `stencilc run FILE NAME=VALUE… -o DIR`. */
 import { createHash } from "node:crypto";
-import { shortestFloat32 } from "../ir/print.js";
+import { shortestFloat } from "../ir/print.js";
 import type { Progress } from "../runtime/arguments.js";
+import { isFloatType, valuesOf } from "../runtime/formats.js";
 import { EXIT } from "./errors.js";
 import { cpuRunner, gpuRunner, withSource, type Output } from "./execute.js";
 import { writeFiles, type Contents } from "./files.js";
@@ -54,7 +55,7 @@ async function withProgressBar<T>(work: (onProgress?: (progress: Progress) => vo
 
 export function showNumber(type: Output["type"], value: number): string {
   if (type === "Bool") return String(value !== 0);
-  return type === "Float32" ? shortestFloat32(value).replace("Infinity", "Inf") : String(value);
+  return isFloatType(type) ? shortestFloat(type, value).replace("Infinity", "Inf") : String(value);
 }
 
 interface Summary extends Pick<Output, "name" | "type" | "shape"> {
@@ -66,7 +67,8 @@ interface Summary extends Pick<Output, "name" | "type" | "shape"> {
 }
 
 function summarise(output: Output): Summary {
-  const { name, type, shape, data } = output;
+  const { name, type, shape } = output;
+  const data = valuesOf(output.data);
   let [low, high, nans] = [Infinity, -Infinity, 0];
   for (let k = 0; k < data.length; k++) {
     if (Number.isNaN(data[k])) nans++;

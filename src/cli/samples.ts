@@ -2,26 +2,12 @@
 import { Interpreter } from "../ir/interpret.js";
 import { linearOf } from "../ir/linear.js";
 import type { Kernel, Node, ScalarType, ScalarValue } from "../ir/nodes.js";
-import { elementCount, ELEMENTS } from "../runtime/arguments.js";
-import { f32 } from "../runtime/scalar.js";
+import { FORMATS } from "../lower/exact.js";
+import { elementCount } from "../runtime/arguments.js";
+import { elementsOf, isFloatType, roundTo } from "../runtime/formats.js";
 import type { Argument } from "./inputs.js";
 
-const FLOATS = [
-  0,
-  -0,
-  1,
-  -1,
-  0.5,
-  2.5,
-  Infinity,
-  -Infinity,
-  NaN,
-  3.4028234e38,
-  2 ** -126,
-  -(2 ** -126),
-  1e-40,
-  2 ** 24,
-];
+const FLOATS = [0, -0, 1, -1, 0.5, 2.5, Infinity, -Infinity, NaN];
 const INTEGERS = [0, 1, -1, 2, 31, 32, 33, -7, 2 ** 24 + 1, 2 ** 31 - 1, -(2 ** 31)];
 const SIZES = [1, 2, 3, 4, 5, 7, 8, 9, 15, 17, 31, 33, 64, 65, 127, 257, 1025, 4099];
 
@@ -45,16 +31,23 @@ export type Style = 0 | 1 | 2 | 3;
 export function drawElement(random: () => number, type: ScalarType, style: Style, smallest: number = 4): number {
   const pick = (from: readonly number[]): number => from[Math.floor(random() * from.length)];
   if (type === "Bool") return Number(random() < 0.5);
-  if (type !== "Float32") {
+  if (!isFloatType(type)) {
     // Tame integers are valid indices and divisors.
     if (style !== 2) return 1 + Math.floor(random() * Math.max(1, smallest));
     return random() < 0.5 ? pick(INTEGERS) : Math.floor(random() * 2 ** 32);
   }
   if (style === 0) return 0.25 + random();
-  const [low, span] = [[], [-4, 8], [-126, 254], random() < 0.5 ? [-128, 6] : [-66, 6]][style];
+  const { precision, least, greatest } = FORMATS[type];
+  const [low, span] = [[], [-4, 8], [least, greatest + 1 - least], [random() < 0.5 ? least - 2 : least / 2 - 3, 6]][
+    style
+  ];
+  const largest = (2 - 2 ** (1 - precision)) * 2 ** greatest;
+  const extremes = [largest, 2 ** least, -(2 ** least), 2 ** least / 100, 2 ** precision];
+  // A Float64 needs more random bits than one draw gives.
+  const fraction = (): number => random() + (type === "Float64" ? random() / 2 ** 32 : 0);
   return style === 2 && random() < 0.3
-    ? pick(FLOATS)
-    : pick([-1, 1]) * (1 + random()) * 2 ** (low + Math.floor(random() * span));
+    ? pick([...FLOATS, ...extremes])
+    : pick([-1, 1]) * (1 + fraction()) * 2 ** (low + Math.floor(random() * span));
 }
 
 export function drawArguments(
@@ -87,8 +80,9 @@ export function drawArguments(
     const fallback = "fallback" in parameter ? parameter.fallback : undefined;
     if (!fallback && !given.has(node.name)) {
       // Scalars are often step sizes and counts, which only tame values keep finite.
-      const drawn =
-        node.type === "Float32" ? f32(drawElement(random, node.type, 0) / 5) : drawElement(random, node.type, 0, 9);
+      const drawn = isFloatType(node.type)
+        ? roundTo(node.type, drawElement(random, node.type, 0) / 5)
+        : drawElement(random, node.type, 0, 9);
       args.set(node.name, node.type === "Bool" ? drawn === 1 : drawn);
     }
     known.set(
@@ -101,9 +95,10 @@ export function drawArguments(
   for (const { node } of kernel.parameters) {
     if (node.kind !== "input" || given.has(node.name)) continue;
     const shape = sizes.sizes(node.shape).map((size) => Math.max(0, size));
-    const data = new ELEMENTS[node.type](elementCount(node.name, shape));
-    for (let k = 0; k < data.length; k++) data[k] = drawElement(random, node.type, style, smallest);
-    args.set(node.name, { data, shape });
+    const drawn = new Float64Array(elementCount(node.name, shape)).map(() =>
+      drawElement(random, node.type, style, smallest),
+    );
+    args.set(node.name, { data: elementsOf(node.type, drawn), shape });
   }
   return args;
 }

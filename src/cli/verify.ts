@@ -2,6 +2,7 @@
 import { runInNewContext } from "node:vm";
 import { counted } from "../diagnostics/diagnostic.js";
 import { ArgumentError, KernelError, showShape } from "../runtime/arguments.js";
+import { valuesOf, type Elements } from "../runtime/formats.js";
 import { associativityWarnings } from "./associativity.js";
 import { CliError, EXIT, printDiagnostics } from "./errors.js";
 import { cpuRunner, gpuRunner, withSource, type Output } from "./execute.js";
@@ -28,8 +29,10 @@ function asOutcome(error: unknown): Outcome {
   throw error;
 }
 
-function wordsOf({ data }: Output): Uint8Array | Uint32Array {
-  return data instanceof Uint8Array ? data : new Uint32Array(data.buffer, data.byteOffset, data.length);
+function wordsOf({ data }: Output): Elements | BigUint64Array {
+  if (data.BYTES_PER_ELEMENT < 4) return data;
+  const Words = data.BYTES_PER_ELEMENT === 4 ? Uint32Array : BigUint64Array;
+  return new Words(data.buffer as ArrayBuffer, data.byteOffset, data.length);
 }
 
 /** How two back ends' outputs differ, one line for each that does. */
@@ -45,7 +48,9 @@ export function differences(cpu: readonly Output[], gpu: readonly Output[]): str
       (size, axis) => 1 + (Math.floor(first / shape.slice(0, axis).reduce((a, b) => a * b, 1)) % size),
     );
     const show = (output: Output): string =>
-      `${showNumber(type, output.data[first])} (0x${wordsOf(output)[first].toString(16).padStart(8, "0")})`;
+      `${showNumber(type, valuesOf(output.data)[first])} (0x${wordsOf(output)
+        [first].toString(16)
+        .padStart(2 * wanted.BYTES_PER_ELEMENT, "0")})`;
     return [
       `${name}: ${count} of ${wanted.length} elements differ; ${name}${shape.length > 0 ? showShape(index) : ""} is ${show(expected)} on the CPU and ${show(gpu[k])} on the GPU`,
     ];

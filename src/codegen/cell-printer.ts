@@ -7,13 +7,14 @@ import {
   reachable,
   type ArrayNode,
   type Constant,
-  type Loop,
+  type CellLoop,
   type Node,
   type Operation,
 } from "../ir/nodes.js";
-import type { Reduce, Scalar, ScalarType } from "../ir/nodes.js";
+import type { Scalar, ScalarType } from "../ir/nodes.js";
 import type { Stage } from "../passes/plan.js";
-import { printLoop, printScan, printTree } from "./loops.js";
+import { isFloatType, type FloatType } from "../runtime/formats.js";
+import { printLoop, printScan, printTally, printTree } from "./loops.js";
 import { commentText, type Namer } from "./names.js";
 
 /** An element of an array, as the scalars that it needs and the text that they make. */
@@ -23,20 +24,28 @@ export interface Access {
 }
 
 /** What differs between WGSL and TypeScript. */
-export interface Syntax {
+export interface ScalarSyntax {
   constant(node: Constant): string;
   operation(node: Operation, operands: readonly string[]): string;
-  /** The name of a parameter, or of a variable that the host sets. */
-  outer(node: Scalar): string;
-  element(array: ArrayNode, indices: readonly Scalar[]): Access;
   load(array: ArrayNode, element: string): string;
   store(type: ScalarType, element: string, value: string): string;
   declare(name: string, type: ScalarType, value: string | undefined, mutable: boolean): string;
   stack(name: string, type: ScalarType, length: number): string;
+  /** For an exact sum in the variable `name`: statements to start it and to add a term, and its results. */
+  tally(name: string, type: FloatType): { start: string; add(term: string): string; total: string; words: string[] };
   /** The word that declares a loop's counter. */
   readonly counter: string;
   /** Whether an arm that is not taken should be skipped. It is for speed alone: every node is total. */
   readonly lazyArms: boolean;
+}
+
+/** The same, with the way to a kernel's own values. */
+export interface Syntax extends ScalarSyntax {
+  /** The name of a parameter, or of a variable that the host sets. */
+  outer(node: Scalar): string;
+  /** Whether the host computes an operation, which then has a name like a parameter. */
+  isOuter?(node: Operation): boolean;
+  element(array: ArrayNode, indices: readonly Scalar[]): Access;
 }
 
 /** A longer expression gets a name even if it is used once. */
@@ -188,7 +197,11 @@ export class CellPrinter {
 
   private operandsOf(node: Node): readonly Node[] {
     if (node.kind === "read") return this.syntax.element(node.array, node.indices).operands;
-    return isInCell(node) ? node.children : [];
+    return isInCell(node) && !this.isOuter(node) ? node.children : [];
+  }
+
+  private isOuter(node: Node): boolean {
+    return node.kind === "operation" && (this.syntax.isOuter?.(node) ?? false);
   }
 
   private homeOf(node: Node): Scope {
@@ -219,7 +232,7 @@ export class CellPrinter {
       node.name ??
       (node.type === "Bool"
         ? "test"
-        : node.type === "Float32" && node.kind === "operation"
+        : isFloatType(node.type) && node.kind === "operation"
           ? (DEFAULT_NAMES[node.op] ?? "x")
           : "n")
     );
@@ -228,7 +241,7 @@ export class CellPrinter {
   private declare(node: Scalar, home: Scope): void {
     const name = this.namer.fresh(this.nameFor(node));
     const place =
-      node.span && node.type === "Float32" && node.kind === "operation"
+      node.span && !node.span.source.builtin && isFloatType(node.type) && node.kind === "operation"
         ? `${commentText(node.span.source.name)}:${lineOf(node.span)}`
         : home.place;
     const comment = place === home.place ? "" : ` // ${place}`;
@@ -244,7 +257,8 @@ export class CellPrinter {
     if (node.kind === "constant") return void home.texts.set(node, syntax.constant(node));
     if (this.isLazy(node)) return this.inScope(home, () => this.choice(node, home));
     if (node.kind === "result" && isInCell(node)) return this.result(node.of, node.position, node, home);
-    if (node.kind !== "operation" && node.kind !== "read") return void home.texts.set(node, syntax.outer(node));
+    if ((node.kind !== "operation" && node.kind !== "read") || this.isOuter(node))
+      return void home.texts.set(node, syntax.outer(node));
     const operands = this.operandsOf(node).map((operand) => this.use(operand, home));
     const text =
       node.kind === "read"
@@ -307,10 +321,12 @@ export class CellPrinter {
       return this.define(node, this.syntax.operation(node, [condition, ...printed.map(({ text }) => text)]), home);
     }
     const name = this.namer.fresh(this.nameFor(node));
-    const [yes, no] = printed.map(({ text, lines }) => [...lines, `${name} = ${text};`]);
+    const [yes, no] = printed.map(({ text, lines }) =>
+      [...lines, `${name} = ${bare(text)};`].map((line) => `  ${line}`),
+    );
     this.add(
       this.syntax.declare(name, node.type, undefined, true),
-      `if (${condition}) {`,
+      `if (${bare(condition)}) {`,
       ...yes,
       "} else {",
       ...no,
@@ -320,9 +336,11 @@ export class CellPrinter {
   }
 
   /** Prints a loop or tree once, in its own home, whatever is being printed further in. */
-  private result(of: Loop | Reduce, position: number, node: Scalar, home: Scope): void {
+  private result(of: CellLoop, position: number, node: Scalar, home: Scope): void {
     if (!home.texts.has(of)) {
-      const results = this.inScope(home, () => (of.kind === "loop" ? printLoop(this, of) : printTree(this, of)));
+      const results = this.inScope(home, () =>
+        of.kind === "loop" ? printLoop(this, of) : of.kind === "reduce" ? printTree(this, of) : printTally(this, of),
+      );
       home.texts.set(of, results.join(" "));
     }
     home.texts.set(node, (home.texts.get(of) as string).split(" ")[position]);

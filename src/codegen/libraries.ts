@@ -1,30 +1,64 @@
 /** The support code that is copied into generated files, so that each stands alone. */
+import { SUFFIX } from "../ir/operations.js";
+import { BINS } from "../passes/exact-sums.js";
 import argumentsText from "../runtime/arguments.ts?raw";
 import bindText from "../runtime/bind.ts?raw";
 import callText from "../runtime/call.ts?raw";
 import deviceText from "../runtime/device.ts?raw";
+import exactSumText from "../runtime/exact-sum.ts?raw";
+import floatsText from "../runtime/floats.ts?raw";
+import { FLOAT_TYPES, type FloatType } from "../runtime/formats.js";
+import formatsText from "../runtime/formats.ts?raw";
 import hostValuesText from "../runtime/host-values.ts?raw";
 import loadText from "../runtime/load.ts?raw";
+import type { Arithmetic } from "../runtime/manifest.js";
 import manifestText from "../runtime/manifest.ts?raw";
 import referenceText from "../runtime/reference.ts?raw";
+import roundingText from "../runtime/rounding.ts?raw";
 import scalarText from "../runtime/scalar.ts?raw";
 import { PROBES } from "../runtime/self-test.js";
 import selfTestText from "../runtime/self-test.ts?raw";
 import submitterText from "../runtime/submitter.ts?raw";
-import arithmeticText from "./arithmetic.wgsl?raw";
-import integersText from "./integers.wgsl?raw";
 import { Library } from "./link.js";
-import relaxedText from "./relaxed.wgsl?raw";
+import everyFloatText from "./wgsl/every-float.wgsl?raw";
+import float16Text from "./wgsl/float16.wgsl?raw";
+import float32Text from "./wgsl/float32.wgsl?raw";
+import float64Text from "./wgsl/float64.wgsl?raw";
+import integerOnlyText from "./wgsl/integer-only.wgsl?raw";
+import integersText from "./wgsl/integers.wgsl?raw";
+import relaxedText from "./wgsl/relaxed.wgsl?raw";
+import wideText from "./wgsl/wide.wgsl?raw";
 
-export const CPU_LIBRARY = new Library(scalarText, argumentsText, referenceText);
+const SHARED = [scalarText, roundingText, floatsText, formatsText, argumentsText];
+
+export const CPU_LIBRARY = new Library(...SHARED, exactSumText, referenceText);
 
 export const GPU_LIBRARY = new Library(
-  ...[scalarText, argumentsText, manifestText, deviceText, selfTestText],
-  ...[submitterText, hostValuesText, bindText, callText, loadText],
+  ...SHARED,
+  ...[manifestText, deviceText, selfTestText, submitterText, hostValuesText, bindText, callText, loadText],
 );
 
-export const EXACT_WGSL = new Library(arithmeticText, integersText);
-export const RELAXED_WGSL = new Library(arithmeticText, integersText, relaxedText);
+function forType(type: FloatType): string {
+  const wide = type === "Float64";
+  const blanks: Readonly<Record<string, string | number | boolean>> = {
+    Float: type,
+    f: SUFFIX[type],
+    bins: BINS[type],
+    wide,
+    one: wide ? "vec2u(0u, 0x3ff00000u)" : "literal(0x3f800000u)",
+    least: wide ? "- 1074" : "- 149",
+    from_single: wide ? "double_f32" : "",
+    from_bits: wide ? "" : "literal",
+  };
+  return everyFloatText.replace(/\$(\w+)/g, (_, name: string) => String(blanks[name]));
+}
+
+const EXACT = [float32Text, float16Text, float64Text, ...FLOAT_TYPES.map(forType), wideText, integersText];
+
+/** `auto` and `guarded` are one text, and differ in whether the host sets its overrides. */
+export function wgslLibrary(arithmetic: Arithmetic): Library {
+  return new Library(...EXACT, { auto: "", guarded: "", integer: integerOnlyText, relaxed: relaxedText }[arithmetic]);
+}
 
 /** The shader that runtime/self-test.ts runs. It uses the same functions as kernels do. */
 export function selfTestShader(): string {
@@ -43,5 +77,7 @@ fn self_test(@builtin(global_invocation_id) id: vec3u) {
 ${probes.join("\n")}
 }
 `;
-  return `${main}\n${EXACT_WGSL.textFor(main).replace(/^\/\/.*\n|^\n/gm, "")}`;
+  return `${main}\n${wgslLibrary("auto")
+    .textFor(main)
+    .replace(/^\/\/.*\n|^\n/gm, "")}`;
 }

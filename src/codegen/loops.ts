@@ -1,6 +1,7 @@
 /** Prints the loops, trees and scans that run inside one cell, in either target. */
-import type { Loop, Node, Reduce, Scalar, Sequence } from "../ir/nodes.js";
+import type { Loop, Node, Reduce, Scalar, Sequence, Tally } from "../ir/nodes.js";
 import type { Stage } from "../passes/plan.js";
+import type { FloatType } from "../runtime/formats.js";
 import { bare, type CellPrinter } from "./cell-printer.js";
 
 function variables(out: CellPrinter, nodes: readonly Scalar[], name: (k: number) => string): string[] {
@@ -107,6 +108,15 @@ export function printTree(out: CellPrinter, reduce: Reduce): string[] {
     out.add(`${top}++;`);
   });
   return runs.map((name) => `${name}[0]`);
+}
+
+export function printTally(out: CellPrinter, { count, counter, element, seed }: Tally): string[] {
+  const [name, result] = [out.namer.fresh("bins"), out.namer.fresh("total")];
+  const { start, add, total, words } = out.syntax.tally(name, element.type as FloatType);
+  out.add(start, ...seed.map((word, k) => `${words[k]} = ${bare(out.text(word))};`));
+  counting(out, counter, out.snapshot(count, "count"), [], () => out.add(add(bare(out.text(element)))));
+  out.add(out.syntax.declare(result, element.type, total, false));
+  return [result, ...words];
 }
 
 export function printScan(out: CellPrinter, { node, targets }: NonNullable<Stage["scan"]>): void {

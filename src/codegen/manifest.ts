@@ -1,13 +1,15 @@
 /** Turns a plan into the manifest's steps, and has its stages printed as shaders on the way. */
 import { positionOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, costOf, isInCell, reachable } from "../ir/nodes.js";
-import type { ArrayNode, Loop, Node, Reduce, Scalar, Scan, Site } from "../ir/nodes.js";
-import { isCellLoop } from "../passes/cells.js";
+import { cellNodes, costOf, isCellLoop, isInCell, reachable } from "../ir/nodes.js";
+import type { ArrayNode, CellLoop, Node, Scalar, ScalarType, Scan, Site } from "../ir/nodes.js";
+import { inlined } from "../ir/routine.js";
 import { stageRoots, type Plan, type Stage, type Step } from "../passes/plan.js";
 import type { Schedule } from "../passes/schedule.js";
 import { launchesOf } from "../passes/tiles.js";
 import type { ArraySpec, HostValue, KernelSpec, StepSpec, ValueId } from "../runtime/manifest.js";
+import { high_f64, low_f64 } from "../runtime/floats.js";
+import { isFloatType } from "../runtime/formats.js";
 import { bits_f32 } from "../runtime/scalar.js";
 import type { KernelShaders } from "./wgsl.js";
 
@@ -20,7 +22,7 @@ export function placeName({ span }: Site): string {
 }
 
 /** The most trips that any of these loops takes, counting those of the loops that repeat inside it. */
-function tripsOf(graph: Graph, loops: readonly (Loop | Reduce | Scan)[]): Scalar {
+function tripsOf(graph: Graph, loops: readonly (CellLoop | Scan)[]): Scalar {
   const trips = loops.map((loop) => {
     const { count, children, free } = loop;
     const most = count && count.range[1] < 2 ** 16 ? count.range[1] : UNKNOWN_TRIPS;
@@ -40,6 +42,11 @@ function workOf(graph: Graph, stage: Stage, workgroup: number): Scalar {
   return loops.length === 0 ? once : graph.apply("mul", graph.apply("float", once), tripsOf(graph, loops));
 }
 
+/** Apart from arguments and outputs, a Float16 is on the device as the Float32 of the same value. */
+function heldAs(type: ScalarType): ScalarType {
+  return type === "Float16" ? "Float32" : type;
+}
+
 export function describeKernel(
   graph: Graph,
   { kernel, steps, outputs }: Plan,
@@ -52,19 +59,25 @@ export function describeKernel(
     if (node.kind === "operation")
       return { op: node.definition.name, args: node.args.map((arg) => valueIds.get(arg) as ValueId) };
     if (node.kind !== "constant") return { variable: node.name ?? "value" };
-    if (node.type !== "Float32") return { constant: node.value };
-    return { op: "frombits_u32", args: [values.push({ constant: bits_f32(Number(node.value)) }) - 1] };
+    if (!isFloatType(node.type)) return { constant: node.value };
+    const [op, ...words] =
+      node.type === "Float64" ? (["fromwords_u32", low_f64, high_f64] as const) : (["frombits_u32", bits_f32] as const);
+    return { op, args: words.map((word) => values.push({ constant: word(Number(node.value)) }) - 1) };
   };
   const value = (root: Scalar): ValueId => {
     for (const node of reachable([root], (it) => it.kind === "operation" && !valueIds.has(it))) {
-      if (!valueIds.has(node)) valueIds.set(node, values.push(specOf(node)) - 1);
+      if (valueIds.has(node)) continue;
+      const body =
+        node.kind === "operation" && node.definition.routine && inlined(graph, node.definition.routine, node.args);
+      valueIds.set(node, body ? value(body) : values.push(specOf(node)) - 1);
     }
     return valueIds.get(root) as ValueId;
   };
   const array = (node: ArrayNode): number => {
-    const name = outputs.find((output) => output.array === node)?.name ?? node.name ?? "temporary";
+    const { name = node.name ?? "temporary", halves } = outputs.find((output) => output.array === node) ?? {};
+    const type = halves ? "Float16" : node.kind === "input" ? node.type : heldAs(node.type);
     if (!arrayIds.has(node))
-      arrayIds.set(node, arrays.push({ name, type: node.type, shape: node.shape.map(value) }) - 1);
+      arrayIds.set(node, arrays.push({ name, type, shape: (halves ?? node.shape).map(value) }) - 1);
     return arrayIds.get(node) as number;
   };
 
@@ -138,7 +151,7 @@ export function describeKernel(
       axis,
       offset,
     })),
-    uniforms: [...shaders.uniforms.keys()].map((node) => ({ type: node.type, value: value(node) })),
+    uniforms: [...shaders.uniforms.keys()].map((node) => ({ type: heldAs(node.type), value: value(node) })),
     failures: kernel.sites.map((site) => ({
       place: placeName(site),
       message: site.message.map((part) => (typeof part === "string" ? part : value(part))),

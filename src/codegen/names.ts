@@ -5,7 +5,7 @@ const JAVASCRIPT = `
   do else enum eval export extends false finally for function if implements import in instanceof interface let new null
   number of package private protected public return static super switch this throw true try type typeof undefined var
   void while with yield Array ArrayBuffer Boolean DataView Error Float32Array Infinity Int32Array Math NaN Number Object
-  Partial Record Reflect Symbol Uint32Array Uint8Array exports require`;
+  BigInt BigUint64Array ArrayLike Float64Array Uint16Array Partial Record Reflect Symbol Uint32Array Uint8Array exports require`;
 
 const WGSL = `
   alias const_assert continuing diagnostic discard enable fn loop override requires struct NULL Self active alignas
@@ -19,7 +19,7 @@ const WGSL = `
   thread_local trait typedef typeid typename union unless unorm unsafe unsized use using varying virtual volatile wgsl
   where writeonly array atomic bool f16 f32 i32 u32 ptr sampler vec2u vec3u vec4u read read_write storage uniform
   workgroup abs atomicLoad atomicMax bitcast ceil clamp countLeadingZeros floor fma frexp ldexp max min round select sign sqrt
-  trunc arrayLength`;
+  trunc arrayLength atan atan2 cos exp exp2 length log log2 pow quantizeToF16 sin tan tanh vec2f`;
 
 const RESERVED: ReadonlySet<string> = new Set(`${JAVASCRIPT} ${WGSL}`.trim().split(/\s+/));
 

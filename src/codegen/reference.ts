@@ -1,17 +1,15 @@
 /** Prints the body of a kernel's CPU reference: plain loops, with `f32` wherever the language rounds. */
 import { lineOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
-import { isOp } from "../ir/fold.js";
-import { cellNodes, constantOf, reachable } from "../ir/nodes.js";
-import type { ArrayNode, Constant, Node, Scalar, ScalarType } from "../ir/nodes.js";
-import { shortestFloat32, showConstant } from "../ir/print.js";
+import { cellNodes, reachable, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
 import { allSteps, stageRoots, type Plan, type Stage, type Step } from "../passes/plan.js";
-import { ELEMENTS } from "../runtime/arguments.js";
-import { bare, CellPrinter, fillTemplate, INDEX_NAMES, type Access, type Syntax } from "./cell-printer.js";
+import { VALUES } from "../runtime/formats.js";
+import { bare, CellPrinter, INDEX_NAMES, type Access, type Syntax } from "./cell-printer.js";
+import { CPU_LIBRARY } from "./libraries.js";
 import { placeName } from "./manifest.js";
 import { commentText, Namer } from "./names.js";
-
-const SIGNS: Readonly<Record<string, string>> = { add: "+", sub: "-", mul: "*" };
+import { printRoutines, ROUTINE_NAMES } from "./routines.js";
+import { mayUnderflow, scalarTypeName, typescriptSyntax } from "./typescript-syntax.js";
 
 /**
  * V8 inlines about this many calls of `f32` in one function, and the rest make it six times slower. A kernel with more
@@ -19,37 +17,12 @@ const SIGNS: Readonly<Record<string, string>> = { add: "+", sub: "-", mul: "*" }
  */
 const INLINED_CALLS = 150;
 
-const ROUNDED_IN_PLACE = `((exact = $0), exact * exact < 1.381786886454191e-76 ? exact * 0 : Math.fround(exact))`;
-
 export const quoted = (text: string): string =>
   JSON.stringify(text).replace(/[\u2028\u2029<]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 /** A key for an object literal or type. A bare `__proto__` would set the prototype. */
 export function propertyKey(name: string, inType: boolean = false): string {
   return name === "__proto__" && !inType ? '["__proto__"]' : /^[A-Za-z_]\w*$/.test(name) ? name : quoted(name);
-}
-
-export const scalarTypeName = (type: ScalarType): string => (type === "Bool" ? "boolean" : "number");
-
-function constantText({ type, value }: Constant): string {
-  const short = type === "Float32" ? shortestFloat32(Number(value)) : showConstant(value);
-  if (type === "Float32" && Number.isFinite(value) && Number(short) !== value) return `f32(${short})`;
-  return short.startsWith("-") ? `(${short})` : short;
-}
-
-function isSquare(node: Scalar): boolean {
-  return isOp(node, "mul") && node.args[0] === node.args[1];
-}
-
-/**
- * Whether an operation calls `f32`. A sum of squares cannot underflow, nor can a product of roots, which are 0 or
- * at least 2⁻⁶³, nor a product with a constant from 1 up.
- */
-function mayUnderflow(node: Node): boolean {
-  if (node.kind !== "operation" || !node.definition.typescript?.startsWith("f32(")) return false;
-  if (node.op === "add") return !node.args.every(isSquare);
-  if (node.op !== "mul") return true;
-  return !node.args.every((arg) => isOp(arg, "sqrt")) && !node.args.some((arg) => Math.abs(constantOf(arg) ?? 0) >= 1);
 }
 
 function countRoundings({ steps }: Plan): number {
@@ -76,30 +49,11 @@ class ReferencePrinter {
     this.plan = plan;
     this.typed = typed;
     this.namer = new Namer(["args", "options", "pool", "failure", "exact"], outer);
-    const annotated = (text: string): string => (typed ? `: ${text}` : "");
     this.roundsInPlace = countRoundings(plan) > INLINED_CALLS;
     this.syntax = {
-      counter: "let",
-      // V8 slows a whole loop down once it has read past the end of an array.
-      lazyArms: true,
-      constant: constantText,
-      operation: (node, operands) => {
-        const { op, definition, linear, wraps } = node;
-        if (linear && !wraps) return `(${operands[0]} ${SIGNS[op]} ${operands[1]})`;
-        if (!definition.typescript) return `${definition.name}(${operands.join(", ")})`;
-        const text = fillTemplate(definition.typescript, operands);
-        if (!mayUnderflow(node)) return text.replace(/^f32/, "Math.fround");
-        return this.roundsInPlace ? fillTemplate(ROUNDED_IN_PLACE, [text.slice("f32(".length, -1)]) : text;
-      },
+      ...typescriptSyntax(typed, this.roundsInPlace),
       outer: (node) => this.nameOf(node),
       element: (array, indices) => this.element(array, indices),
-      load: ({ type }, at) => (type === "Bool" ? `(${at} !== 0)` : at),
-      store: (type, at, value) => `${at} = ${type === "Bool" ? `Number(${value})` : value};`,
-      // Without annotations, TypeScript would narrow a Bool, and find cycles among those of a loop.
-      declare: (name, type, value, mutable) =>
-        `${mutable ? "let" : "const"} ${name}${type === "Bool" || mutable ? annotated(scalarTypeName(type)) : ""}${value === undefined ? "" : ` = ${value}`};`,
-      stack: (name, type) =>
-        `const ${name}${annotated(`${scalarTypeName(type)}[]`)} = [${type === "Bool" ? "false" : "0"}];`,
     };
   }
 
@@ -121,12 +75,13 @@ class ReferencePrinter {
     const [head, body] = [this.prologue(), this.steps(steps)];
     const declarations = [...this.mutable].map((node) => {
       const { type } = node as Scalar | ArrayNode;
-      return `let ${this.nameOf(node)}${this.typed ? `!: ${"shape" in node ? ELEMENTS[type].name : scalarTypeName(type)}` : ""};`;
+      return `let ${this.nameOf(node)}${this.typed ? `!: ${"shape" in node ? VALUES[type].name : scalarTypeName(type)}` : ""};`;
     });
     const results = outputs.map(({ name, array }) => {
       const data = this.nameOf(array);
       const scalar = array.type === "Bool" ? `${data}[0] !== 0` : `finished(${data})[0]`;
-      return `${propertyKey(name)}: ${array.shape.length === 0 ? scalar : `{ data: finished(${data}), shape: ${this.sizes(array.shape, body)} }`}`;
+      const elements = `${array.type === "Float16" ? "encodeFloat16" : "finished"}(${data})`;
+      return `${propertyKey(name)}: ${array.shape.length === 0 ? scalar : `{ data: ${elements}, shape: ${this.sizes(array.shape, body)} }`}`;
     });
     return [
       ...head,
@@ -194,7 +149,7 @@ class ReferencePrinter {
         ...this.scalars(fallback ? [fallback] : [], lines),
       ];
       const given = `${node.type === "Bool" ? "boolArgument" : "numberArgument"}(${["args", quoted(node.name), ...rest].join(", ")})`;
-      lines.push(`const ${this.nameOf(node)} = ${node.type === "Float32" ? `f32(${given})` : given};`);
+      lines.push(`const ${this.nameOf(node)} = ${given};`);
     }
     for (const { node, declared } of inputs) {
       if (sizes.filter(({ array }) => array === node).length === node.shape.length) continue;
@@ -325,7 +280,19 @@ class ReferencePrinter {
   }
 }
 
+export function referenceNamer(): Namer {
+  return new Namer([...CPU_LIBRARY.names, ...ROUTINE_NAMES]);
+}
+
 /** The statements of a function whose parameters are `args` and `options`. */
 export function referenceBody(graph: Graph, plan: Plan, outer: Namer, typed: boolean): string {
   return new ReferencePrinter(graph, plan, outer, typed).print();
+}
+
+/** The elementary functions that `code` calls. */
+export function referenceRoutines(code: string, outer: Namer, typed: boolean): string[] {
+  const type = typed ? ": number" : "";
+  return printRoutines(code, typescriptSyntax(typed, false), outer, ({ name }, parameters) => {
+    return `function ${name}(${parameters.map((parameter) => parameter + type).join(", ")})${type}`;
+  });
 }

@@ -1,22 +1,20 @@
 /** Prints shaders: one entry point for each launch of each stage. */
 import { lineOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, type ArrayNode, type Constant, type Node, type Scalar, type ScalarType } from "../ir/nodes.js";
-import { shortestFloat32, showSize } from "../ir/print.js";
-import { arraysRead, isCellLoop } from "../passes/cells.js";
+import { cellNodes, isCellLoop, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
+import { showSize } from "../ir/print.js";
+import { arraysRead } from "../passes/cells.js";
 import { stageRoots, stageTargets } from "../passes/plan.js";
 import { isInside } from "../passes/stages.js";
 import type { Launch } from "../passes/tiles.js";
+import { isFloatType } from "../runtime/formats.js";
 import type { Arithmetic, BindingSpec } from "../runtime/manifest.js";
-import { bits_f32 } from "../runtime/scalar.js";
-import { bare, CellPrinter, fillTemplate, INDEX_NAMES, type Access, type Syntax } from "./cell-printer.js";
-import { EXACT_WGSL, RELAXED_WGSL } from "./libraries.js";
+import { bare, CellPrinter, INDEX_NAMES, type Access, type Syntax } from "./cell-printer.js";
+import { wgslLibrary } from "./libraries.js";
 import type { Library } from "./link.js";
 import { commentText, identifier, Namer } from "./names.js";
-
-const TYPES: Readonly<Record<ScalarType, string>> = { Float32: "Float32", Int32: "i32", UInt32: "u32", Bool: "bool" };
-
-const storedType = (type: ScalarType): string => (type === "Bool" ? "u32" : TYPES[type]);
+import { printRoutines, ROUTINE_NAMES } from "./routines.js";
+import { isPacked, storedType, TYPES, wgslSyntax } from "./wgsl-syntax.js";
 
 export interface EntryPoint {
   readonly name: string;
@@ -29,20 +27,10 @@ interface Pending {
   readonly arrays: ReadonlyMap<ArrayNode, string>;
 }
 
-function constantText({ type, value }: Constant, relaxed: boolean): string {
-  if (type === "Bool") return String(value);
-  if (type === "UInt32") return Number(value) > 0xffff ? `0x${value.toString(16)}u` : `${value}u`;
-  if (type === "Int32")
-    return value === -(2 ** 31) ? "i32(-2147483648)" : Number(value) < 0 ? `(${value}i)` : `${value}i`;
-  const shown = shortestFloat32(Number(value));
-  if (relaxed && Math.abs(Number(value)) < 1e38) return `(${/[.e]/.test(shown) ? shown : `${shown}.0`}f)`;
-  return `literal(0x${bits_f32(Number(value)).toString(16).padStart(8, "0")}u /* ${shown} */)`;
-}
-
 /** The shaders of one kernel. Entry points are named first, since their variables must not hide one another's bindings. */
 export class KernelShaders {
-  /** The scalars in the uniform block, after its first two words. */
-  readonly uniforms = new Map<Scalar, string>();
+  /** The scalars in the uniform block, after its first two words, each with its fields. */
+  readonly uniforms = new Map<Scalar, readonly string[]>();
   private readonly graph: Graph;
   private readonly module: ShaderModule;
   private readonly name: string;
@@ -80,7 +68,9 @@ export class KernelShaders {
 
   text(): string {
     const type = this.module.namer.fresh(`${this.name}_Uniforms`);
-    const fields = [...this.uniforms].map(([node, name]) => `  ${name}: ${storedType(node.type)},`);
+    const fields = [...this.uniforms].flatMap(([{ type }, names]) =>
+      names.map((name) => `  ${name}: ${type === "Float64" ? "u32" : storedType(type)},`),
+    );
     const head = [
       `struct ${type} {`,
       "  zero: u32,",
@@ -93,47 +83,48 @@ export class KernelShaders {
   }
 
   private variableFor(array: ArrayNode, binding: number, access: string): string {
-    const key = `${array.name} ${array.type} ${binding} ${access}`;
+    const type = isPacked(array) ? "u32" : storedType(array.type);
+    const key = `${array.name} ${type} ${binding} ${access}`;
     if (!this.declared.has(key)) {
       const name = this.module.namer.fresh(array.name ?? "temporary");
       this.declared.set(key, name);
-      this.declarations.push(
-        `@group(0) @binding(${binding}) var<storage, ${access}> ${name}: array<${storedType(array.type)}>;`,
-      );
+      this.declarations.push(`@group(0) @binding(${binding}) var<storage, ${access}> ${name}: array<${type}>;`);
     }
     return this.declared.get(key) as string;
   }
 
   private syntax({ launch, arrays }: Pending, namer: Namer, preamble: string[]): Syntax {
     const { graph } = this;
-    const relaxed = this.module.arithmetic === "relaxed";
     const accesses = new Map<string, Access>();
     const element = (array: ArrayNode, indices: readonly Scalar[]): Access => {
       const name = arrays.get(array) as string;
       const offset = graph.offset(array.shape, indices);
       // An arm that is not taken may read out of range, and WGSL may end an invocation that does.
-      if (launch.facts.proves(graph, isInside(graph, array.shape, indices)))
-        return { operands: [offset], text: ([at]) => `${name}[${bare(at)}]` };
-      return {
-        operands: [offset],
-        text: ([at]) => `${name}[min(bitcast<u32>(${bare(at)}), arrayLength(&${name}) - 1u)]`,
-      };
+      const isSafe = launch.facts.proves(graph, isInside(graph, array.shape, indices));
+      const word = (at: string): string =>
+        `${name}[${isSafe ? at : `min(bitcast<u32>(${at}), arrayLength(&${name}) - 1u)`}]`;
+      if (!isPacked(array)) return { operands: [offset], text: ([at]) => word(bare(at)) };
+      return { operands: [offset, offset], text: ([at]) => `half_in(${word(`${at} >> 1u`)}, ${bare(at)})` };
     };
     return {
-      counter: "var",
-      lazyArms: false,
-      constant: (node) => constantText(node, relaxed),
-      operation: ({ definition }, operands) => {
-        const template = (relaxed && definition.relaxed) || definition.wgsl;
-        if (template?.startsWith("(")) return fillTemplate(template, operands);
-        return template
-          ? fillTemplate(template, operands.map(bare))
-          : `${definition.name}(${operands.map(bare).join(", ")})`;
-      },
+      ...wgslSyntax(this.module.arithmetic),
+      // A float that is the same in every cell may be as costly as a Float64 `exp`.
+      isOuter: ({ type, known }) => isFloatType(type) && known !== "device" && launch.stage.domain.length > 0,
       outer: (node) => {
-        if (!this.uniforms.has(node)) this.uniforms.set(node, this.fields.fresh(node.name ?? "value"));
-        const [name, field] = [namer.fresh(node.name ?? "value"), `${this.block}.${this.uniforms.get(node)}`];
-        preamble.push(`let ${name} = ${node.type === "Bool" ? `${field} != 0u` : field};`);
+        const wanted = node.name ?? "value";
+        const parts = node.type === "Float64" ? [`${wanted}_low`, `${wanted}_high`] : [wanted];
+        if (!this.uniforms.has(node))
+          this.uniforms.set(
+            node,
+            parts.map((part) => this.fields.fresh(part)),
+          );
+        const name = namer.fresh(wanted);
+        const words = this.uniforms
+          .get(node)
+          ?.map((field) => `${this.block}.${field}`)
+          .join(", ");
+        const value = node.type === "Bool" ? `${words} != 0u` : node.type === "Float64" ? `vec2u(${words})` : words;
+        preamble.push(`let ${name} = ${value};`);
         return name;
       },
       element: (array, indices) => {
@@ -141,12 +132,6 @@ export class KernelShaders {
         if (!accesses.has(key)) accesses.set(key, element(array, indices));
         return accesses.get(key) as Access;
       },
-      load: ({ kind, type }, at) =>
-        type === "Bool" ? `(${at} != 0u)` : type === "Float32" && kind === "input" && !relaxed ? `flushed(${at})` : at,
-      store: (type, at, value) =>
-        `${at} = ${type === "Bool" ? `u32(${value})` : type === "Float32" && !relaxed ? `bits_f32(${value})` : value};`,
-      declare: (name, _, value, mutable) => `${mutable ? "var" : "let"} ${name} = ${value};`,
-      stack: (name, type, length) => `var ${name}: array<${TYPES[type]}, ${length}>;`,
     };
   }
 
@@ -192,13 +177,13 @@ export class KernelShaders {
   }
 }
 
-/** The loops inside single operations take at most 32 trips, so only many of them could spend a driver's budget. */
+/** The loops inside single operations take at most 81 trips, so only many of them could spend a driver's budget. */
 function hasLoops({ stage }: Launch): boolean {
   const nodes = cellNodes(stageRoots(stage));
   return (
     stage.scan !== undefined ||
     nodes.some(isCellLoop) ||
-    nodes.filter((node) => node.kind === "operation" && node.definition.loops).length > 1000
+    nodes.filter((node) => node.kind === "operation" && node.definition.loops).length > 500
   );
 }
 
@@ -211,13 +196,17 @@ export class ShaderModule {
   constructor(arithmetic: Arithmetic, workgroup: number) {
     this.arithmetic = arithmetic;
     this.workgroup = workgroup;
-    this.library = arithmetic === "relaxed" ? RELAXED_WGSL : EXACT_WGSL;
-    this.namer = new Namer([...this.library.names, "group", "local", "thread"]);
+    this.library = wgslLibrary(arithmetic);
+    this.namer = new Namer([...this.library.names, ...ROUTINE_NAMES, "group", "local", "thread"]);
   }
 
   finish(header: string, kernels: readonly KernelShaders[]): { text: string; overrides: string[] } {
-    const code = kernels.map((kernel) => kernel.text()).join("\n\n");
-    const overrides = this.library.neededBy(code).filter((name) => name.startsWith("native_"));
+    const entries = kernels.map((kernel) => kernel.text()).join("\n\n");
+    const routines = printRoutines(entries, wgslSyntax(this.arithmetic), this.namer, ({ name, result }, parameters) => {
+      return `fn ${name}(${parameters.map((parameter) => `${parameter}: ${TYPES[result]}`).join(", ")}) -> ${TYPES[result]}`;
+    });
+    const code = [entries, ...routines].join("\n\n");
+    const overrides = this.library.neededBy(code).filter((name) => /^(native|integer)_/.test(name));
     return { text: `${header}\n\n${code}\n\n${this.library.textFor(code)}`, overrides };
   }
 }

@@ -1,8 +1,9 @@
 /** The rewrites applied as a node is made. Each is exact for every input, so none touches a float that is not constant. */
+import { isFloatType } from "../runtime/formats.js";
 import type { Graph } from "./graph.js";
 import { combine, difference, intervalOf, linearConstant, linearOf } from "./linear.js";
 import { constantOf, type Linear, type Operation, type Scalar } from "./nodes.js";
-import { definitionOf, type Op } from "./operations.js";
+import type { Op } from "./operations.js";
 
 /** Longer sums keep their own form, so that regrouping cannot undo the sharing in integer code. */
 const MAX_TERMS = 6;
@@ -113,11 +114,11 @@ function power(graph: Graph, base: Scalar, exponent: number): Scalar {
 }
 
 export function fold(graph: Graph, op: Op, args: readonly Scalar[]): Scalar | undefined {
-  const { evaluate, result } = definitionOf(op, args);
+  const { evaluate, result } = graph.definition(op, args);
   if (args.every((arg) => arg.kind === "constant")) {
     return graph.constant(result, evaluate(...args.map((arg) => arg.value)));
   }
   if (op === "pow" && args[1].kind === "constant") return power(graph, args[0], Number(args[1].value));
   if (args[0].type === "Bool") return foldLogic(graph, op, args);
-  return args[0].type === "Float32" ? undefined : foldInteger(graph, op, args);
+  return isFloatType(args[0].type) ? undefined : foldInteger(graph, op, args);
 }

@@ -2,11 +2,13 @@
 import { refuse } from "../diagnostics/diagnostic.js";
 import type { Span } from "../diagnostics/source.js";
 import { LIMITS } from "../limits.js";
+import type { FloatType } from "../runtime/formats.js";
 import { fold } from "./fold.js";
 import { ANY_INT32, MAX_EXTENT, rangeOf } from "./linear.js";
 import type * as IR from "./nodes.js";
 import { effectRoots, isArray, type ArrayNode, type Node, type Scalar, type ScalarType } from "./nodes.js";
-import { definitionOf, type Op } from "./operations.js";
+import { CONVERSIONS, ELEMENTARY, primitive, type Definition, type Elementary, type Op } from "./operations.js";
+import type { Routines } from "./routine.js";
 
 type Fields<N extends Node> = Omit<N, keyof IR.Derived> & Partial<Pick<IR.Derived, "known" | "fixed" | "name">>;
 
@@ -33,9 +35,19 @@ export class Graph {
   private readonly nodes = new Map<string, Node>();
   private budget: number = LIMITS.nodes;
   private work = 0;
+  private readonly routines: Routines;
 
   readonly true = this.constant("Bool", true);
   readonly false = this.constant("Bool", false);
+
+  constructor(routines: Routines) {
+    this.routines = routines;
+  }
+
+  definition(op: Op, args: readonly Scalar[]): Definition {
+    const types = args.map(({ type }) => type);
+    return op in ELEMENTARY ? this.routines(op as Elementary, types[0] as FloatType) : primitive(op, types);
+  }
 
   /** Gives a new phase its own share of the limit on nodes. */
   renewBudget(): void {
@@ -87,13 +99,31 @@ export class Graph {
 
   /** An operation as given. */
   operation(op: Op, args: readonly Scalar[], contract: boolean = false): IR.Operation {
-    const definition = definitionOf(op, args);
+    const definition = this.definition(op, args);
     const type = definition.result;
     const unwrapped = type === "Int32" ? rangeOf(op, args) : ANY_INT32;
     const wraps = unwrapped[0] < ANY_INT32[0] || unwrapped[1] > ANY_INT32[1];
     const range = wraps ? ANY_INT32 : unwrapped;
     const fields = { kind: "operation", op, definition, args, contract, type, range, wraps } as const;
     return this.intern<IR.Operation>(`${op}${contract ? "!" : ""} ${ids(args)}`, args, fields);
+  }
+
+  /** A number as a float, rounded once. */
+  converted(x: Scalar, type: FloatType): Scalar {
+    return x.type === type ? x : this.apply(CONVERSIONS[type], x);
+  }
+
+  /** A number's bits: one UInt32, or for a Float64 two, low first. */
+  words(x: Scalar): Scalar[] {
+    if (x.type === "Bool") return [this.apply("select", x, this.constant("UInt32", 1), this.zero("UInt32"))];
+    if (x.type === "Float64") return [this.apply("low", x), this.apply("high", x)];
+    return [x.type === "UInt32" ? x : this.apply(x.type === "Int32" ? "uint" : "bits", x)];
+  }
+
+  fromWords(type: ScalarType, words: readonly Scalar[]): Scalar {
+    if (type === "Bool") return this.apply("lt", this.zero("UInt32"), words[0]);
+    const ops = { Float16: "fromhalfbits", Float32: "frombits", Float64: "fromwords", Int32: "int" } as const;
+    return type === "UInt32" ? words[0] : this.apply(ops[type], ...words.slice(0, type === "Float64" ? 2 : 1));
   }
 
   plus(a: Scalar, constant: number): Scalar {
@@ -192,6 +222,12 @@ export class Graph {
     return this.intern<IR.Reduce>(key, children, fields, (binder) => bound.includes(binder));
   }
 
+  tally({ count, counter, element, seed }: IR.TallyFields): IR.Tally {
+    const children = [count, element, ...seed];
+    const fields = { kind: "tally", count, counter, element, seed, known: "device" } as const;
+    return this.intern<IR.Tally>(`tally ${counter.id} ${ids(children)}`, children, fields, (it) => it === counter);
+  }
+
   scan(scan: IR.ScanFields): IR.Scan {
     const { order, shape, lanes, position, seed, instead, count, counter, element, left, right, combined } = scan;
     const extras = [seed, instead].flatMap((extra) => (extra ? [extra.when, ...extra.values] : []));
@@ -212,8 +248,9 @@ export class Graph {
     return this.intern<IR.Branch>(`branch ${ids(children)}`, children, { kind: "branch", condition, yes, no });
   }
 
-  result(of: IR.Loop | IR.Reduce, position: number): IR.Result {
-    const { type, name } = of.kind === "loop" ? of.carried[position] : of.left[position];
+  result(of: IR.CellLoop, position: number): IR.Result {
+    const parts = of.kind === "loop" ? of.carried : of.kind === "reduce" ? of.left : [of.element];
+    const { type, name } = parts[position] ?? { type: "UInt32" };
     const fields = {
       kind: "result",
       of,

@@ -1,7 +1,10 @@
 /** The meaning of the IR, as plainly as it can be run. It folds constants, and both back ends are tested against it. */
-import { f32, fma_f32 } from "../runtime/scalar.js";
+import { ExactSum } from "../runtime/exact-sum.js";
+import type { FloatType } from "../runtime/formats.js";
+import { f32 } from "../runtime/scalar.js";
 import { isArray, type ArrayNode, type Effects, type Loop, type Node, type Reduce, type Scan } from "./nodes.js";
 import type { Branch, Scalar, ScalarValue, Sequence, Shape } from "./nodes.js";
+import { primitive } from "./operations.js";
 import { tree, treePrefixes } from "./rewrite.js";
 
 /** An array, as a function from a position in memory to its element. */
@@ -162,6 +165,12 @@ export class Interpreter {
         this.onTree?.(node, items, join);
         return tree(items, join) ?? node.left.map(({ type }) => (type === "Bool" ? false : 0));
       }
+      case "tally": {
+        const sum = new ExactSum();
+        const term = (k: number): number => Number(this.scalar(node.element, extend(frame, [node.counter], [k])));
+        for (const x of this.tabulate(Number(this.scalar(node.count, frame)), term)) sum.add(x);
+        return [sum.total(node.element.type as FloatType)];
+      }
       case "scan":
         return this.scan(node, frame);
       default:
@@ -174,7 +183,8 @@ export class Interpreter {
     if (fusible?.kind !== "operation") return undefined;
     const [a, b] = this.scalars(fusible.args, frame).map(Number);
     const [sign, c] = [subtract ? -1 : 1, Number(this.scalar(fusible === right ? left : right, frame))];
-    return fusible === right ? fma_f32(sign * a, b, c) : fma_f32(a, b, sign * c);
+    const fma = primitive("fma", [left.type, left.type, left.type]).evaluate;
+    return fusible === right ? fma(sign * a, b, c) : fma(a, b, sign * c);
   }
 
   private branch({ condition, yes, no }: Branch, frame: Frame): Cells[] {

@@ -3,7 +3,7 @@
  * recomputed or evaluated for an arm that is not taken. Failure is separate: see `Check`.
  */
 import type { Span } from "../diagnostics/source.js";
-import type { ScalarType } from "../runtime/arguments.js";
+import type { ScalarType } from "../runtime/formats.js";
 import type { ScalarValue } from "../runtime/host-values.js";
 import type { Definition, Op } from "./operations.js";
 
@@ -92,7 +92,7 @@ export interface Read extends ScalarBase {
 
 export interface Result extends ScalarBase {
   readonly kind: "result";
-  readonly of: Loop | Reduce;
+  readonly of: CellLoop;
   readonly position: number;
 }
 
@@ -174,6 +174,22 @@ export interface Reduce extends Derived, Sequence {
   readonly kind: "reduce";
 }
 
+export interface TallyFields {
+  readonly count: Scalar;
+  readonly counter: Variable;
+  readonly element: Scalar;
+  /** The words of a sum to start from, or none. */
+  readonly seed: readonly Scalar[];
+}
+
+/**
+ * An exact sum of floats. Its first result is that sum, rounded once. For splitting it on the GPU, the others are the
+ * words of its bins, which every-float.wgsl defines.
+ */
+export interface Tally extends Derived, TallyFields {
+  readonly kind: "tally";
+}
+
 export interface ScanFields extends Sequence {
   readonly order: "tree" | "left";
   readonly shape: Shape;
@@ -201,7 +217,8 @@ export interface Branch extends Derived {
 
 export type Scalar = Constant | Parameter | Index | Variable | Operation | Read | Result;
 export type ArrayNode = Input | Slot | MapNode | Update | ArrayResult;
-export type Compound = Loop | Reduce | Scan | Branch;
+export type CellLoop = Loop | Reduce | Tally;
+export type Compound = CellLoop | Scan | Branch;
 export type Node = Scalar | ArrayNode | Compound;
 export type Binder = Index | Variable | Slot;
 
@@ -226,6 +243,8 @@ export interface Output {
   readonly name: string;
   /** A scalar output is an array of rank 0. */
   readonly array: ArrayNode;
+  /** Set where `array` is the words of a Float16 array of this shape. */
+  readonly halves?: Shape;
 }
 
 export interface Kernel extends Effects {
@@ -240,7 +259,7 @@ export interface Kernel extends Effects {
 }
 
 const ARRAY_KINDS: ReadonlySet<string> = new Set(["input", "slot", "map", "update", "arrayResult"]);
-const COMPOUND_KINDS: ReadonlySet<string> = new Set(["loop", "reduce", "scan", "branch"]);
+const COMPOUND_KINDS: ReadonlySet<string> = new Set(["loop", "reduce", "tally", "scan", "branch"]);
 
 export function isArray(node: Node): node is ArrayNode {
   return ARRAY_KINDS.has(node.kind);
@@ -250,10 +269,14 @@ export function isScalar(node: Node): node is Scalar {
   return !ARRAY_KINDS.has(node.kind) && !COMPOUND_KINDS.has(node.kind);
 }
 
+export function isCellLoop(node: Node): node is CellLoop {
+  return node.kind === "reduce" || node.kind === "tally" || (node.kind === "loop" && !node.host);
+}
+
 /** Whether a node is evaluated within one cell, as opposed to being a whole array or a step of the host. */
 export function isInCell(node: Node): boolean {
   if (node.kind === "result") return isInCell(node.of);
-  return isScalar(node) || node.kind === "reduce" || (node.kind === "loop" && !node.host);
+  return isScalar(node) || isCellLoop(node);
 }
 
 /** Whether a node has one value for all cells. */
@@ -318,7 +341,7 @@ export function costOf(roots: Iterable<Node>): number {
   for (const node of cellNodes(roots)) {
     if (node.kind === "read") cost += 4;
     else if (node.kind === "operation") cost += node.linear ? 0 : (node.definition.cost ?? 1);
-    else if (node.kind === "reduce" || (node.kind === "loop" && !node.host)) cost += 200;
+    else if (isCellLoop(node)) cost += 200;
   }
   return cost;
 }

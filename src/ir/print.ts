@@ -1,5 +1,7 @@
 /** The IR as text, for `--emit ir`: one node a line, each after the nodes that it uses. */
 import { lineOf } from "../diagnostics/source.js";
+import { f16 } from "../runtime/floats.js";
+import { isFloatType, type FloatType } from "../runtime/formats.js";
 import { isArray, isInCell, isScalar, reachable, rootsOf } from "./nodes.js";
 import type { Check, Compound, Kernel, Node, Scalar, Sequence, Shape } from "./nodes.js";
 
@@ -7,14 +9,16 @@ export function showConstant(value: number | boolean): string {
   return Object.is(value, -0) ? "-0" : String(value);
 }
 
-/** The fewest digits that round to this Float32. */
-export function shortestFloat32(value: number): string {
-  for (let digits = 1; digits < 9 && value !== 0; digits++) {
+/** The fewest digits that round to this value in its type. */
+export function shortestFloat(type: FloatType, value: number): string {
+  for (let digits = 1; digits <= 9 && value !== 0 && type !== "Float64"; digits++) {
     const short = Number(value.toPrecision(digits));
-    if (Math.fround(short) === value) return String(short);
+    if ((type === "Float16" ? f16(short) : Math.fround(short)) === value) return String(short);
   }
-  return value === 0 ? showConstant(value) : String(Number(value.toPrecision(9)));
+  return showConstant(value);
 }
+
+const MARKS = { Float16: "h", Float32: "f", Float64: "d" } as const;
 
 const INFIX: Readonly<Record<string, readonly [string, number]>> = {
   add: ["+", 1],
@@ -39,7 +43,7 @@ export function printKernel(kernel: Kernel): string {
     if (node.kind === "index") return `i${node.axis + 1}`;
     if (node.kind === "parameter" || node.kind === "input") return node.name;
     if (node.kind === "constant") {
-      if (node.type === "Float32") return `${shortestFloat32(Number(node.value))}f`;
+      if (isFloatType(node.type)) return shortestFloat(node.type, Number(node.value)) + MARKS[node.type];
       return `${node.value}${node.type === "UInt32" ? "u" : ""}`;
     }
     if (!names.has(node)) names.set(node, `%${node.name ? `${node.name}.` : ""}${names.size + 1}`);
@@ -55,6 +59,10 @@ export function printKernel(kernel: Kernel): string {
   const compound = (node: Compound): string => {
     if (node.kind === "branch") return `branch ${show(node.condition)} ? (${list(node.yes)}) : (${list(node.no)})`;
     if (node.kind === "reduce") return `reduce tree ${sequence(node)}`;
+    if (node.kind === "tally") {
+      const seed = node.seed.length > 0 ? ` from (${list(node.seed)})` : "";
+      return `tally ${show(node.element)} for ${show(node.counter)} < ${show(node.count)}${seed}`;
+    }
     if (node.kind === "scan") {
       const seed = node.seed ? ` from (${list(node.seed.values)}) if ${show(node.seed.when)}` : "";
       return `scan ${node.order} ${sizes(node.lanes)} at [${list(node.position)}] ${sequence(node)}${seed}`;

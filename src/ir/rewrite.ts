@@ -41,6 +41,8 @@ export function withChildren(graph: Graph, node: Node, get: Mapping): Node {
       return graph.branch(get(node.condition), node.yes.map(get), node.no.map(get));
     case "reduce":
       return graph.reduce(mapSequence(node, get));
+    case "tally":
+      return graph.tally({ ...node, count: get(node.count), element: get(node.element), seed: scalars(node.seed) });
     case "scan": {
       const [seed, instead] = [node.seed, node.instead].map(
         (it) => it && { when: get(it.when), values: scalars(it.values) },
@@ -96,7 +98,7 @@ export function label(node: Node, name: string | undefined): void {
 
 export function rewriteKernel(graph: Graph, kernel: Kernel, rule: Rule): Kernel {
   const get = rewrite(graph, rootsOf(kernel), rule);
-  const outputs = kernel.outputs.map(({ name, array }) => ({ name, array: get(array) }));
+  const outputs = kernel.outputs.map((output) => ({ ...output, array: get(output.array) }));
   return { ...kernel, ...mapEffects(kernel, get), outputs };
 }
 

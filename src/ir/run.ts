@@ -1,6 +1,6 @@
 /** Gives the interpreter a call's arguments. */
 import type { HostArray } from "../runtime/arguments.js";
-import { f32 } from "../runtime/scalar.js";
+import { isFloatType, roundTo, valuesOf } from "../runtime/formats.js";
 import { Interpreter, type Cells } from "./interpret.js";
 import type { Kernel, Node, ScalarValue } from "./nodes.js";
 
@@ -17,13 +17,13 @@ export function interpreterFor(
   for (const parameter of kernel.parameters) {
     const { node } = parameter;
     if ("declared" in parameter) {
-      const { data } = array(node.name);
+      const data = valuesOf(array(node.name).data);
       given.set(node, node.type === "Bool" ? (offset) => data[offset] !== 0 : (offset) => data[offset]);
     } else {
       const value =
         (args.get(node.name) as ScalarValue | undefined) ??
         new Interpreter(given).scalar(parameter.fallback ?? parameter.node);
-      given.set(node, node.type === "Float32" ? f32(Number(value)) : value);
+      given.set(node, isFloatType(node.type) ? roundTo(node.type, Number(value)) : value);
     }
   }
   return new Interpreter(given, steps);

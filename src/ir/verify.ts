@@ -1,7 +1,6 @@
 /** The IR's invariants. They are checked after every pass, so that a fault is laid at the pass that made it. */
 import { isArray, isInCell, isUniform, reachable, rootsOf, sameNodes } from "./nodes.js";
 import type { ArrayNode, Effects, Kernel, Node, Scalar, Sequence, Shape } from "./nodes.js";
-import { definitionOf } from "./operations.js";
 
 function expect(holds: boolean, rule: string): void {
   if (!holds) throw new Error(rule);
@@ -62,7 +61,10 @@ function verifyNode(node: Node, contracted: boolean): void {
   if (!isInCell(node)) expect(isUniform(node), "an array or host step cannot depend on a cell");
   switch (node.kind) {
     case "operation":
-      expect(definitionOf(node.op, node.args).result === node.type, "an operation must have its table's type");
+      expect(
+        node.args.every(({ type }, k) => type === node.definition.operands[k]),
+        "operands must have their types",
+      );
       return expect(!(node.contract && contracted), "no contraction flag may remain");
     case "read":
       return verifyIndices(node.indices, node.array.shape);

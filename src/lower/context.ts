@@ -4,9 +4,12 @@ import type { Span } from "../diagnostics/source.js";
 import { Facts } from "../ir/facts.js";
 import { Graph } from "../ir/graph.js";
 import { Interpreter, OutOfSteps } from "../ir/interpret.js";
-import type { Check, Loop, Scalar, ScalarType, Shape, Site } from "../ir/nodes.js";
+import type { Check, Loop, Scalar, Shape, Site } from "../ir/nodes.js";
+import type { Elementary } from "../ir/operations.js";
 import { showSize } from "../ir/print.js";
+import type { Routines } from "../ir/routine.js";
 import { LIMITS } from "../limits.js";
+import type { FloatType } from "../runtime/formats.js";
 import type { Program } from "./modules.js";
 import { describe, type CallSite, type Value } from "./values.js";
 
@@ -46,7 +49,8 @@ export interface Services {
   /** A name from the prelude. */
   prelude(ctx: Context, name: string): Value;
   /** The working precision. */
-  float(ctx: Context): ScalarType;
+  float(ctx: Context): FloatType;
+  readonly routines: Routines;
 }
 
 /** A tree whose operator is the user's, which `verify` tests for associativity. */
@@ -59,7 +63,7 @@ export interface UserTree {
 const FOLDING_STEPS = 50_000;
 
 export class Context {
-  readonly graph = new Graph();
+  readonly graph: Graph;
   readonly program: Program;
   /** The values of top-level names, once evaluated. `null` marks one that is under way. */
   readonly globals = new Map<object, Value | null>();
@@ -73,6 +77,7 @@ export class Context {
   private steps = 0;
 
   constructor(program: Program, services: Services, span: Span) {
+    this.graph = new Graph(services.routines);
     this.program = program;
     this.services = services;
     this.span = span;
@@ -91,7 +96,7 @@ export class Context {
     return this.place.enclosures.length > 0;
   }
 
-  get float(): ScalarType {
+  get float(): FloatType {
     return this.services.float(this);
   }
 
@@ -106,6 +111,11 @@ export class Context {
 
   invoke(name: string, ...args: Value[]): Value {
     return this.call(this.builtin(name), args);
+  }
+
+  /** An elementary function of untyped numbers. */
+  inFloat64(op: Elementary, args: readonly number[]): number {
+    return Number(this.services.routines(op, "Float64").evaluate(...args));
   }
 
   describe(value: Value): string {

@@ -9,7 +9,14 @@ export const HABITS: ReadonlyMap<string, string | undefined> = new Map([
   ...each("i32 int int32 Int Int64", "the integer type is `Int32`"),
   ...each("u32 uint uint32 UInt UInt64", "the unsigned type is `UInt32`"),
   ...each("bool", "the type is written `Bool`"),
-  ...each("f64 double float64 f16 half", "the float type is `Float32`"),
+  ...each("f64 double float64", "the type is written `Float64`"),
+  ...each("f16 half float16", "the type is written `Float16`"),
+  ...each("atan2 arctan2", "write `atan(y, x)`"),
+  ...each("ln", "the natural logarithm is `log`"),
+  ...each("ℯ", "write `exp(x)`"),
+  ...each("exp10", "write `10.0^x`"),
+  ...each("sinh cosh", "write it with `exp` or `expm1`"),
+  ...each("asin acos", "write it with `atan(y, x)` and `sqrt`"),
   ...each("True False", "write `true` or `false`"),
   ...each("inf Inf32 Infinity", "write `Inf`"),
   ...each("nan NaN32", "write `NaN`"),
@@ -32,7 +39,5 @@ export const HABITS: ReadonlyMap<string, string | undefined> = new Map([
 
 /** Names of the language that this compiler does not have yet. */
 export const PLANNED: ReadonlyMap<string, string | undefined> = new Map([
-  ...each("Float64 Float16", "the only float type so far is Float32"),
-  ...each("exp exp2 expm1 log log2 log10 log1p sin cos tan sinpi cospi atan tanh cbrt hypot", undefined),
-  ...each("exactsum gradient pullback pushforward", undefined),
+  ...each("gradient pullback pushforward", undefined),
 ]);

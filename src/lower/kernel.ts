@@ -9,29 +9,24 @@ import type { Expr, FunctionExpr, Name, Parameter as Declared } from "../parser/
 import { canonicalName } from "../parser/tokens.js";
 import { MAX_SIZE } from "../runtime/arguments.js";
 import { elementForm, MAX_RANK, nodesOf, storedArray } from "./arrays.js";
-import { callValue, functionEnv, runFunction } from "./calls.js";
-import { Context, type Services, type UserTree } from "./context.js";
+import { functionEnv, runFunction } from "./calls.js";
+import { Context, type UserTree } from "./context.js";
 import { evaluate } from "./evaluate.js";
 import { visibleFrom, type Definition, type Program } from "./modules.js";
-import { preludeValue, topLevelEnv, workingPrecision } from "./names.js";
+import { topLevelEnv } from "./names.js";
 import { convertLike, settle, toInt } from "./promote.js";
+import { SERVICES } from "./routines.js";
 import type { Env } from "./scope.js";
 import { arrayAnnotation, sizeSources } from "./signature.js";
 import { requireKnownSizes } from "./sizes.js";
 import { toScalarType } from "./types.js";
-import { leavesOf, NOTHING, TupleTooLarge, typed, type Value } from "./values.js";
+import { leavesOf, TupleTooLarge, typed, type Value } from "./values.js";
 
 export interface Lowered {
   readonly graph: Graph;
   readonly kernel: Kernel;
   readonly userTrees: readonly UserTree[];
 }
-
-const SERVICES: Services = {
-  call: callValue,
-  prelude: (ctx, name) => preludeValue(ctx, name) ?? NOTHING,
-  float: workingPrecision,
-};
 
 /** The kernels to compile: the one named, or else the file's own, or else those that it includes. */
 export function chooseKernels({ entry }: Program, wanted?: string): Definition[] {

@@ -1,6 +1,6 @@
 /** Joins what the two arms of a run-time condition left. Both arms are evaluated; their checks hold the condition. */
 import { CompileError } from "../diagnostics/diagnostic.js";
-import { reachable, sameNodes, type ArrayNode, type Scalar } from "../ir/nodes.js";
+import { isCellLoop, reachable, sameNodes, type ArrayNode, type Scalar } from "../ir/nodes.js";
 import { arrayFrom, elementForm, isSmall, nodesOf, storedArray, tabulate } from "./arrays.js";
 import type { Context } from "./context.js";
 import { convertLike, unify } from "./promote.js";
@@ -35,7 +35,7 @@ function hasOwnWork(node: Scalar, other: Scalar): boolean {
   if (node.known !== "device") return false;
   const shared = new Set(reachable([other]));
   return reachable([node], (inner) => !shared.has(inner) && inner.known === "device").some(
-    (inner) => !shared.has(inner) && (inner.kind === "reduce" || inner.kind === "loop"),
+    (inner) => !shared.has(inner) && (inner.kind === "loop" || isCellLoop(inner)),
   );
 }
 

@@ -145,14 +145,17 @@ export function visibleFrom(module: Module, seen: Set<Module> = new Set()): Modu
   return [...module.includes.flatMap((included) => visibleFrom(included, seen)), module];
 }
 
+export function builtinModule(texts: readonly string[]): Module {
+  const source = makeSource("prelude", "prelude", texts.join("\n"), true);
+  const module: Module = { source, definitions: new Map(), includes: [] };
+  collect(module, parse(source), { contract: false, dotted: false, isKernel: false }, () => {});
+  return module;
+}
+
 let prelude: Module | undefined;
 
 export function preludeModule(): Module {
-  if (prelude) return prelude;
-  const source = makeSource("prelude", "prelude", [numbersText, arraysText, stencilsText, randomText].join("\n"), true);
-  prelude = { source, definitions: new Map(), includes: [] };
-  collect(prelude, parse(source), { contract: false, dotted: false, isKernel: false }, () => {});
-  return prelude;
+  return (prelude ??= builtinModule([numbersText, arraysText, stencilsText, randomText]));
 }
 
 export function constantNames(modules: readonly Module[]): string[] {

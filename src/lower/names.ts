@@ -1,9 +1,9 @@
 /** Finds what a name means: a variable, then a definition that the file can see, then the prelude. */
 import { CompileError, didYouMean } from "../diagnostics/diagnostic.js";
 import { Failed } from "../ir/interpret.js";
-import type { ScalarType } from "../ir/nodes.js";
 import { showSize } from "../ir/print.js";
 import type { Expr, Name } from "../parser/ast.js";
+import { isFloatType, type FloatType } from "../runtime/formats.js";
 import { asConstant } from "./arrays.js";
 import { destructure } from "./assign.js";
 import { BUILTINS } from "./builtins/index.js";
@@ -99,7 +99,7 @@ function once(ctx: Context, key: object, name: string, make: () => Value): Value
   return value;
 }
 
-function globalValue(ctx: Context, module: Module, name: string): Value | undefined {
+export function globalValue(ctx: Context, module: Module, name: string): Value | undefined {
   const definitions = definitionsOf(module, name);
   // Files that see the same single definition must get the same value: a struct's type is its identity.
   return definitions.length === 0
@@ -108,14 +108,15 @@ function globalValue(ctx: Context, module: Module, name: string): Value | undefi
 }
 
 /** `Float`: one choice for the whole program. */
-export function workingPrecision(ctx: Context): ScalarType {
+export function workingPrecision(ctx: Context): FloatType {
   const { entry, defines } = ctx.program;
   const type = once(ctx, ctx.program, "Float", () => {
     const given = defines.get("Float");
     const chosen = given
       ? constantValue(ctx, given, topLevelEnv({ module: entry, contract: false, dotted: false }))
       : globalValue(ctx, entry, "Float");
-    if (!chosen || chosen === SCALAR_TYPES.Float32) return SCALAR_TYPES.Float32;
+    if (!chosen) return SCALAR_TYPES.Float32;
+    if (chosen.kind === "type" && chosen.scalar && isFloatType(chosen.scalar)) return chosen;
     return ctx.refuse(
       "type",
       `\`Float\` must be a float type, and it is ${ctx.describe(chosen)}`,
@@ -123,7 +124,7 @@ export function workingPrecision(ctx: Context): ScalarType {
       given?.span ?? definitionsOf(entry, "Float")[0].name.span,
     );
   });
-  return toType(ctx, type).scalar as ScalarType;
+  return toType(ctx, type).scalar as FloatType;
 }
 
 export function preludeValue(ctx: Context, name: string): Value | undefined {
@@ -159,7 +160,7 @@ export function lookUp(ctx: Context, { name, span }: Name, env: Env): Value {
     return variable.value ?? ctx.refuse("name", `\`${name}\` is used before it is assigned`, help);
   }
   if (name === "Float") return SCALAR_TYPES[ctx.float];
-  const own = span.source.builtin ? undefined : globalValue(ctx, env.module, name);
+  const own = env.module === preludeModule() ? undefined : globalValue(ctx, env.module, name);
   const isPrivate = name.startsWith("_") && !span.source.builtin;
   return own ?? (isPrivate ? undefined : preludeValue(ctx, name)) ?? unknown(ctx, name, env);
 }

@@ -1,8 +1,8 @@
 /** How numbers of different types meet, and how untyped ones get a type. */
 import type { Scalar, ScalarType } from "../ir/nodes.js";
-import { f32 } from "../runtime/scalar.js";
+import { isFloatType, type FloatType } from "../runtime/formats.js";
 import type { Context } from "./context.js";
-import { toFloat32 } from "./exact.js";
+import { toFloat } from "./exact.js";
 import {
   isFloat,
   isNumeric,
@@ -28,7 +28,10 @@ export const ROUNDING_HELP =
 export function commonType(ctx: Context, values: readonly Numeric[]): ScalarType | undefined {
   const types = new Set(values.flatMap((value) => (value.kind === "scalar" ? [value.node.type] : [])));
   if (types.size === 0) return undefined;
-  if (types.has("Float32")) return "Float32";
+  const [float, other] = [...types].filter(isFloatType);
+  if (other)
+    ctx.refuse("type", `${float} and ${other} do not mix`, `convert one with \`${float}(x)\` or \`${other}(x)\``);
+  if (float) return float;
   if (types.has("Int32") && types.has("UInt32")) {
     ctx.refuse(
       "type",
@@ -48,24 +51,27 @@ export function settledType(ctx: Context, values: readonly Numeric[]): ScalarTyp
 
 /** Whether a number becomes `type` without being asked. */
 export function converts(value: Numeric, type: ScalarType): boolean {
-  if (value.kind === "untyped") return type === "Float32" || !isFloat(value);
-  return value.node.type === type || type === "Float32" || value.node.type === "Bool";
+  if (value.kind === "untyped") return isFloatType(type) || !isFloat(value);
+  return value.node.type === type || (isFloatType(type) && !isFloat(value)) || value.node.type === "Bool";
+}
+
+function conversionHelp(value: Numeric, type: ScalarType): string {
+  return isFloat(value) && type !== "Bool" && !isFloatType(type) ? ROUNDING_HELP : `convert it with \`${type}(x)\``;
 }
 
 export function toNode(ctx: Context, value: Numeric, type: ScalarType): Scalar {
   const { graph } = ctx;
   if (!converts(value, type)) {
-    const help = isFloat(value) && type !== "Bool" ? ROUNDING_HELP : `convert it with \`${type}(x)\``;
-    ctx.refuse("type", `expected ${type}, found ${ctx.describe(value)}`, help);
+    ctx.refuse("type", `expected ${type}, found ${ctx.describe(value)}`, conversionHelp(value, type));
   }
   if (value.kind === "scalar") {
     const { node } = value;
     if (node.type === type) return node;
     if (node.type === "Bool") return graph.apply("select", node, graph.constant(type, 1), graph.zero(type));
-    return graph.apply("float", node);
+    return graph.converted(node, type as FloatType);
   }
   const number = value.value;
-  if (type === "Float32") return graph.constant(type, typeof number === "bigint" ? toFloat32(number, 0) : f32(number));
+  if (isFloatType(type)) return graph.constant(type, toFloat(type, number));
   if (number < INTEGER_RANGES[type][0] || number > INTEGER_RANGES[type][1]) {
     ctx.refuse(
       "type",
@@ -121,7 +127,8 @@ export function fitsForm(value: Value, form: Value): boolean {
 /** `value` with the types of `form`. `role` names what has that form, for the error. */
 export function convertLike(ctx: Context, value: Value, form: Value, role: string): Value {
   if (!fitsForm(value, form)) {
-    const help = isNumeric(value) && isFloat(value) && form.kind === "scalar" ? ROUNDING_HELP : undefined;
+    const help =
+      isNumeric(value) && isFloat(value) && form.kind === "scalar" ? conversionHelp(value, form.node.type) : undefined;
     ctx.refuse("type", `${role} ${typeName(ctx.graph, form)}, and this is ${ctx.describe(value)}`, help);
   }
   if (form.kind === "scalar") return convert(ctx, value as Numeric, form.node.type);

@@ -2,6 +2,7 @@
 import { counted } from "../diagnostics/diagnostic.js";
 import type { Scalar, ScalarType } from "../ir/nodes.js";
 import { LIMITS } from "../limits.js";
+import { isFloatType } from "../runtime/formats.js";
 import type { Context } from "./context.js";
 import { convert, converts, settledType, toConstantInt } from "./promote.js";
 import {
@@ -17,6 +18,8 @@ import {
 } from "./values.js";
 
 export const SCALAR_TYPES: Readonly<Record<ScalarType, TypeValue>> = {
+  Float16: { kind: "type", name: "Float16", scalar: "Float16" },
+  Float64: { kind: "type", name: "Float64", scalar: "Float64" },
   Float32: { kind: "type", name: "Float32", scalar: "Float32" },
   Int32: { kind: "type", name: "Int32", scalar: "Int32" },
   UInt32: { kind: "type", name: "UInt32", scalar: "UInt32" },
@@ -67,7 +70,7 @@ export function toType(ctx: Context, value: Value): TypeValue {
 }
 
 export function toScalarType(ctx: Context, value: Value): ScalarType {
-  const help = "the number types are Float, Float32, Int32, UInt32 and Bool";
+  const help = "the number types are Float, Float16, Float32, Float64, Int32, UInt32 and Bool";
   return toType(ctx, value).scalar ?? ctx.refuse("type", `expected a number type, found ${ctx.describe(value)}`, help);
 }
 
@@ -106,6 +109,7 @@ export function missingDot(ctx: Context, name: string, found: Value): never {
 function converted(ctx: Context, type: ScalarType, value: Numeric): Value {
   const { graph } = ctx;
   if (value.kind === "untyped" || converts(value, type)) return convert(ctx, value, type);
+  if (isFloatType(type)) return typed(graph.converted(value.node, type), value.constant);
   if (type === "Bool") {
     const is = (n: number): Scalar => graph.apply("eq", value.node, graph.constant(value.node.type, n));
     ctx.check(graph.apply("or", is(0), is(1)), "`Bool` takes only 0 or 1");

@@ -4,6 +4,7 @@ import type { Scalar, ScalarType, Shape } from "../ir/nodes.js";
 import { showSize } from "../ir/print.js";
 import { LIMITS } from "../limits.js";
 import type { FunctionExpr } from "../parser/ast.js";
+import { isFloatType } from "../runtime/formats.js";
 import type { Context } from "./context.js";
 import type { Env } from "./scope.js";
 
@@ -151,7 +152,7 @@ export function isNumeric(value: Value): value is Numeric {
 }
 
 export function isFloat(value: Numeric): boolean {
-  return value.kind === "scalar" ? value.node.type === "Float32" : typeof value.value === "number";
+  return value.kind === "scalar" ? isFloatType(value.node.type) : typeof value.value === "number";
 }
 
 export function isBool(value: Value): value is Typed {

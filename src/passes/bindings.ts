@@ -39,33 +39,27 @@ function cut(graph: Graph, { domain, roots }: Cell, most: number): Mapping {
 
 /** Copies arrays end to end into one. It serves where reads depend on a loop in the cell, so that nothing can be cut. */
 function pack(graph: Graph, roots: readonly Scalar[], arrays: readonly ArrayNode[]): Mapping {
+  const widths = arrays.map(({ type }) => (type === "Float64" ? 2 : 1));
   const counts = arrays.map(({ shape }) => graph.product(shape));
-  const starts = counts.reduce((sums, count) => [...sums, graph.apply("add", sums[sums.length - 1], count)], [
-    graph.int(0),
-  ] as Scalar[]);
-  const position = graph.index(0);
-  const toWord = (x: Scalar): Scalar => {
-    if (x.type === "Bool") return graph.apply("select", x, graph.constant("UInt32", 1), graph.zero("UInt32"));
-    return x.type === "UInt32" ? x : graph.apply(x.type === "Int32" ? "uint" : "bits", x);
-  };
-  const packed = arrays.reduce<ArrayNode>(
-    (base, array, k) =>
-      graph.update(
-        base,
-        [counts[k]],
-        [graph.apply("add", starts[k], position)],
-        toWord(graph.read(array, graph.unflatten(array.shape, position))),
-      ),
-    graph.map([starts[arrays.length]], graph.zero("UInt32")),
+  const starts: Scalar[] = [graph.int(0)];
+  counts.forEach((count, k) =>
+    starts.push(graph.apply("add", starts[k], graph.apply("mul", graph.int(widths[k]), count))),
   );
+  const place = (k: number, position: Scalar, word: number): Scalar[] => [
+    graph.plus(graph.apply("add", starts[k], graph.apply("mul", graph.int(widths[k]), position)), word),
+  ];
+  const position = graph.index(0);
+  let packed = graph.map([starts[arrays.length]], graph.zero("UInt32"));
+  arrays.forEach((array, k) => {
+    const words = graph.words(graph.read(array, graph.unflatten(array.shape, position)));
+    words.forEach((word, n) => (packed = graph.update(packed, [counts[k]], place(k, position, n), word)));
+  });
   packed.name ??= "packed";
   const leave = (node: Node): Node | undefined => {
     if (node.kind !== "read" || !arrays.includes(node.array)) return undefined;
-    const word = graph.read(packed, [
-      graph.apply("add", starts[arrays.indexOf(node.array)], graph.offset(node.array.shape, node.indices)),
-    ]);
-    if (node.type === "Bool") return graph.apply("lt", graph.zero("UInt32"), word);
-    return node.type === "UInt32" ? word : graph.apply(node.type === "Int32" ? "int" : "frombits", word);
+    const [k, offset] = [arrays.indexOf(node.array), graph.offset(node.array.shape, node.indices)];
+    const words = Array.from({ length: widths[k] }, (_, n) => graph.read(packed, place(k, offset, n)));
+    return graph.fromWords(node.type, words);
   };
   return rewrite(graph, roots, { enter: isInCell, leave });
 }

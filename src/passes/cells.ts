@@ -1,7 +1,7 @@
 /** Visits the code of each cell in a kernel, with the domain that it runs over. */
 import type { Graph } from "../ir/graph.js";
 import { cellNodes, isArray, isScalar } from "../ir/nodes.js";
-import type { ArrayNode, Effects, Kernel, Loop, Node, Reduce, Scalar, Shape } from "../ir/nodes.js";
+import type { ArrayNode, Effects, Kernel, Node, Scalar, Shape } from "../ir/nodes.js";
 import { mapEffects, rewriteKernel, withChildren, type Mapping } from "../ir/rewrite.js";
 
 export interface Cell {
@@ -56,8 +56,4 @@ export function rewriteCells(graph: Graph, kernel: Kernel, change: (cell: Cell) 
 
 export function arraysRead(roots: Iterable<Node>): ArrayNode[] {
   return cellNodes(roots).filter(isArray);
-}
-
-export function isCellLoop(node: Node): node is Loop | Reduce {
-  return node.kind === "reduce" || (node.kind === "loop" && !node.host);
 }

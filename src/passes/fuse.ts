@@ -7,6 +7,7 @@ import {
   cellNodes,
   costOf,
   isArray,
+  isCellLoop,
   reachable,
   rootsOf,
   type Kernel,
@@ -15,7 +16,7 @@ import {
   type Read,
 } from "../ir/nodes.js";
 import { atIndices, label, rewriteKernel } from "../ir/rewrite.js";
-import { cellsOf, isCellLoop, type Cell } from "./cells.js";
+import { cellsOf, type Cell } from "./cells.js";
 import type { Schedule } from "./schedule.js";
 
 /** A read that repeats an unknown number of times counts as this many. */

@@ -171,11 +171,12 @@ class Orderer {
 export function planKernel(graph: Graph, kernel: Kernel, limits: Limits): Plan {
   const arrays = kernel.outputs.map(({ array }) => array);
   const steps = new Orderer(graph, limits).block(arrays, kernel, { done: new Set(), binders: new Set() });
-  const outputs = kernel.outputs.map(({ name, array }, k) => {
-    if (arrays.indexOf(array) === k) return { name, array };
+  const outputs = kernel.outputs.map((output, k) => {
+    const { name, array } = output;
+    if (arrays.indexOf(array) === k) return output;
     const own = graph.slot(array.type, array.shape, name);
     steps.push({ kind: "move", to: [own], from: [array] });
-    return { name, array: own };
+    return { ...output, array: own };
   });
   return {
     kernel,

@@ -6,16 +6,19 @@ import type { Graph } from "../ir/graph.js";
 import {
   constantOf,
   costOf,
+  isCellLoop,
   isInCell,
+  type CellLoop,
   isUniform,
   type ArrayNode,
   type Compound,
   type Index,
   type Kernel,
 } from "../ir/nodes.js";
-import type { Loop, Node, Reduce, Scalar, Scan, Sequence, Shape } from "../ir/nodes.js";
+import type { Loop, Node, Scalar, Scan, Sequence, Shape } from "../ir/nodes.js";
 import { combination, elementAt, replacingResults, rewrite, rewriteKernel, substitute, tree } from "../ir/rewrite.js";
-import { isCellLoop, rewriteCells, type Cell } from "./cells.js";
+import { rewriteCells, type Cell } from "./cells.js";
+import { splitTally } from "./exact-sums.js";
 import type { Schedule } from "./schedule.js";
 
 /** Levels of blocks. What is left after them, one thread combines. */
@@ -128,7 +131,7 @@ function splitLoop(graph: Graph, loop: Loop, lanes: Shape, { chunk }: Schedule):
 }
 
 /** The indices that a loop in this cell runs once for, if they are few enough that it should be split. */
-function lanesOf(graph: Graph, node: Reduce | Loop, { domain }: Cell, longest: number): Index[] | undefined {
+function lanesOf(graph: Graph, node: CellLoop, { domain }: Cell, longest: number): Index[] | undefined {
   const lanes = node.free.filter((binder) => binder.kind === "index").sort((a, b) => a.axis - b.axis);
   if (!node.free.every((binder) => binder.kind === "index" || isUniform(binder))) return undefined;
   if (node.count && (node.count.range[1] <= longest || !isUniform(node.count))) return undefined;
@@ -142,7 +145,7 @@ function splitInCells(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel 
   return rewriteCells(graph, kernel, (cell) => {
     const replace = (node: Compound): Scalar[] | undefined => {
       if (!isCellLoop(node)) return undefined;
-      const lanes = lanesOf(graph, node, cell, node.kind === "reduce" ? schedule.block : schedule.chunk);
+      const lanes = lanesOf(graph, node, cell, node.kind === "loop" ? schedule.chunk : schedule.block);
       if (!lanes) return undefined;
       const [sizes, first] = [lanes.map(({ axis }) => cell.domain[axis]), graph.indices(lanes.length)];
       const [{ of: closed }] = substitute(graph, [graph.result(node, 0)], lanes, first) as ReturnType<
@@ -155,7 +158,9 @@ function splitInCells(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel 
           key,
           closed.kind === "reduce"
             ? splitTree(graph, closed, sizes, schedule)
-            : splitLoop(graph, closed, sizes, schedule),
+            : closed.kind === "loop"
+              ? splitLoop(graph, closed, sizes, schedule)
+              : [splitTally(graph, closed, sizes, schedule, (tree, over) => splitTree(graph, tree, over, schedule))],
         );
       }
       return substitute(graph, done.get(key) ?? [], first, lanes);

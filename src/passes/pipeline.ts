@@ -7,6 +7,7 @@ import { LIMITS } from "../limits.js";
 import { limitBindings } from "./bindings.js";
 import { contract } from "./contract.js";
 import { fuse } from "./fuse.js";
+import { packHalves } from "./halves.js";
 import { hoist } from "./hoist.js";
 import { makeUpdatesSafe } from "./in-place.js";
 import { narrow } from "./narrow.js";
@@ -21,7 +22,7 @@ type Passes = Readonly<Record<string, (graph: Graph, kernel: Kernel, schedule: S
 
 const SHARED: Passes = { contract, prune, unroll, hoist, fuse, narrow };
 const FOR_CPU: Passes = { makeUpdatesSafe, hoist };
-const FOR_GPU: Passes = { parallelise, groupTrees, makeUpdatesSafe, hoist, limitBindings };
+const FOR_GPU: Passes = { packHalves, parallelise, groupTrees, makeUpdatesSafe, hoist, limitBindings };
 
 /** Sees the IR after each pass. */
 export type Observer = (pass: string, kernel: Kernel) => void;

@@ -59,8 +59,7 @@ export function prune(graph: Graph, kernel: Kernel): Kernel {
     instead: (node, get) => {
       if (
         (node.kind !== "result" && node.kind !== "arrayResult") ||
-        node.of.kind === "reduce" ||
-        node.of.kind === "scan"
+        (node.of.kind !== "loop" && node.of.kind !== "branch")
       )
         return undefined;
       const position = kept(node.of).indexOf(node.position);

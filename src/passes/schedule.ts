@@ -2,6 +2,8 @@
 export interface Schedule {
   /** The cells that one thread computes along each axis, at most. */
   readonly cells: readonly number[];
+  /** Tiles shrink until their code costs no more than this, since drivers compile long shaders slowly. */
+  readonly tileCost: number;
   /** Threads in a workgroup. */
   readonly workgroup: number;
   /** Whether cells away from the edges get a shader without boundary logic. */
@@ -18,6 +20,7 @@ export interface Schedule {
 
 export const DEFAULT_SCHEDULE: Schedule = {
   cells: [4, 4],
+  tileCost: 1400,
   workgroup: 64,
   interior: true,
   recompute: 120,
@@ -25,6 +28,9 @@ export const DEFAULT_SCHEDULE: Schedule = {
   chunk: 4096,
   bindings: 8,
 };
+
+/** In integers, a Float32 operation is many instructions. */
+export const INTEGER_SCHEDULE: Schedule = { ...DEFAULT_SCHEDULE, tileCost: 400 };
 
 /** What is wrong with a schedule, if anything. */
 export function scheduleProblem({ cells, workgroup, block, chunk, bindings }: Schedule): string | undefined {

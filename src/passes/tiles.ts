@@ -4,9 +4,19 @@
  */
 import { Facts, simplify } from "../ir/facts.js";
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, constantOf, costOf, type Linear, type Scalar, type Shape, type Variable } from "../ir/nodes.js";
+import {
+  cellNodes,
+  constantOf,
+  costOf,
+  isCellLoop,
+  type CellLoop,
+  type Linear,
+  type Scalar,
+  type Shape,
+  type Variable,
+} from "../ir/nodes.js";
 import { atIndices } from "../ir/rewrite.js";
-import { isCellLoop } from "./cells.js";
+import { BINS } from "./exact-sums.js";
 import { stageRoots, type Stage } from "./plan.js";
 import type { Schedule } from "./schedule.js";
 
@@ -14,8 +24,7 @@ import type { Schedule } from "./schedule.js";
 const MAX_MARGIN = 16;
 /** A constant axis up to this long goes whole into each tile, which decides every choice along it. */
 const SHORT_AXIS = 32;
-/** Tiles shrink until their code costs no more than this, since drivers compile long shaders slowly. */
-const TILE_COST = 1400;
+const MOST_WORDS = 2 * BINS.Float64;
 
 export interface Launch {
   readonly part: "cells" | "interior" | "rim";
@@ -121,7 +130,7 @@ function rimCell(graph: Graph, domain: Shape, start: readonly Scalar[], box: Sha
 }
 
 export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Launch[] {
-  const { domain } = stage;
+  const [{ domain }, { tileCost }] = [stage, schedule];
   const thread = graph.variable("Int32", "device", "thread", [0, 2 ** 30]);
   const ones = domain.map(() => 1);
   const everywhere = { stage, thread, facts: new Facts().withDomain(graph, domain), cells: ones };
@@ -133,11 +142,15 @@ export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Laun
   };
   if (stage.scan || domain.length === 0 || domain.includes(graph.int(0))) return [plain];
 
-  const hasLoop = cellNodes(stageRoots(stage)).some(isCellLoop);
+  const loops = cellNodes(stageRoots(stage)).filter(isCellLoop);
+  const hasLoop = loops.length > 0;
   const cost = (of: Stage): number => costOf(stageRoots(of)) + 4 * of.stores.length;
-  let room = hasLoop || schedule.cells.every((n) => n === 1) ? 1 : (4 * TILE_COST) / cost(stage);
-  const short = domain.map((size) => {
+  let room = hasLoop || schedule.cells.every((n) => n === 1) ? 1 : (4 * tileCost) / cost(stage);
+  const short = domain.map((size, axis) => {
     const length = constantOf(size) ?? Infinity;
+    const isForBins = (loop: CellLoop): boolean => loop.kind === "tally" && !loop.free.includes(graph.index(axis));
+    // One thread writes all the words of a tally.
+    if (axis === 0 && length <= MOST_WORDS && hasLoop && loops.every(isForBins)) return length;
     return length <= Math.min(SHORT_AXIS, room) ? ((room /= length), length) : undefined;
   });
   const whole = short.map((length) => length !== undefined);
@@ -147,9 +160,11 @@ export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Laun
     short.map((length) => length ?? 1),
     whole,
   );
-  const [inner, margins] = schedule.interior
-    ? withoutEdges(graph, column)
-    : [column, domain.map((): Margins[number] => [0, 0])];
+  // Beside a cell this costly the boundary logic is nothing, and a second shader would double the time to compile.
+  const [inner, margins] =
+    schedule.interior && cost(stage) <= tileCost
+      ? withoutEdges(graph, column)
+      : [column, domain.map((): Margins[number] => [0, 0])];
 
   const wanted = hasLoop ? [] : [...schedule.cells];
   const long = domain.map((_, axis) => (whole[axis] ? 1 : (wanted.shift() ?? 1)));
@@ -157,8 +172,8 @@ export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Laun
   for (let fits = false; !fits;) {
     const count = long.reduce((a, b) => a * b, 1);
     // Sharing seldom saves more than three quarters, so a tile far too large is not even built.
-    if (count === 1 || count * cost(inner) <= 4 * TILE_COST) tile = tiled(graph, inner, long);
-    fits = count === 1 || (count * cost(inner) <= 4 * TILE_COST && cost(tile) <= TILE_COST);
+    if (count === 1 || count * cost(inner) <= 4 * tileCost) tile = tiled(graph, inner, long);
+    fits = count === 1 || (count * cost(inner) <= 4 * tileCost && cost(tile) <= tileCost);
     const longest = long.lastIndexOf(Math.max(...long));
     if (!fits) long[longest] = Math.ceil(long[longest] / 2);
   }

@@ -1,8 +1,16 @@
 /** Writes out short loops and reductions of constant length, so that sharing and tiling see through them. */
 import type { Graph } from "../ir/graph.js";
-import { constantOf, costOf, type Compound, type Kernel, type Loop, type Reduce, type Scalar } from "../ir/nodes.js";
+import {
+  constantOf,
+  costOf,
+  isCellLoop,
+  type Compound,
+  type Kernel,
+  type Loop,
+  type Reduce,
+  type Scalar,
+} from "../ir/nodes.js";
 import { combination, elementAt, replacingResults, rewriteKernel, substitute, tree } from "../ir/rewrite.js";
-import { isCellLoop } from "./cells.js";
 
 const MAX_TRIPS = 128;
 const MAX_COST = 2000;
@@ -33,7 +41,7 @@ function unrolledTree(graph: Graph, reduce: Reduce, count: number): Scalar[] {
 
 export function unroll(graph: Graph, kernel: Kernel): Kernel {
   const replace = (node: Compound): Scalar[] | undefined => {
-    if (!isCellLoop(node)) return undefined;
+    if (!isCellLoop(node) || node.kind === "tally") return undefined;
     const count = node.count && constantOf(node.count);
     // A loop that ends early is left alone: written out, it would always take every trip.
     const endsEarly = node.kind === "loop" && node.condition !== graph.true;

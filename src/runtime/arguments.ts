@@ -1,8 +1,5 @@
 /** What a call takes and how it can fail: the part of the generated API that both back ends share. */
-
-export type ScalarType = "Float32" | "Int32" | "UInt32" | "Bool";
-
-export type Elements = Float32Array | Int32Array | Uint32Array | Uint8Array;
+import { ELEMENTS, isFloatType, roundTo, type Elements, type ScalarType } from "./formats.js";
 
 /** An array in host memory. The first index is the fastest. */
 export interface HostArray<Data extends Elements = Elements> {
@@ -21,8 +18,6 @@ export interface CallOptions {
   /** Ends the call between steps, with the signal's reason. */
   readonly signal?: { readonly aborted: boolean; readonly reason?: unknown };
 }
-
-export const ELEMENTS = { Float32: Float32Array, Int32: Int32Array, UInt32: Uint32Array, Bool: Uint8Array } as const;
 
 /** The longest axis of an argument. It leaves room for index arithmetic in 32 bits. */
 export const MAX_SIZE = 2 ** 28;
@@ -71,11 +66,10 @@ export function boolArgument(args: object, name: string, fallback?: boolean): bo
   return value;
 }
 
-/** A float is returned as given, for the caller to round. */
 export function numberArgument(args: object, name: string, type: ScalarType, fallback?: number): number {
   const value = argument(args, name, fallback);
   if (typeof value !== "number") throw new ArgumentError(`\`${name}\` must be a number`);
-  if (type === "Float32") return value;
+  if (isFloatType(type)) return roundTo(type, value);
   const whole = type === "Int32" ? value | 0 : value >>> 0;
   if (whole !== value) throw new ArgumentError(`\`${name}\` is ${value}, which no ${type} holds`);
   return whole;

@@ -2,9 +2,9 @@
 import { argument, ArgumentError, boolArgument, expectNames, expectShape, hostArray } from "./arguments.js";
 import { elementCount, numberArgument, shapeOf, showShape, sizeFrom, type HostArray } from "./arguments.js";
 import { USAGE, type DeviceData } from "./device.js";
+import { deviceBytes } from "./formats.js";
 import type { HostValues } from "./host-values.js";
 import type { ArrayId, ArraySpec, KernelSpec } from "./manifest.js";
-import { f32 } from "./scalar.js";
 
 export function deviceData(name: string, value: unknown, { type, shape: { length: rank } }: ArraySpec): DeviceData {
   const { buffer, type: given } = Object(value) as DeviceData;
@@ -14,7 +14,7 @@ export function deviceData(name: string, value: unknown, { type, shape: { length
   if ((buffer?.usage & usage) !== usage) {
     throw new ArgumentError(`the buffer of \`${name}\` needs the usages STORAGE and COPY_SRC`);
   }
-  if (buffer.size < 4 * Math.max(1, elementCount(name, shape))) {
+  if (buffer.size < deviceBytes(type, elementCount(name, shape))) {
     throw new ArgumentError(
       `the buffer of \`${name}\` has ${buffer.size} bytes, too few for shape ${showShape(shape)}`,
     );
@@ -48,10 +48,7 @@ export function bindArguments(
     const { name, type, value } = parameter;
     const fallback = parameter.default === undefined ? undefined : values.get(parameter.default);
     if (type === "Bool") values.set(value, boolArgument(args, name, fallback as boolean | undefined));
-    else {
-      const number = numberArgument(args, name, type, fallback as number | undefined);
-      values.set(value, type === "Float32" ? f32(number) : number);
-    }
+    else values.set(value, numberArgument(args, name, type, fallback as number | undefined));
   }
   for (const { name, array, declared } of inputs) {
     const wanted = kernel.arrays[array].shape.map((size) => values.number(size));

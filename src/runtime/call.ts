@@ -3,6 +3,8 @@ import { bestFit, elementCount, reportProgress, type CallOptions, type Progress 
 import { bindArguments, bindTargets } from "./bind.js";
 import { byteSize, DeviceError, deviceValue, fromWords, storageBuffer, uploaded, watched } from "./device.js";
 import type { DeviceData } from "./device.js";
+import { high_f64, low_f64 } from "./floats.js";
+import { deviceBytes, valuesOf } from "./formats.js";
 import { HostValues, type Operations, type ScalarValue } from "./host-values.js";
 import { LOOP_CUT_OFF, type ArrayId, type DispatchStep, type KernelSpec, type StepSpec } from "./manifest.js";
 import { bits_f32 } from "./scalar.js";
@@ -75,10 +77,11 @@ export class KernelCall {
     const { device, kernel, values } = this;
     reportProgress(this.options);
     for (const [id, array] of bindArguments(kernel, args, values)) {
-      this.buffers[id] = "buffer" in array ? array.buffer : this.keep(uploaded(device, kernel.arrays[id].name, array));
+      const { name, type } = kernel.arrays[id];
+      this.buffers[id] = "buffer" in array ? array.buffer : this.keep(uploaded(device, name, type, array));
     }
     this.targets = bindTargets(kernel, this.options.into ?? {}, values, new Set(this.buffers));
-    this.submitter = new Submitter(device, 2 + kernel.uniforms.length);
+    this.submitter = new Submitter(device, 2 + this.uniformWords().length);
     yield* this.steps(kernel.steps);
     for (const [array, target] of this.targets) {
       if (this.buffers[array] !== target) this.submitter.copy(this.buffers[array], target, this.bytes(array));
@@ -152,9 +155,7 @@ export class KernelCall {
       array === "status" ? submitter.statusBuffer() : this.buffers[array],
     );
     step.bindings.forEach(({ access }, k) => access === "read_write" && this.fetched.delete(buffers[k]));
-    const words = this.kernel.uniforms.map(({ type, value }) =>
-      type === "Float32" ? bits_f32(values.number(value)) : values.number(value) >>> 0,
-    );
+    const words = this.uniformWords();
     for (let first = 0, count = 0; first < workgroups; first += count) {
       if (submitter.full) yield* this.synchronise();
       count = Math.min(workgroups - first, submitter.capacity(work));
@@ -162,19 +163,26 @@ export class KernelCall {
     }
   }
 
+  private uniformWords(): number[] {
+    return this.kernel.uniforms.flatMap(({ type, value }) => {
+      const x = this.values.number(value);
+      return type === "Float64" ? [low_f64(x), high_f64(x)] : type === "Float32" ? bits_f32(x) : x >>> 0;
+    });
+  }
+
   private *fetch(array: ArrayId): Running<ScalarValue> {
     const [buffer, { type }] = [this.buffers[array], this.kernel.arrays[array]];
     const known = this.fetched.get(buffer);
     if (known !== undefined) return known;
-    const [number] = fromWords(type, yield* this.synchronise(buffer), 1, 1);
+    const [number] = valuesOf(fromWords(type, yield* this.synchronise(buffer, deviceBytes(type, 1)), 2, 1));
     const value = type === "Bool" ? number !== 0 : number;
     this.fetched.set(buffer, value);
     return value;
   }
 
   /** Waits for all work so far, and ends the call if it failed or was aborted. */
-  private *synchronise(scalar?: GPUBuffer): Running<ArrayBuffer> {
-    const words = (yield this.submitter.synchronise(scalar)) as ArrayBuffer;
+  private *synchronise(scalar?: GPUBuffer, bytes?: number): Running<ArrayBuffer> {
+    const words = (yield this.submitter.synchronise(scalar, bytes)) as ArrayBuffer;
     const [status] = new Uint32Array(words);
     if (status === LOOP_CUT_OFF) throw new DeviceError("this GPU driver cut off a long loop inside a cell");
     if (status !== 0) throw this.values.failure(status);
@@ -187,7 +195,8 @@ export class KernelCall {
   }
 
   private bytes(array: ArrayId): number {
-    return byteSize(this.device, this.kernel.arrays[array].name, this.shape(array));
+    const { name, type } = this.kernel.arrays[array];
+    return byteSize(this.device, name, type, this.shape(array));
   }
 
   private keep(buffer: GPUBuffer): GPUBuffer {

@@ -1,6 +1,6 @@
 /** Buffers and errors on a GPUDevice. The flags are spelled out because not every host has them as globals. */
-import { ArgumentError, elementCount, ELEMENTS, hostArray, showShape } from "./arguments.js";
-import type { Elements, HostArray, ScalarType } from "./arguments.js";
+import { ArgumentError, elementCount, hostArray, showShape, type HostArray } from "./arguments.js";
+import { deviceBytes, ELEMENTS, valuesOf, type Elements, type ScalarType } from "./formats.js";
 
 export const USAGE = { mapRead: 1, copySource: 4, copyTarget: 8, uniform: 64, storage: 128 } as const;
 
@@ -9,7 +9,7 @@ export class DeviceError extends Error {
   override readonly name = "DeviceError";
 }
 
-/** An array in a storage buffer: one word an element, first index fastest, no padding. */
+/** An array in a storage buffer: first index fastest, no padding. A Bool is a word, a Float16 half of one. */
 export interface DeviceData<Type extends ScalarType = ScalarType> {
   readonly buffer: GPUBuffer;
   readonly type: Type;
@@ -71,9 +71,9 @@ export async function watched<T>(device: GPUDevice, work: () => T | Promise<T>):
   return outcome.value;
 }
 
-/** The bytes that an array takes. A binding cannot be empty, so it is at least one word. */
-export function byteSize(device: GPUDevice, name: string, shape: readonly number[]): number {
-  const bytes = 4 * Math.max(1, elementCount(name, shape));
+/** The bytes that an array takes, if the device can bind them. */
+export function byteSize(device: GPUDevice, name: string, type: ScalarType, shape: readonly number[]): number {
+  const bytes = deviceBytes(type, elementCount(name, shape));
   const limit = Math.min(device.limits.maxStorageBufferBindingSize, device.limits.maxBufferSize);
   if (bytes <= limit) return bytes;
   throw new ArgumentError(
@@ -104,9 +104,10 @@ export function fromWords(type: ScalarType, bytes: ArrayBuffer, start: number, c
   return new ELEMENTS[type](bytes, 4 * start, count);
 }
 
-export function uploaded(device: GPUDevice, name: string, { data, shape }: HostArray): GPUBuffer {
-  const buffer = storageBuffer(device, name, byteSize(device, name, shape));
-  const words = data.BYTES_PER_ELEMENT === 4 ? data : new Uint32Array(data);
+export function uploaded(device: GPUDevice, name: string, type: ScalarType, { data, shape }: HostArray): GPUBuffer {
+  const buffer = storageBuffer(device, name, byteSize(device, name, type, shape));
+  let words = type === "Bool" ? new Uint32Array(data) : data;
+  if (words.byteLength % 4 !== 0) (words = new Uint16Array(data.length + 1)).set(data);
   if (words.length > 0)
     device.queue.writeBuffer(buffer, 0, words.buffer as ArrayBuffer, words.byteOffset, words.byteLength);
   return buffer;
@@ -114,7 +115,7 @@ export function uploaded(device: GPUDevice, name: string, { data, shape }: HostA
 
 export async function download(device: GPUDevice, { buffer, type, shape }: DeviceData): Promise<HostArray> {
   const bytes = await watched(device, async () => {
-    const readback = readbackBuffer(device, byteSize(device, buffer.label, shape));
+    const readback = readbackBuffer(device, byteSize(device, buffer.label, type, shape));
     const encoder = device.createCommandEncoder();
     encoder.copyBufferToBuffer(buffer, 0, readback, 0, readback.size);
     device.queue.submit([encoder.finish()]);
@@ -130,7 +131,7 @@ export function deviceValue(
   const read = async (): Promise<HostArray | number | boolean> => {
     const array = await download(device, value);
     if (value.shape.length > 0) return array;
-    return value.type === "Bool" ? array.data[0] !== 0 : array.data[0];
+    return value.type === "Bool" ? array.data[0] !== 0 : valuesOf(array.data)[0];
   };
   return { ...value, read, destroy: () => value.buffer.destroy() };
 }
@@ -141,6 +142,6 @@ export function upload<Type extends ScalarType>(
   type: Type,
   array: HostArrayOf<Type>,
 ): DeviceArray<Type> {
-  const buffer = uploaded(device, "array", hostArray("array", array, type, array.shape.length));
+  const buffer = uploaded(device, "array", type, hostArray("array", array, type, array.shape.length));
   return deviceValue(device, { buffer, type, shape: [...array.shape] }) as DeviceArray<Type>;
 }

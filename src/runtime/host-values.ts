@@ -4,8 +4,8 @@ import type { KernelSpec, ValueId } from "./manifest.js";
 
 export type ScalarValue = number | boolean;
 
-/** The functions of scalar.ts that a manifest names. */
-export type Operations = Readonly<Record<string, (...args: never[]) => unknown>>;
+/** The functions of operations.ts that a manifest names. */
+export type Operations = object;
 
 export class HostValues {
   private readonly kernel: KernelSpec;
@@ -31,10 +31,7 @@ export class HostValues {
       if (!("op" in value)) return 0;
       const missing = value.args.find((arg) => known[arg] === undefined);
       if (missing !== undefined) pending.push(missing);
-      else
-        known[pending.pop() ?? top] = this.operations[value.op](
-          ...(value.args.map((arg) => known[arg]) as never[]),
-        ) as ScalarValue;
+      else known[pending.pop() ?? top] = Reflect.get(this.operations, value.op)(...value.args.map((arg) => known[arg]));
     }
     return known[id];
   }

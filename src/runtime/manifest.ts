@@ -1,5 +1,5 @@
 /** The manifest: all that a host needs besides the WGSL. docs/manifest.md describes it. */
-import type { ScalarType } from "./arguments.js";
+import type { ScalarType } from "./formats.js";
 
 /** A position in a kernel's `values`. */
 export type ValueId = number;
@@ -78,21 +78,21 @@ export interface KernelSpec {
   readonly sizes: readonly SizeSpec[];
   readonly values: readonly HostValue[];
   readonly arrays: readonly ArraySpec[];
-  /** The words of the uniform block that follow its first two, which are 0 and the dispatch's first workgroup. */
+  /** The words of the uniform block that follow its first two, which are 0 and the first workgroup. A Float64 is two. */
   readonly uniforms: readonly { readonly type: ScalarType; readonly value: ValueId }[];
   readonly steps: readonly StepSpec[];
   /** Failure number n is `failures[n - 1]`. */
   readonly failures: readonly FailureSpec[];
 }
 
-export type Arithmetic = "auto" | "guarded" | "relaxed";
+export type Arithmetic = "auto" | "guarded" | "integer" | "relaxed";
 
 export interface Manifest {
   readonly format: "stencilc-manifest";
   readonly version: 1;
   readonly shader: string;
   readonly arithmetic: Arithmetic;
-  /** The shader's Boolean overrides. Each is false unless a self-test shows that the device may use it. */
+  /** The shader's Boolean overrides. Each is false unless a self-test shows that the device may or must use it. */
   readonly overrides: readonly string[];
   readonly kernels: readonly KernelSpec[];
 }

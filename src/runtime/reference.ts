@@ -1,16 +1,17 @@
 /** Memory for the CPU reference. */
-import { argument, bestFit, elementCount, ELEMENTS, hostArray } from "./arguments.js";
-import type { Elements, HostArray, ScalarType } from "./arguments.js";
+import { argument, bestFit, elementCount, hostArray, type HostArray } from "./arguments.js";
+import { valuesOf, VALUES, type Elements, type ScalarType } from "./formats.js";
 import { f32 } from "./scalar.js";
 
-/** An array argument as the program sees it. If it holds subnormals, that is a copy with zeros in their place. */
+/** An array argument as the program sees it: a copy if it is Float16, or Float32 with subnormals to flush. */
 export function inputArray<Type extends ScalarType>(
   args: object,
   name: string,
   type: Type,
   rank: number,
-): HostArray<(typeof ELEMENTS)[Type]["prototype"]> {
-  const { data, shape } = hostArray(name, argument(args, name), type, rank);
+): HostArray<(typeof VALUES)[Type]["prototype"]> {
+  const given = hostArray(name, argument(args, name), type, rank);
+  const [data, shape] = [valuesOf(given.data) as (typeof VALUES)[Type]["prototype"], given.shape];
   const words = type === "Float32" ? new Int32Array(data.buffer, data.byteOffset, data.length) : [];
   for (let k = 0; k < words.length; k++) {
     if (((words[k] & 0x7fffffff) - 1) >>> 0 < 0x7fffff) return { data: data.map(f32) as typeof data, shape };
@@ -28,12 +29,12 @@ export class ArrayPool {
     type: Type,
     shape: readonly number[],
     exact: boolean = false,
-  ): (typeof ELEMENTS)[Type]["prototype"] {
+  ): (typeof VALUES)[Type]["prototype"] {
     const count = elementCount(name, shape);
-    const sizes = this.spare.map((data) => (data instanceof ELEMENTS[type] ? data.length : -1));
+    const sizes = this.spare.map((data) => (data instanceof VALUES[type] ? data.length : -1));
     const found = bestFit(sizes, count, exact ? 0 : count);
-    if (found < 0) return new ELEMENTS[type](count);
-    const [data] = this.spare.splice(found, 1);
+    if (found < 0) return new VALUES[type](count);
+    const [data] = this.spare.splice(found, 1) as (typeof VALUES)[Type]["prototype"][];
     return data.length === count ? data : data.subarray(0, count);
   }
 
@@ -48,6 +49,9 @@ export function finished<Data extends Elements>(computed: Data): Data {
   if (data instanceof Float32Array) {
     const words = new Int32Array(data.buffer);
     for (let k = 0; k < words.length; k++) if ((words[k] & 0x7fffffff) > 0x7f800000) words[k] = 0x7fc00000;
+  } else if (data instanceof Float64Array) {
+    const words = new BigUint64Array(data.buffer);
+    for (let k = 0; k < words.length; k++) if (Number.isNaN(data[k])) words[k] = 0x7ff8000000000000n;
   }
   return data;
 }

@@ -1,6 +1,6 @@
 /**
  * What each operation of the IR means, named `<operation>_<type of its first operand>`. The interpreter, constant
- * folding, the GPU host code and the reference all use these; arithmetic.wgsl has functions of the same names.
+ * folding, the GPU host code and the reference all use these; the WGSL library has functions of the same names.
  */
 
 /**
@@ -15,7 +15,7 @@ export const f32 = (
   }
 )(Math.fround);
 
-const scratch = new DataView(new ArrayBuffer(8));
+export const scratch = new DataView(new ArrayBuffer(8));
 
 /** `===`, which TypeScript would refuse wherever it can tell the answer. */
 export function equal(a: number, b: number): boolean {
@@ -48,18 +48,20 @@ export function round_f32(a: number): number {
   return up - a === 0.5 && up % 2 !== 0 ? up - 1 : up;
 }
 
-/** The product is exact in binary64. The sum is rounded to odd there, which makes the second rounding harmless. */
-export function fma_f32(a: number, b: number, c: number): number {
-  const product = a * b;
-  const sum = product + c;
-  const part = sum - product;
-  const error = product - (sum - part) + (c - part);
-  if (!(Math.abs(error) > 0)) return f32(sum);
+/** a + b rounded to odd in binary64, which makes a second rounding to fewer bits harmless. */
+export function oddSum(a: number, b: number): number {
+  const sum = a + b;
+  const part = sum - a;
+  const error = a - (sum - part) + (b - part);
+  if (!(Math.abs(error) > 0)) return sum;
   scratch.setFloat64(0, sum);
-  if (scratch.getUint32(4) & 1) return f32(sum);
+  if (scratch.getUint32(4) & 1) return sum;
   // This is 0.54 to 1.08 of a last place, so the addition moves by exactly one.
-  return f32(sum + Math.sign(error) * Math.abs(sum) * 1.2e-16);
+  return sum + Math.sign(error) * Math.abs(sum) * 1.2e-16;
 }
+
+/** The product is exact in binary64. */
+export const fma_f32 = (a: number, b: number, c: number): number => f32(oddSum(a * b, c));
 
 /** The exact quotient cut to a whole number, toward zero or away from it, and then rounded. */
 export function quot_f32(a: number, b: number, away: boolean): number {
@@ -91,24 +93,16 @@ export function ldexp_f32(a: number, n: number): number {
 }
 
 /** Squares and multiplies from the top bit of the unsigned n down. */
-export function pow_f32(a: number, n: number): number {
+export function powerBy(multiply: (a: number, b: number) => number, a: number, n: number): number {
   let power = n === 0 ? 1 : a;
   for (let bit = 30 - Math.clz32(n); bit >= 0; bit--) {
-    power = f32(power * power);
-    if ((n >>> bit) & 1) power = f32(power * a);
+    power = multiply(power, power);
+    if ((n >>> bit) & 1) power = multiply(power, a);
   }
   return power;
 }
 
-/** A binary64, given as two words, to the power n or −n in binary64, and then rounded to Float32. */
-export function widepow_u32(low: number, high: number, n: number, negative: boolean): number {
-  scratch.setUint32(0, high);
-  scratch.setUint32(4, low);
-  let power = 1;
-  for (let bit = 31 - Math.clz32(n); bit >= 0; bit--)
-    power = power * power * ((n >>> bit) & 1 ? scratch.getFloat64(0) : 1);
-  return f32(negative ? 1 / power : power);
-}
+export const pow_f32 = (a: number, n: number): number => powerBy(mul_f32, a, n);
 
 export const add_i32 = (a: number, b: number): number => (a + b) | 0;
 export const sub_i32 = (a: number, b: number): number => (a - b) | 0;
@@ -142,13 +136,7 @@ export const shl_i32 = (a: number, n: number): number => (n < 0 ? a >> Math.min(
 
 export const shr_i32 = (a: number, n: number): number => shl_i32(a, -n);
 
-export function pow_i32(a: number, n: number): number {
-  let power = 1;
-  for (let bit = 31 - Math.clz32(n); bit >= 0; bit--) {
-    power = Math.imul(Math.imul(power, power), (n >>> bit) & 1 ? a : 1);
-  }
-  return power;
-}
+export const pow_i32 = (a: number, n: number): number => powerBy(mul_i32, a, n);
 
 export const add_u32 = (a: number, b: number): number => (a + b) >>> 0;
 export const sub_u32 = (a: number, b: number): number => (a - b) >>> 0;

@@ -1,4 +1,4 @@
-/** Finds out which of a device's own float operations give the language's bits, and whether the guarded ones do. */
+/** Finds out which of a device's own float operations give the language's bits, which need guards, and which need integers. */
 import { DeviceError, download, stateOf, storageBuffer, uploaded, watched } from "./device.js";
 import { add_f32, bits_f32, div_f32, f32, float_i32, fma_f32, frombits_u32 } from "./scalar.js";
 import { mul_f32, sqrt_f32, sub_f32 } from "./scalar.js";
@@ -7,13 +7,18 @@ export const TESTED_OPERATIONS = ["add", "mul", "div", "sqrt", "fma"] as const;
 
 export type TestedOperation = (typeof TESTED_OPERATIONS)[number];
 
+/** From the fastest to the surest. A guarded `fma` is all integers already. */
+export type Lowering = "native" | "guarded" | "integer";
+
+export type Lowerings = Record<TestedOperation, Lowering>;
+
 export interface SelfTestReport {
-  /** For each operation, how many of the hardware's results were wrong, and whether kernels will use it unguarded. */
+  /** For each operation, how many of the hardware's results were wrong, and how kernels will do it. */
   readonly operations: Record<
     TestedOperation,
-    { readonly wrong: number; readonly of: number; readonly native: boolean }
+    { readonly wrong: number; readonly of: number; readonly lowering: Lowering }
   >;
-  /** The expressions that are wrong even when guarded. A device with any is refused. */
+  /** The expressions that are wrong even in integers. A device with any is refused. */
   readonly failures: readonly string[];
 }
 
@@ -41,7 +46,7 @@ export const PROBES: readonly Probe[] = [
   [null, "add_f32(mul_f32(a, b), c)", (a, b, c) => add_f32(mul_f32(a, b), c)],
   [null, "add_f32(mul_f32(a, c), mul_f32(b, c))", (a, b, c) => add_f32(mul_f32(a, c), mul_f32(b, c))],
   [null, "mul_f32(sqrt_f32(a), sqrt_f32(a))", (a) => mul_f32(sqrt_f32(a), sqrt_f32(a))],
-  [null, "float_i32(bitcast<i32>(b))", (_a, b) => float_i32(bits_f32(b))],
+  ["add", "float_i32(bitcast<i32>(b))", (_a, b) => float_i32(bits_f32(b))],
 ];
 
 /** Triples of operands, as bits, after a first word that is 0 and a second that is `u`. */
@@ -69,19 +74,24 @@ export function selfTestOperands(): Uint32Array {
   return new Uint32Array([0, bits_f32(3), ...operands.map(bits_f32)]);
 }
 
-/** How many results of each probe are wrong, when the operations in `native` are left to the hardware. */
+/** The overrides to turn on. */
+export function overridesFor(lowering: (operation: TestedOperation) => Lowering): string[] {
+  return TESTED_OPERATIONS.flatMap((name) => (lowering(name) === "guarded" ? [] : `${lowering(name)}_${name}`));
+}
+
+/** How many results of each probe are wrong. */
 export async function runProbes(
   device: GPUDevice,
   shader: string,
   operands: Uint32Array,
-  native: readonly TestedOperation[],
+  lowerings: Lowerings,
 ): Promise<number[]> {
   const samples = (operands.length - 2) / 3;
   const { data } = await watched(device, async () => {
-    const constants = Object.fromEntries(native.map((operation) => [`native_${operation}`, 1]));
+    const constants = Object.fromEntries(overridesFor((name) => lowerings[name]).map((name) => [name, 1]));
     const compute = { module: device.createShaderModule({ code: shader }), entryPoint: "self_test", constants };
     const pipeline = device.createComputePipeline({ layout: "auto", compute });
-    const input = uploaded(device, "operands", { data: operands, shape: [operands.length] });
+    const input = uploaded(device, "operands", "UInt32", { data: operands, shape: [operands.length] });
     const output = storageBuffer(device, "results", 4 * samples * PROBES.length);
     const entries = [input, output].map((buffer, binding) => ({ binding, resource: { buffer } }));
     const encoder = device.createCommandEncoder();
@@ -107,15 +117,23 @@ export async function runProbes(
 
 export async function examineDevice(device: GPUDevice, shader: string): Promise<SelfTestReport> {
   const operands = selfTestOperands();
-  const hardware = await runProbes(device, shader, operands, TESTED_OPERATIONS);
-  const countsOf = (operation: TestedOperation): number[] => hardware.filter((_, k) => PROBES[k][0] === operation);
-  let native = TESTED_OPERATIONS.filter((operation) => !countsOf(operation).some(Boolean));
-  let wrong = hardware.some(Boolean) ? await runProbes(device, shader, operands, native) : hardware;
-  if (wrong.some(Boolean) && native.length > 0) wrong = await runProbes(device, shader, operands, (native = []));
-  const operations = TESTED_OPERATIONS.map((operation) => {
-    const counts = countsOf(operation);
+  const lowerings = Object.fromEntries(TESTED_OPERATIONS.map((name) => [name, "native"])) as Lowerings;
+  const hardware = await runProbes(device, shader, operands, lowerings);
+  const countsOf = (all: number[], name: TestedOperation): number[] => all.filter((_, k) => PROBES[k][0] === name);
+  let wrong = hardware;
+  while (wrong.some(Boolean)) {
+    const open = TESTED_OPERATIONS.filter((name) => lowerings[name] !== (name === "fma" ? "guarded" : "integer"));
+    const guilty = open.filter((name) => countsOf(wrong, name).some(Boolean));
+    if (open.length === 0) break;
+    // Where only a mixed expression is wrong, no operation can be trusted.
+    for (const name of guilty.length > 0 ? guilty : open)
+      lowerings[name] = lowerings[name] === "native" ? "guarded" : "integer";
+    wrong = await runProbes(device, shader, operands, lowerings);
+  }
+  const operations = TESTED_OPERATIONS.map((name) => {
+    const counts = countsOf(hardware, name);
     const of = (counts.length * (operands.length - 2)) / 3;
-    return [operation, { wrong: counts.reduce((a, b) => a + b), of, native: native.includes(operation) }];
+    return [name, { wrong: counts.reduce((a, b) => a + b), of, lowering: lowerings[name] }];
   });
   return {
     operations: Object.fromEntries(operations),
@@ -130,11 +148,11 @@ export function selfTest(device: GPUDevice, shader: string): Promise<SelfTestRep
   return reports.get(shader) as Promise<SelfTestReport>;
 }
 
-/** The names of the overrides that the device may turn on. Refuses a device that cannot be made exact. */
+/** The names of the overrides that the device needs. Refuses a device that cannot be made exact. */
 export async function safeOverrides(device: GPUDevice, shader: string): Promise<string[]> {
   const { operations, failures } = await selfTest(device, shader);
   if (failures.length > 0) {
-    throw new DeviceError(`this device cannot give exact results: even guarded, it gets ${failures[0]} wrong`);
+    throw new DeviceError(`this device cannot give exact results: even in integers, it gets ${failures[0]} wrong`);
   }
-  return TESTED_OPERATIONS.filter((operation) => operations[operation].native).map((name) => `native_${name}`);
+  return overridesFor((name) => operations[name].lowering);
 }

@@ -91,12 +91,12 @@ export class Submitter {
     this.used = { blocks: 0, dispatches: 0, work: 0 };
   }
 
-  /** Submits and waits. The result holds two words: the status, and the first of `scalar`. */
-  async synchronise(scalar?: GPUBuffer): Promise<ArrayBuffer> {
+  /** Submits and waits. The result holds the status, and from its third word on the first `bytes` of `scalar`. */
+  async synchronise(scalar?: GPUBuffer, bytes: number = 4): Promise<ArrayBuffer> {
     const [state, { work }, started] = [stateOf(this.device), this.used, Date.now()];
-    this.readback ??= this.own(readbackBuffer(this.device, 8));
+    this.readback ??= this.own(readbackBuffer(this.device, 16));
     this.copy(this.statusBuffer(), this.readback, 4);
-    if (scalar) this.copy(scalar, this.readback, 4, 4);
+    if (scalar) this.copy(scalar, this.readback, bytes, 8);
     this.submit();
     const words = await mappedCopy(this.readback);
     const pace = SUBMISSION.milliseconds / Math.max(1, Date.now() - started);

@@ -19,7 +19,7 @@ export function heat(
   const { data: T, shape: T_shape } = inputArray(args, "T", "Float32", 2);
   const nx = T_shape[0];
   const ny = T_shape[1];
-  const κ = f32(numberArgument(args, "κ", "Float32", f32(0.2)));
+  const κ = numberArgument(args, "κ", "Float32", f32(0.2));
   const steps = numberArgument(args, "steps", "Int32", 100);
   reportProgress(options);
   const pool = new ArrayPool();

@@ -125,6 +125,12 @@ override native_add: bool = false;
 // Whether the device's own product flushes by the language's rule.
 override native_mul: bool = false;
 
+// Whether the device's own sum is wrong even when guarded.
+override integer_add: bool = false;
+
+// Whether the device's own product is wrong even when guarded.
+override integer_mul: bool = false;
+
 const SIGN = 0x80000000u;
 
 const MAGNITUDE = 0x7fffffffu;
@@ -136,9 +142,21 @@ const THE_NAN = 0x7fc00000u;
 // The barrier. Nothing can be reassociated, fused or folded across it.
 fn pin(x: f32) -> Float32 { return bitcast<u32>(x) | zero; }
 
-fn flushed(a: u32) -> Float32 { return select(a, a & SIGN, (a & INFINITE) == 0u); }
+fn flushed(a: u32) -> u32 { return select(a, a & SIGN, (a & INFINITE) == 0u); }
 
-fn is_nan(a: Float32) -> bool { return (a & MAGNITUDE) > INFINITE; }
+fn is_nan(a: u32) -> bool { return (a & MAGNITUDE) > INFINITE; }
+
+// Neither zero, infinite nor NaN.
+fn is_ordinary(a: u32) -> bool { return (a & MAGNITUDE) - 1u < INFINITE - 1u; }
+
+fn significand(a: u32) -> u32 { return (a & 0x7fffffu) | 0x800000u; }
+
+// ±digits × 2^(exponent − 23), for rounded digits from 2^23 to 2^24.
+fn assemble(negative: u32, exponent: i32, digits: u32) -> u32 {
+  let biased = exponent + 127 + i32(digits >> 24u);
+  let finite = (u32(biased) << 23u) | (digits & 0x7fffffu);
+  return negative | select(select(finite, INFINITE, biased > 254), 0u, biased < 1);
+}
 
 fn bits_f32(a: Float32) -> u32 { return select(a, THE_NAN, is_nan(a)); }
 
@@ -147,6 +165,7 @@ fn hardware_add(a: f32, b: f32) -> Float32 { return pin(a + b); }
 fn hardware_mul(a: f32, b: f32) -> Float32 { return pin(a * b); }
 
 fn add_f32(a: Float32, b: Float32) -> Float32 {
+  if integer_add { return software_add(a, b); }
   let sum = hardware_add(bitcast<f32>(a), bitcast<f32>(b));
   return select(flushed(sum), sum, native_add);
 }
@@ -155,11 +174,56 @@ fn sub_f32(a: Float32, b: Float32) -> Float32 { return add_f32(a, b ^ (zero | SI
 
 // Devices differ just below 2^-126. Twice the product is still normal there, so it decides.
 fn mul_f32(a: Float32, b: Float32) -> Float32 {
+  if integer_mul { return software_mul(a, b); }
   let x = bitcast<f32>(a);
   let product = hardware_mul(x, bitcast<f32>(b));
   let twice = hardware_mul(bitcast<f32>(pin(x + x)), bitcast<f32>(b)) & MAGNITUDE;
   let tiny = ((a ^ b) & SIGN) | select(0u, 0x00800000u, twice == 0x01000000u);
   return select(tiny, product, native_mul | (twice > 0x01000000u));
+}
+
+// The top 24 bits, rounded.
+fn top_digits(top: u32) -> u32 { return (top >> 8u) + u32((top & 255u) + ((top >> 8u) & 1u) > 128u); }
+
+// The larger term is set at bit 30. Bits are lost only from a term too small to cancel it.
+fn software_add(a: u32, b: u32) -> u32 {
+  let swapped = (a & MAGNITUDE) < (b & MAGNITUDE);
+  let large = select(a, b, swapped);
+  let small = select(b, a, swapped);
+  let digits = select(significand(small) << 7u, 0u, (small & INFINITE) == 0u);
+  let gap = min(((large & INFINITE) - (small & INFINITE)) >> 23u, 31u);
+  let aligned = (digits >> gap) | u32(((digits >> gap) << gap) != digits);
+  let sum = (significand(large) << 7u) + select(aligned, 0u - aligned, (a ^ b) >= SIGN);
+  let normal = normalised(sum);
+  let ordinary = assemble(large & SIGN, i32((large >> 23u) & 255u) - 126 - i32(normal.y), top_digits(normal.x));
+  let special = select(select(large, THE_NAN, (a ^ b) == SIGN), a & b, (large & MAGNITUDE) == 0u);
+  return select(special, select(ordinary, 0u, sum == 0u), is_ordinary(large));
+}
+
+fn software_mul(a: u32, b: u32) -> u32 {
+  let x = significand(a);
+  let y = significand(b);
+  let low = (x & 0xffffu) * (y & 0xffffu);
+  let upper = (x >> 16u) * y + (x & 0xffffu) * (y >> 16u) + (low >> 16u);
+  let top = select(upper << 1u, upper, upper >= SIGN) | u32((low << 16u) != 0u);
+  let exponent = i32(((a & INFINITE) + (b & INFINITE)) >> 23u) - 254 + i32(upper >> 31u);
+  let negative = (a ^ b) & SIGN;
+  let large = max(a & MAGNITUDE, b & MAGNITUDE);
+  let small = min(a & MAGNITUDE, b & MAGNITUDE);
+  let finite = select(assemble(negative, exponent, top_digits(top)), negative, small == 0u);
+  return select(finite, select(negative | large, THE_NAN, small == 0u), large >= INFINITE);
+}
+
+// For a word that is not 0. Compilers expand `countLeadingZeros` at length, and 24 bits convert to a float exactly.
+fn leading_zeros(a: u32) -> u32 {
+  let exponent = bitcast<u32>(f32(bitcast<i32>(select(a >> 8u, a, a < 256u)))) >> 23u;
+  return (select(150u, 158u, a < 256u) - exponent) & 31u;
+}
+
+// The word shifted up until its top bit is set (x), and by how much (y).
+fn normalised(a: u32) -> vec2u {
+  let n = leading_zeros(a);
+  return vec2u(a << n, n);
 }
 
 // Some drivers get `%` of negative operands wrong, so the remainder comes from the quotient.

@@ -5,20 +5,21 @@ import { parseArguments } from "../../src/cli/inputs.js";
 import { decodeNpy } from "../../src/cli/npy.js";
 import { chooseKernels, lowerKernel } from "../../src/lower/kernel.js";
 import { loadProgram } from "../../src/lower/modules.js";
+import { ELEMENTS, elementsOf } from "../../src/runtime/formats.js";
 
 const FOLDER = "test/conformance/";
-const ARRAYS = { float32: Float32Array, int32: Int32Array, uint32: Uint32Array, bool: Uint8Array };
+const TYPES = Object.fromEntries(Object.keys(ELEMENTS).map((type) => [type.toLowerCase(), type]));
 
 export function readArray(path) {
   const npy = decodeNpy(readFileSync(path));
-  const data = new ARRAYS[npy.dtype](npy.shape.reduce((a, b) => a * b, 1));
+  const data = new Float64Array(npy.shape.reduce((a, b) => a * b, 1));
   npy.forEach((value, position) => (data[position] = value));
-  if (npy.shape.length > 0) return { data, shape: npy.shape };
+  if (npy.shape.length > 0) return { data: elementsOf(TYPES[npy.dtype], data), shape: npy.shape };
   return npy.dtype === "bool" ? data[0] === 1 : data[0];
 }
 
 export const CASES = JSON.parse(readFileSync(`${FOLDER}cases.json`, "utf8")).map(
-  ({ name, program, words, expected, fails }) => {
+  ({ name, part, program, words, expected, fails, ulp, relative }) => {
     const { values, positionals } = parseArgs({
       args: words,
       allowPositionals: true,
@@ -44,6 +45,8 @@ export const CASES = JSON.parse(readFileSync(`${FOLDER}cases.json`, "utf8")).map
     };
     return {
       name,
+      part,
+      tolerance: { ulp, relative },
       source,
       options,
       fails,
@@ -52,3 +55,25 @@ export const CASES = JSON.parse(readFileSync(`${FOLDER}cases.json`, "utf8")).map
     };
   },
 );
+
+/** Its position among the floats of its width. */
+function rank({ data }, k) {
+  const bits = BigInt(new (data instanceof Float32Array ? Int32Array : BigInt64Array)(data.buffer)[k]);
+  return bits < 0n ? -(bits + (1n << BigInt(8 * data.BYTES_PER_ELEMENT - 1))) : bits;
+}
+
+/** The first element that is further from the expected one than a case allows, or undefined. */
+export function outsideTolerance(outputs, expected, { ulp, relative }) {
+  for (const name of Object.keys(expected)) {
+    const [got, wanted] = [outputs[name], expected[name]].map((it) => (it.data ? it : { data: [it], shape: [] }));
+    if (`${got.shape}` !== `${wanted.shape}`) return `${name} has shape [${got.shape}]`;
+    const scale = Math.max(...[...wanted.data].filter(Number.isFinite).map(Math.abs));
+    const isNear = (x, k, y = got.data[k]) =>
+      relative
+        ? Math.abs(x - y) <= relative * scale
+        : Number.isFinite(x + y) && x !== y && (rank(got, k) - rank(wanted, k)) ** 2n <= ulp ** 2;
+    const at = wanted.data.findIndex((x, k) => !Object.is(x, got.data[k]) && !isNear(x, k));
+    if (at >= 0) return `${name}[${at}] is ${got.data[at]}, expected ${wanted.data[at]}`;
+  }
+  return undefined;
+}

@@ -1,6 +1,5 @@
 // Compiles programs, and runs the generated files on the CPU and on each WebGPU stack.
 import { spawn } from "node:child_process";
-import { createHash } from "node:crypto";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -15,11 +14,11 @@ import { compile, renderDiagnostic } from "../../src/index.js";
 import { Failed } from "../../src/ir/interpret.js";
 import { interpreterFor } from "../../src/ir/run.js";
 import { loadProgram } from "../../src/lower/modules.js";
-import { ELEMENTS } from "../../src/runtime/arguments.js";
+import { elementsOf } from "../../src/runtime/formats.js";
 import { finished } from "../../src/runtime/reference.js";
-import { decode, encode } from "./wire.js";
+import { bytesOf, decode, encode, hashOf } from "./wire.js";
 
-export { STACKS };
+export { hashOf, STACKS };
 
 const root = mkdtempSync(join(tmpdir(), "stencilc-test-"));
 const workers = new Map();
@@ -86,8 +85,14 @@ export async function compiled(source, options = {}) {
   const [{ name }] = manifest.kernels;
   const reference = (await import(asJavaScript(".cpu.ts")))[name];
 
-  const gpuCalls = async (stack, calls, faults = []) => {
-    const { outcomes, report } = await ask(stack, { module: modules[stack.runtime], kernel: name, calls, faults });
+  const gpuCalls = async (stack, calls, faults = [], hashed = false) => {
+    const { outcomes, report } = await ask(stack, {
+      module: modules[stack.runtime],
+      kernel: name,
+      calls,
+      faults,
+      hashed,
+    });
     return {
       report,
       outcomes: outcomes.map(({ outputs, error }) => (error ? { error } : Object.fromEntries(outputs))),
@@ -105,7 +110,7 @@ export async function compiled(source, options = {}) {
     }
     const outputs = lowered.outputs.map(({ name, array }) => {
       const elements = interpreter.elements(array);
-      const data = finished(ELEMENTS[array.type].from(elements, Number));
+      const data = finished(elementsOf(array.type, elements.map(Number)));
       return [name, array.shape.length > 0 ? { data, shape: interpreter.sizes(array.shape) } : elements[0]];
     });
     return Object.fromEntries(outputs);
@@ -120,14 +125,12 @@ export async function compiled(source, options = {}) {
     cpu: (args = {}) => outcomeOf(() => reference(args)),
     gpu: async (stack, args = {}) => (await gpuCalls(stack, [args])).outcomes[0],
     gpuCalls,
+    /** For outputs too large to send back. */
+    gpuHashes: async (stack, args) => Object.values((await gpuCalls(stack, [args], [], true)).outcomes[0]),
   };
 }
 
 export const compiledFile = (path, options = {}) => compiled(readFileSync(path, "utf8"), { path, ...options });
-
-const bytesOf = ({ data }) => Buffer.from(data.buffer, data.byteOffset, data.byteLength);
-
-export const hashOf = (array) => createHash("sha256").update(bytesOf(array)).digest("hex").slice(0, 16);
 
 /** How two outcomes differ, or undefined. Any two failures of the program agree, since either may name any one fault. */
 export function mismatch(got, expected) {

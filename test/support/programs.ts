@@ -34,7 +34,7 @@ export function randomProgram(seed) {
             )})`,
           () => `${pick("min", "max")}(${int(d - 1)}, ${pick(int(d - 1), "2")})`,
           () => `${pick("floor", "ceil", "trunc", "round")}(Int32, ${float(d - 1)})`,
-          () => `Int32(reinterpret(UInt32, ${float(d - 1)}) >> ${pick(3, 23)})`,
+          () => `Int32(reinterpret(UInt32, Float32(${float(d - 1)})) >> ${pick(3, 23)})`,
           () => `abs(${int(d - 1)} - 3)`,
           () => `(${int(d - 1)})^${pick(2, 3, "(n & 3)")}`,
         );
@@ -54,6 +54,8 @@ export function randomProgram(seed) {
     return one(
       ...[arithmetic, arithmetic, arithmetic, arithmetic],
       () => `${pick("abs", "sqrt", "floor", "ceil", "round", "trunc", "sign", "abs2", "inv", "-")}(${x()})`,
+      () => `${pick("exp", "log1p", "sin", "tanh", "cbrt")}(${x()})`,
+      () => `exactsum(st3x3(${anyField()}, i, j))`,
       () => `${pick("min", "max", "copysign", "rem", "mod")}(${x()}, ${x()})`,
       () => `(${bool(d - 1)} ? ${x()} : ${one(x, literal)})`,
       () => `ifelse(${bool(d - 1)}, ${literal()}, ${x()})`,
@@ -96,7 +98,7 @@ export function randomProgram(seed) {
   };
   const scalar = () =>
     one(
-      () => `${pick("sum", "maximum", "norm", "mean")}(${whole(1)})`,
+      () => `${pick("sum", "maximum", "norm", "mean", "exactsum")}(${whole(1)})`,
       () => `dot(${anyField()}, ${anyField()}) * ${anyScalar()}`,
       () => `foldl(-, ${anyField()}; init = ${literal()})`,
       () => `count(${anyField()} .> 1) * ${anyScalar()}`,

@@ -1,5 +1,10 @@
 // JSON that keeps typed arrays, −0, NaN and infinities.
 import { Buffer } from "node:buffer";
+import { createHash } from "node:crypto";
+
+export const bytesOf = ({ data }) => Buffer.from(data.buffer, data.byteOffset, data.byteLength);
+
+export const hashOf = (array) => createHash("sha256").update(bytesOf(array)).digest("hex").slice(0, 16);
 
 export function encode(message) {
   return JSON.stringify(message, (_, value) => {
@@ -8,7 +13,7 @@ export function encode(message) {
     if (!ArrayBuffer.isView(value)) return value;
     return {
       $array: value.constructor.name,
-      bytes: Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("base64"),
+      bytes: bytesOf({ data: value }).toString("base64"),
     };
   });
 }

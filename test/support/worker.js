@@ -1,7 +1,7 @@
 // Runs generated GPU modules under Node or Deno: one JSON request a line on stdin, one reply a line on stdout.
 import process from "node:process";
 import { createInterface } from "node:readline";
-import { decode, encode } from "./wire.js";
+import { decode, encode, hashOf } from "./wire.js";
 
 const gpu = globalThis.navigator?.gpu ?? (globalThis.dawn = (await import("webgpu")).create([]));
 
@@ -16,7 +16,7 @@ async function openDevice(faults) {
 
 const devices = new Map();
 
-async function serve({ module, kernel, calls, faults = [] }) {
+async function serve({ module, kernel, calls, faults = [], hashed }) {
   const key = JSON.stringify(faults);
   if (!devices.has(key)) devices.set(key, await openDevice(faults));
   const device = devices.get(key);
@@ -26,7 +26,8 @@ async function serve({ module, kernel, calls, faults = [] }) {
     try {
       const outputs = [];
       for (const [name, value] of Object.entries(await kernels[kernel](args))) {
-        outputs.push([name, await value.read()]);
+        const read = await value.read();
+        outputs.push([name, hashed ? hashOf(read) : read]);
         value.destroy();
       }
       outcomes.push({ outputs });

@@ -2,9 +2,10 @@
 import type { Scalar, ScalarType } from "../../ir/nodes.js";
 import type { Op } from "../../ir/operations.js";
 import { LIMITS } from "../../limits.js";
+import { fma_f64 } from "../../runtime/floats.js";
+import { isFloatType } from "../../runtime/formats.js";
 import { broadcast } from "../broadcast.js";
 import type { Context } from "../context.js";
-import { bitLength, fma64 } from "../exact.js";
 import { sameStatic } from "../merge.js";
 import { commonType, settledType, toNode } from "../promote.js";
 import { agreeShapes } from "../sizes.js";
@@ -14,7 +15,6 @@ import {
   isFloat,
   isNumeric,
   leavesOf,
-  typed,
   type Builtin,
   type Numeric,
   type Untyped,
@@ -55,7 +55,7 @@ const applying =
     ctx.graph.apply(type === "Bool" ? onBools : op, ...args);
 
 export function negated(ctx: Context, x: Scalar): Scalar {
-  return x.type === "Float32" ? ctx.graph.apply("neg", x) : ctx.graph.apply("sub", ctx.graph.zero(x.type), x);
+  return isFloatType(x.type) ? ctx.graph.apply("neg", x) : ctx.graph.apply("sub", ctx.graph.zero(x.type), x);
 }
 
 type Binary = (ctx: Context, a: Numeric, b: Numeric) => Outcome;
@@ -105,121 +105,6 @@ function signed(ctx: Context, name: "+" | "-", value: Value): Value {
       ? { integer: (x) => x, float: (x) => x, typed: (_, x) => x }
       : { integer: (x) => -x, float: (x) => -x, typed: (_, x) => negated(ctx, x) };
   return valueOf(ctx, promoted(ctx, name, numbersOnly(ctx, name, [value]), systems), [value]);
-}
-
-function refuseNegativePower(ctx: Context, holds: Scalar): void {
-  ctx.check(holds, "an integer cannot be raised to a negative power; make the base a float, as in `2.0^n`");
-}
-
-function untypedPower(ctx: Context, base: bigint | number, exponent: bigint): Outcome {
-  if (typeof base === "bigint") {
-    if (exponent < 0n) return (refuseNegativePower(ctx, ctx.graph.false), 0n);
-    if (bitLength(base) <= 1) return exponent === 0n ? 1n : base ** (2n - (exponent & 1n));
-    return BigInt(bitLength(base) - 1) * exponent > LIMITS.integerBits ? tooLarge(ctx) : base ** exponent;
-  }
-  let result = 1;
-  for (const bit of (exponent < 0n ? -exponent : exponent).toString(2))
-    result = result * result * (bit === "1" ? base : 1);
-  return exponent < 0n ? 1 / result : result;
-}
-
-function power(ctx: Context, base: Numeric, exponent: Numeric): Outcome {
-  const { graph } = ctx;
-  if (isFloat(exponent)) {
-    ctx.refuse(
-      "unsupported",
-      "a power with a float exponent is not supported yet",
-      "use an integer exponent, or `sqrt`",
-    );
-  }
-  if (base.kind === "untyped" && exponent.kind === "untyped")
-    return untypedPower(ctx, base.value, BigInt(exponent.value));
-  const unsigned = exponent.kind === "scalar" && exponent.node.type === "UInt32";
-  const type =
-    base.kind === "untyped" && !isFloat(base) && unsigned
-      ? "UInt32"
-      : isBool(base)
-        ? "Int32"
-        : settledType(ctx, [base]);
-  const [x, n] = [toNode(ctx, base, type), toNode(ctx, exponent, unsigned ? "UInt32" : "Int32")];
-  const negative = unsigned ? graph.false : graph.apply("lt", n, graph.int(0));
-  const magnitude = unsigned ? n : graph.apply("uint", graph.apply("max", n, negated(ctx, n)));
-  if (
-    base.kind === "untyped" &&
-    typeof base.value === "number" &&
-    Math.abs(base.value) > 1e-300 &&
-    Number.isFinite(base.value)
-  ) {
-    // An exponent does not convert its base, so `1.1^i` is what `1.1^3` is where i is 3.
-    const words = [...new Uint32Array(Float64Array.of(base.value).buffer)].map((word) =>
-      graph.constant("UInt32", word),
-    );
-    return graph.apply("widepow", ...words, magnitude, negative);
-  }
-  if (type === "Float32") {
-    const result = graph.apply("pow", x, magnitude);
-    return graph.apply("select", negative, graph.apply("div", graph.constant(type, 1), result), result);
-  }
-  refuseNegativePower(ctx, graph.apply("not", negative));
-  if (type === "UInt32") return graph.apply("uint", graph.apply("pow", graph.apply("int", x), magnitude));
-  const result = graph.apply("pow", x, magnitude);
-  return isBool(base) ? graph.apply("eq", result, graph.int(1)) : result;
-}
-
-type Division = "div" | "rem" | "fld" | "mod" | "mod1" | "cld";
-
-function exactDivision(kind: Division, x: bigint, y: bigint): bigint {
-  const floor = x / y - BigInt(x % y !== 0n && x < 0n !== y < 0n);
-  const mod = x - floor * y;
-  return { div: x / y, rem: x % y, fld: floor, mod, mod1: mod || y, cld: floor + BigInt(mod !== 0n) }[kind];
-}
-
-/** Julia's definitions, in binary64. */
-function floatDivision(kind: Division, x: number, y: number): number {
-  const mod = (divisor: number, r: number = x % y): number =>
-    r === 0 ? (divisor < 0 ? -0 : 0) : r > 0 !== divisor > 0 ? r + divisor : r;
-  const whole = (rest: number): number => Math.round((x - rest) / y);
-  return {
-    div: whole(x % y),
-    rem: x % y,
-    fld: whole(mod(y)),
-    mod: mod(y),
-    mod1: mod(y) === 0 ? y : mod(y),
-    cld: whole(mod(-y)),
-  }[kind];
-}
-
-function division(name: string, kind: Division): Builtin {
-  const message = "integer division by zero";
-  return scalarBuiltin(name, 2, (ctx, a, b) => {
-    const { graph } = ctx;
-    const inPrelude = (helper: string, x: Scalar, y: Scalar): Value =>
-      ctx.invoke(helper, typed(x, a.constant), typed(y, b.constant));
-    const onFloats = (x: Scalar, y: Scalar): Outcome => {
-      if (kind === "rem") return graph.apply("rem", x, y);
-      if (kind === "mod" || kind === "mod1") return inPrelude(`_float_${kind}`, x, y);
-      const [p, q] = [x, y].map((z) => graph.apply("lt", z, graph.zero(z.type)));
-      const negative = graph.apply("xor", p, q);
-      return graph.apply(
-        "quot",
-        x,
-        y,
-        kind === "div" ? graph.false : kind === "fld" ? negative : graph.apply("not", negative),
-      );
-    };
-    const onTyped = (type: ScalarType, x: Scalar, y: Scalar): Outcome => {
-      if (type === "Float32") return onFloats(x, y);
-      const zero = graph.zero(type);
-      ctx.check(graph.apply("not", graph.apply("eq", y, zero)), message);
-      if (kind === "cld") return inPrelude("_integer_cld", x, y);
-      if (type === "Int32") return graph.apply(kind, x, y);
-      const result = graph.apply(kind === "div" || kind === "fld" ? "div" : "rem", x, y);
-      return kind === "mod1" ? graph.apply("select", graph.apply("eq", result, zero), y, result) : result;
-    };
-    const integer = (x: bigint, y: bigint): bigint =>
-      y === 0n ? (ctx.check(graph.false, message), 0n) : exactDivision(kind, x, y);
-    return promoted(ctx, name, [a, b], { integer, float: (x, y) => floatDivision(kind, x, y), typed: onTyped });
-  });
 }
 
 function shift(name: "<<" | ">>" | ">>>"): Builtin {
@@ -281,8 +166,9 @@ function clamp(ctx: Context, ...args: Numeric[]): Outcome {
   const { graph } = ctx;
   const plain = <T extends bigint | number>(x: T, low: T, high: T): T => (x > high ? high : x < low ? low : x);
   const onTyped = (type: ScalarType, x: Scalar, low: Scalar, high: Scalar): Scalar => {
-    const raised =
-      type === "Float32" ? graph.apply("select", graph.apply("lt", x, low), low, x) : graph.apply("max", x, low);
+    const raised = isFloatType(type)
+      ? graph.apply("select", graph.apply("lt", x, low), low, x)
+      : graph.apply("max", x, low);
     const ordered = type === "Int32" && graph.apply("le", low, high) === graph.true;
     return ordered ? graph.apply("min", raised, high) : graph.apply("select", graph.apply("lt", high, x), high, raised);
   };
@@ -300,10 +186,6 @@ export const ARITHMETIC: readonly Builtin[] = [
     ),
   ),
   builtin("/", 2, (ctx, [a, b]) => scaled(ctx, "/", divide, a, b)),
-  scalarBuiltin("^", 2, power),
-  division("÷", "div"),
-  division("%", "rem"),
-  ...(["div", "rem", "fld", "mod", "mod1", "cld"] as const).map((kind) => division(kind, kind)),
   ...(["<<", ">>", ">>>"] as const).map(shift),
   bitwise("&", "and", (x, y) => x & y),
   bitwise("|", "or", (x, y) => x | y),
@@ -338,9 +220,9 @@ export const ARITHMETIC: readonly Builtin[] = [
   scalarBuiltin("fma", 3, (ctx, ...args) =>
     promoted(ctx, "fma", args, {
       integer: (x, y, z) => x * y + z,
-      float: fma64,
+      float: fma_f64,
       typed: (type, x, y, z) =>
-        type === "Float32" ? ctx.graph.apply("fma", x, y, z) : ctx.graph.apply("add", ctx.graph.apply("mul", x, y), z),
+        isFloatType(type) ? ctx.graph.apply("fma", x, y, z) : ctx.graph.apply("add", ctx.graph.apply("mul", x, y), z),
     }),
   ),
 ];

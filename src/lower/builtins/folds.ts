@@ -62,7 +62,7 @@ function counting(ctx: Context, value: Value): Value {
 function factorPairs(ctx: Context, { shape, term, constant }: GeneratorValue): ArrayValue {
   const pair = (indices: readonly Scalar[]): Value => {
     const made = term(indices);
-    return tuple(floatFactors(ctx, made)?.map((factor) => ctx.call(ctx.builtin("Float32"), [factor])) ?? [made.value]);
+    return tuple(floatFactors(ctx, made) ?? [made.value]);
   };
   return tabulate(ctx, shape, pair, { constant, anySize: true });
 }

@@ -2,13 +2,25 @@
 import { TYPES } from "../types.js";
 import { NOTHING, untyped, type Value } from "../values.js";
 import { ARITHMETIC } from "./arithmetic.js";
+import { DIVISIONS } from "./division.js";
 import { FOLDS } from "./folds.js";
+import { POWERS } from "./powers.js";
 import { REDUCTIONS } from "./reductions.js";
 import { SCALARS } from "./scalars.js";
 import { SCANS } from "./scans.js";
 import { SHAPES } from "./shapes.js";
 
-const NAMED = [...TYPES, ...ARITHMETIC, ...SCALARS, ...SHAPES, ...REDUCTIONS, ...FOLDS, ...SCANS];
+const NAMED = [
+  ...TYPES,
+  ...ARITHMETIC,
+  ...POWERS,
+  ...DIVISIONS,
+  ...SCALARS,
+  ...SHAPES,
+  ...REDUCTIONS,
+  ...FOLDS,
+  ...SCANS,
+];
 
 export const BUILTINS: ReadonlyMap<string, Value> = new Map<string, Value>([
   ...NAMED.map((value) => [value.name, value] as const),

@@ -1,4 +1,4 @@
-/** `reduce` and its kin: the tree of numerics.md. */
+/** `reduce` and its kin: the tree of numerics.md, and `exactsum`. */
 import type { Scalar } from "../../ir/nodes.js";
 import { tree } from "../../ir/rewrite.js";
 import { elementForm, noteParallelWork, toArray } from "../arrays.js";
@@ -8,6 +8,8 @@ import { convertLike, fitsForm, settle } from "../promote.js";
 import { isNonEmpty } from "../sizes.js";
 import {
   isBool,
+  isFloat,
+  isNumeric,
   isSequence,
   leavesOf,
   partsOf,
@@ -149,10 +151,37 @@ function reduce(ctx: Context, name: string, op: Value, source: Value, site: Call
   return eachLine(ctx, elements, site, (line) => reduceLine(ctx, op, line, init));
 }
 
+/** `init` is one more term. */
+function exactLine(ctx: Context, { shape, count, at }: Line, init: Value | undefined): Value {
+  const { graph } = ctx;
+  const terms = graph.plus(count, Number(init !== undefined));
+  const counter = graph.counter("device", terms);
+  const form = at(counter);
+  let [element] = leavesOf(form);
+  if (init) {
+    const [last] = leavesOf(convertLike(ctx, init, form, "the elements are"));
+    element = graph.apply("select", graph.apply("lt", counter, count), element, last);
+  }
+  noteParallelWork(ctx, shape, leavesOf(at(graph.int(0))), []);
+  return typed(graph.result(graph.tally({ count: terms, counter, element, seed: [] }), 0));
+}
+
+function exactsum(ctx: Context, args: readonly Value[], site: CallSite): Value {
+  const [source, f] = args.toReversed();
+  const given = toArray(ctx, isNumeric(source) ? tuple([source]) : source, "`exactsum`");
+  const array = f ? mapped(ctx, [given], (elements) => ctx.call(f, elements), true) : given;
+  const form = elementForm(ctx, array);
+  if (!isNumeric(form)) ctx.refuse("type", `\`exactsum\` adds numbers, and this is ${ctx.describe(form)}`);
+  // A sum of integers is exact in any order, apart from wrapping.
+  if (!isFloat(form)) return reduce(ctx, "exactsum", ctx.builtin("+"), array, site);
+  return eachLine(ctx, array, site, (line) => exactLine(ctx, line, option(site, "init")));
+}
+
 const KEYWORDS = ["dims", "init"];
 
 export const REDUCTIONS: readonly Builtin[] = [
   builtin("reduce", 2, (ctx, [op, source], site) => reduce(ctx, "reduce", op, source, site), KEYWORDS),
+  builtin("exactsum", [1, 2], exactsum, KEYWORDS),
   ...Object.entries({ sum: "+", prod: "*", maximum: "max", minimum: "min", any: "|", all: "&", count: "+" }).map(
     ([name, op]) =>
       builtin(

@@ -1,9 +1,12 @@
 /** Functions of one number, and of types. */
 import type { ScalarType } from "../../ir/nodes.js";
+import { ldexp_f64 } from "../../runtime/floats.js";
+import { isFloatType, type FloatType } from "../../runtime/formats.js";
+import { bitLength, decompose, scaled } from "../../runtime/rounding.js";
 import { copysign_f32, int_f32, round_f32, uint_f32 } from "../../runtime/scalar.js";
 import { elementForm, tabulate } from "../arrays.js";
 import type { Context } from "../context.js";
-import { bitLength, decompose, ldexp64 } from "../exact.js";
+import { FORMATS } from "../exact.js";
 import { mergeValues } from "../merge.js";
 import { convert, INTEGER_RANGES, settle, settledType, toCondition, toInt, toNode } from "../promote.js";
 import { construct, isInstance, missingDot, SCALAR_TYPES, toScalarType, toType } from "../types.js";
@@ -11,11 +14,14 @@ import {
   isConstant,
   isFloat,
   isNumeric,
+  isSequence,
+  tuple,
   truth,
   typed,
   untyped,
   type Builtin,
   type Numeric,
+  type TypeValue,
   type Value,
 } from "../values.js";
 import { negated, promoted } from "./arithmetic.js";
@@ -33,7 +39,7 @@ function rounding(name: "floor" | "ceil" | "trunc" | "round"): Builtin {
         : typed(graph.apply(name, x.node), x.constant);
     if (args.length === 1) return whole;
     const type = toScalarType(ctx, args[0]);
-    if (!isFloat(x) || type === "Float32" || type === "Bool") return construct(ctx, SCALAR_TYPES[type], [whole]);
+    if (!isFloat(x) || isFloatType(type) || type === "Bool") return construct(ctx, SCALAR_TYPES[type], [whole]);
     if (whole.kind === "scalar") return valueOf(ctx, graph.apply(type === "Int32" ? "int" : "uint", whole.node), [x]);
     return valueOf(ctx, graph.constant(type, (type === "Int32" ? int_f32 : uint_f32)(Number(whole.value))), [x]);
   });
@@ -51,7 +57,7 @@ function abs(ctx: Context, x: Numeric): Outcome {
     integer: (n) => (n < 0n ? -n : n),
     float: Math.abs,
     typed: (type, y) =>
-      type === "Float32" ? graph.apply("abs", y) : type === "Int32" ? graph.apply("max", y, negated(ctx, y)) : y,
+      isFloatType(type) ? graph.apply("abs", y) : type === "Int32" ? graph.apply("max", y, negated(ctx, y)) : y,
     bools: true,
   });
 }
@@ -62,7 +68,7 @@ function copysign(ctx: Context, x: Numeric, y: Numeric): Outcome {
     integer: (a, b) => (a < 0n === b < 0n ? a : -a),
     float: copysign_f32,
     typed: (type, a, b) => {
-      if (type === "Float32") return graph.apply("copysign", a, b);
+      if (isFloatType(type)) return graph.apply("copysign", a, b);
       return graph.apply("select", graph.apply("lt", graph.apply("xor", a, b), graph.zero(type)), negated(ctx, a), a);
     },
   });
@@ -79,15 +85,16 @@ function exponent(ctx: Context, x: Numeric): Outcome {
   }
   if (!isFloat(x)) ctx.refuse("type", `\`exponent\` takes a float, and this is ${ctx.describe(x)}`);
   const result = graph.apply("exponent", x.node);
+  const [least, most] = x.node.type === "Float64" ? [-1074, 1023] : [-126, 127];
   ctx.check(
-    graph.all([graph.apply("le", graph.int(-126), result), graph.apply("le", result, graph.int(127))]),
+    graph.all([graph.apply("le", graph.int(least), result), graph.apply("le", result, graph.int(most))]),
     message,
   );
   return result;
 }
 
 function ldexp(ctx: Context, x: Numeric, n: Numeric): Outcome {
-  if (x.kind === "untyped" && n.kind === "untyped" && !isFloat(n)) return ldexp64(Number(x.value), Number(n.value));
+  if (x.kind === "untyped" && n.kind === "untyped" && !isFloat(n)) return ldexp_f64(Number(x.value), Number(n.value));
   return ctx.graph.apply(
     "ldexp",
     toNode(ctx, x, isFloat(x) ? settledType(ctx, [x]) : ctx.float),
@@ -95,16 +102,45 @@ function ldexp(ctx: Context, x: Numeric, n: Numeric): Outcome {
   );
 }
 
+/** The types of the words that `reinterpret` sees in a type. */
+function wordTypes({ scalar, members, fields }: TypeValue): (ScalarType | undefined)[] {
+  return members && !fields ? members.map((member) => member.scalar) : [scalar];
+}
+
 function reinterpret(ctx: Context, [target, value]: readonly Value[]): Value {
   const { graph } = ctx;
-  const type = toScalarType(ctx, target);
-  if (!isNumeric(value)) missingDot(ctx, "reinterpret", value);
-  const from = value.kind === "untyped" && !isFloat(value) && value.value >= 0 ? "UInt32" : settledType(ctx, [value]);
-  if (type === "Bool" || from === "Bool")
+  const [type, given] = [
+    toType(ctx, target),
+    numbersOnly(ctx, "reinterpret", isSequence(value) ? value.items : [value]),
+  ];
+  const to = wordTypes(type);
+  const sourceType = (x: Numeric): ScalarType =>
+    x.kind === "scalar"
+      ? x.node.type
+      : isFloat(x)
+        ? to.length > 1
+          ? "Float64"
+          : ctx.float
+        : x.value >= 0
+          ? "UInt32"
+          : "Int32";
+  const from = given.map(sourceType);
+  if ([...to, ...from].includes("Bool"))
     ctx.refuse("type", "`reinterpret` pairs types of one width, which Bool has not");
-  const node = toNode(ctx, value, from);
-  const bits = from === "UInt32" ? node : graph.apply(from === "Int32" ? "uint" : "bits", node);
-  return valueOf(ctx, type === "UInt32" ? bits : graph.apply(type === "Int32" ? "int" : "frombits", bits), [value]);
+  const isPair = (types: typeof to): boolean =>
+    types.length === 2 && types.every((it) => it === "UInt32" || it === "Int32");
+  const fits = (a: typeof to, b: typeof to): boolean =>
+    a.length === 1 && a[0] === "Float64"
+      ? isPair(b) || b.join() === "Float64"
+      : [a, b].every(([it, more]) => it && !more && it !== "Float64");
+  const mixesFloats = [...to, ...from].includes("Float16") && [...to, ...from].includes("Float32");
+  if (mixesFloats || !(fits(from, to) || fits(to, from))) {
+    const help = "a Float64 pairs with `NTuple{2, UInt32}`, low word first, and other numbers with a UInt32 or Int32";
+    ctx.refuse("type", `${ctx.describe(value)} cannot be reinterpreted as ${type.name}`, help);
+  }
+  const words = given.flatMap((x, k) => graph.words(toNode(ctx, x, from[k])));
+  const parts = (to as ScalarType[]).map((it, k) => valueOf(ctx, graph.fromWords(it, words.slice(k)), [value]));
+  return type.scalar ? parts[0] : tuple(parts);
 }
 
 /** `zero` and `one`, of a type, a number or (for `zero`) an array. */
@@ -120,7 +156,7 @@ function identity(name: string, n: bigint): Builtin {
 }
 
 /** A property of a type, asked of the type, of a number that has it, or with no argument of `Float`. */
-function limit(name: string, ofFloat: number, ofInteger?: 0 | 1): Builtin {
+function limit(name: string, ofFloat: (format: (typeof FORMATS)[FloatType]) => number, ofInteger?: 0 | 1): Builtin {
   return builtin(name, [ofInteger === undefined ? 0 : 1, 1], (ctx, [of]) => {
     if (name === "eps" && of && isNumeric(of) && isFloat(of)) return ctx.invoke("_eps", settle(ctx, of));
     const type: ScalarType = !of
@@ -130,7 +166,7 @@ function limit(name: string, ofFloat: number, ofInteger?: 0 | 1): Builtin {
         : of.kind === "type"
           ? toScalarType(ctx, of)
           : missingDot(ctx, name, of);
-    if (type === "Float32") return typed(ctx.graph.constant(type, ofFloat), !of || isConstant(of));
+    if (isFloatType(type)) return typed(ctx.graph.constant(type, ofFloat(FORMATS[type])), !of || isConstant(of));
     if (ofInteger === undefined) ctx.refuse("type", `\`${name}\` takes a float type, and this is ${type}`);
     return convert(ctx, untyped(INTEGER_RANGES[type][ofInteger ?? 0], isConstant(of)), type);
   });
@@ -143,6 +179,7 @@ export const SCALARS: readonly Builtin[] = [
   scalarBuiltin("abs", 1, abs),
   scalarBuiltin("copysign", 2, copysign),
   scalarBuiltin("exponent", 1, exponent),
+  scalarBuiltin("_exponent", 1, (ctx, x) => ctx.graph.apply("exponent", toNode(ctx, x, ctx.float))),
   scalarBuiltin("ldexp", 2, ldexp),
   scalarBuiltin("_mulhi", 2, (ctx, a, b) =>
     ctx.graph.apply("mulhi", toNode(ctx, a, "UInt32"), toNode(ctx, b, "UInt32")),
@@ -150,11 +187,11 @@ export const SCALARS: readonly Builtin[] = [
   builtin("reinterpret", 2, reinterpret),
   identity("zero", 0n),
   identity("one", 1n),
-  limit("eps", 2 ** -23),
-  limit("floatmin", 2 ** -126),
-  limit("floatmax", 2 ** 128 - 2 ** 104),
-  limit("typemin", -Infinity, 0),
-  limit("typemax", Infinity, 1),
+  limit("eps", ({ precision }) => scaled(1, 1 - precision)),
+  limit("floatmin", ({ least }) => scaled(1, least)),
+  limit("floatmax", ({ precision, greatest }) => scaled(2 - scaled(1, 1 - precision), greatest)),
+  limit("typemin", () => -Infinity, 0),
+  limit("typemax", () => Infinity, 1),
   builtin("ifelse", 3, (ctx, [test, a, b]) => {
     const { node, constant } = toCondition(ctx, test);
     return constant ? (node === ctx.graph.true ? a : b) : settle(ctx, mergeValues(ctx, node, a, b));

@@ -31,6 +31,12 @@ fn pow_i32(a: i32, n: u32) -> i32 {
   return power;
 }
 
+fn magnitude_i32(a: i32) -> u32 { return select(bitcast<u32>(a), 0u - bitcast<u32>(a), a < 0); }
+
+fn saturated(magnitude: u32, negative: bool) -> i32 {
+  return bitcast<i32>(select(min(magnitude, MAGNITUDE), 0u - min(magnitude, SIGN), negative));
+}
+
 // The number of a check that failed, or 0.
 @group(0) @binding(1) var<storage, read_write> status: atomic<u32>;
 

@@ -1,4 +1,4 @@
-// The language's arithmetic in WGSL. Each function gives the bits of its namesake in runtime/scalar.ts.
+// Float32 in WGSL. Each function gives the bits of its namesake in runtime/scalar.ts.
 // A shader gets only the declarations that it uses, so each stands between blank lines.
 
 // A Float32 travels as its bits, and is never subnormal. Only `+`, `*` and the estimates below use float hardware.
@@ -22,6 +22,18 @@ override native_sqrt: bool = false;
 // Whether the device's own fma rounds once.
 override native_fma: bool = false;
 
+// Whether the device's own sum is wrong even when guarded.
+override integer_add: bool = false;
+
+// Whether the device's own product is wrong even when guarded.
+override integer_mul: bool = false;
+
+// Whether the device's own quotient is too far off to correct.
+override integer_div: bool = false;
+
+// Whether the device's own root is too far off to correct.
+override integer_sqrt: bool = false;
+
 const SIGN = 0x80000000u;
 
 const MAGNITUDE = 0x7fffffffu;
@@ -38,19 +50,19 @@ fn literal(bits: u32) -> Float32 { return bits | zero; }
 // The same value under another expression, or `a - a` would fold to 0 for infinite a.
 fn disguised(a: Float32) -> f32 { return bitcast<f32>(a ^ zero); }
 
-fn flushed(a: u32) -> Float32 { return select(a, a & SIGN, (a & INFINITE) == 0u); }
+fn flushed(a: u32) -> u32 { return select(a, a & SIGN, (a & INFINITE) == 0u); }
 
-fn is_nan(a: Float32) -> bool { return (a & MAGNITUDE) > INFINITE; }
+fn is_nan(a: u32) -> bool { return (a & MAGNITUDE) > INFINITE; }
 
 // Neither zero, infinite nor NaN.
-fn is_ordinary(a: Float32) -> bool { return (a & MAGNITUDE) - 1u < INFINITE - 1u; }
+fn is_ordinary(a: u32) -> bool { return (a & MAGNITUDE) - 1u < INFINITE - 1u; }
 
-fn significand(a: Float32) -> u32 { return (a & 0x7fffffu) | 0x800000u; }
+fn significand(a: u32) -> u32 { return (a & 0x7fffffu) | 0x800000u; }
 
 fn exponent_f32(a: Float32) -> i32 { return i32((a >> 23u) & 255u) - 127; }
 
 // ±digits × 2^(exponent − 23), for rounded digits from 2^23 to 2^24.
-fn assemble(negative: u32, exponent: i32, digits: u32) -> Float32 {
+fn assemble(negative: u32, exponent: i32, digits: u32) -> u32 {
   let biased = exponent + 127 + i32(digits >> 24u);
   let finite = (u32(biased) << 23u) | (digits & 0x7fffffu);
   return negative | select(select(finite, INFINITE, biased > 254), 0u, biased < 1);
@@ -71,6 +83,7 @@ fn hardware_sqrt(a: f32) -> Float32 { return pin(sqrt(a)); }
 fn hardware_fma(a: f32, b: f32, c: f32) -> Float32 { return pin(fma(a, b, c)); }
 
 fn add_f32(a: Float32, b: Float32) -> Float32 {
+  if integer_add { return software_add(a, b); }
   let sum = hardware_add(bitcast<f32>(a), bitcast<f32>(b));
   return select(flushed(sum), sum, native_add);
 }
@@ -79,6 +92,7 @@ fn sub_f32(a: Float32, b: Float32) -> Float32 { return add_f32(a, b ^ (zero | SI
 
 // Devices differ just below 2^-126. Twice the product is still normal there, so it decides.
 fn mul_f32(a: Float32, b: Float32) -> Float32 {
+  if integer_mul { return software_mul(a, b); }
   let x = bitcast<f32>(a);
   let product = hardware_mul(x, bitcast<f32>(b));
   let twice = hardware_mul(bitcast<f32>(pin(x + x)), bitcast<f32>(b)) & MAGNITUDE;
@@ -86,13 +100,18 @@ fn mul_f32(a: Float32, b: Float32) -> Float32 {
   return select(tiny, product, native_mul | (twice > 0x01000000u));
 }
 
-// The hardware's quotient, lowered past its error, then raised bit by bit while the exact remainder allows.
+// 2^23 × dividend / divisor, within 15.
+fn quotient_estimate(dividend: u32, divisor: u32) -> u32 {
+  if integer_div { return software_quotient(dividend, divisor); }
+  return u32(bitcast<f32>(hardware_div(f32(dividend), f32(divisor)) + (23u << 23u)));
+}
+
+// An estimate, lowered past its error, then raised bit by bit while the exact remainder allows.
 fn corrected_div(a: Float32, b: Float32) -> Float32 {
   let divisor = significand(b);
   let smaller = u32(significand(a) < divisor);
   let dividend = significand(a) << smaller;
-  let estimate = hardware_div(f32(dividend), f32(divisor));
-  var q = u32(bitcast<f32>(estimate + (23u << 23u))) - 16u;
+  var q = quotient_estimate(dividend, divisor) - 16u;
   var rest = (dividend << 23u) - q * divisor;
   q += select(0u, 16u, rest >= 16u * divisor); rest = min(rest, rest - 16u * divisor);
   q += select(0u, 8u, rest >= 8u * divisor); rest = min(rest, rest - 8u * divisor);
@@ -120,11 +139,16 @@ fn raised_root(root: vec2u, stride: u32) -> vec2u {
   return select(root, vec2u(root.x + stride, root.y - growth), root.y >= growth);
 }
 
+// The root of 2^23 × radicand, within 15.
+fn root_estimate(radicand: u32) -> u32 {
+  if integer_sqrt { return software_root(radicand << 7u) >> 3u; }
+  return u32(bitcast<f32>(hardware_sqrt(bitcast<f32>(bitcast<u32>(f32(radicand)) + (23u << 23u)))));
+}
+
 fn corrected_sqrt(a: Float32) -> Float32 {
   let exponent = exponent_f32(a);
   let radicand = significand(a) << u32(exponent & 1);
-  let estimate = hardware_sqrt(bitcast<f32>(bitcast<u32>(f32(radicand)) + (23u << 23u)));
-  let low = u32(bitcast<f32>(estimate)) - 16u;
+  let low = root_estimate(radicand) - 16u;
   var root = vec2u(low, (radicand << 23u) - low * low);
   root = raised_root(raised_root(raised_root(raised_root(raised_root(root, 16u), 8u), 4u), 2u), 1u);
   let ordinary = assemble(0u, exponent >> 1u, root.x + u32(root.y > root.x));
@@ -137,33 +161,46 @@ fn sqrt_f32(a: Float32) -> Float32 {
   return root;
 }
 
-fn mulhi_u32(a: u32, b: u32) -> u32 {
-  let middle = (a >> 16u) * (b & 0xffffu) + (((a & 0xffffu) * (b & 0xffffu)) >> 16u);
-  let other = (a & 0xffffu) * (b >> 16u) + (middle & 0xffffu);
-  return (a >> 16u) * (b >> 16u) + (middle >> 16u) + (other >> 16u);
+// ±a × 2^exponent, rounded. `negative` is 0 or SIGN.
+fn rounded_f32(negative: u32, exponent: i32, a: vec2u) -> u32 {
+  let normal = wide_normalised(a);
+  let top = normal.y | u32(normal.x != 0u);
+  return select(assemble(negative, exponent + 63 - i32(normal.z), top_digits(top)), negative, top == 0u);
 }
 
-// A 64-bit integer is a vec2u, low word first.
-fn wide_add(a: vec2u, b: vec2u) -> vec2u { return vec2u(a.x + b.x, a.y + b.y + u32(a.x + b.x < a.x)); }
+// The top 24 bits, rounded.
+fn top_digits(top: u32) -> u32 { return (top >> 8u) + u32((top & 255u) + ((top >> 8u) & 1u) > 128u); }
 
-fn wide_negated(a: vec2u) -> vec2u { return vec2u(0u - a.x, ~a.y + u32(a.x == 0u)); }
-
-// Shifts right, and sets the last bit if any bit was lost.
-fn wide_shifted_down(a: vec2u, count: u32) -> vec2u {
-  let words = select(a, vec2u(a.y | u32(a.x != 0u), 0u), count > 31u);
-  let n = min(count, 63u) & 31u;
-  let lost = u32(((words.x << 1u) << (31u - n)) != 0u);
-  return vec2u((words.x >> n) | ((words.y << 1u) << (31u - n)) | lost, words.y >> n);
+// The larger term is set at bit 30. Bits are lost only from a term too small to cancel it.
+fn software_add(a: u32, b: u32) -> u32 {
+  let swapped = (a & MAGNITUDE) < (b & MAGNITUDE);
+  let large = select(a, b, swapped);
+  let small = select(b, a, swapped);
+  let digits = select(significand(small) << 7u, 0u, (small & INFINITE) == 0u);
+  let gap = min(((large & INFINITE) - (small & INFINITE)) >> 23u, 31u);
+  let aligned = (digits >> gap) | u32(((digits >> gap) << gap) != digits);
+  let sum = (significand(large) << 7u) + select(aligned, 0u - aligned, (a ^ b) >= SIGN);
+  let normal = normalised(sum);
+  let ordinary = assemble(large & SIGN, i32((large >> 23u) & 255u) - 126 - i32(normal.y), top_digits(normal.x));
+  let special = select(select(large, THE_NAN, (a ^ b) == SIGN), a & b, (large & MAGNITUDE) == 0u);
+  return select(special, select(ordinary, 0u, sum == 0u), is_ordinary(large));
 }
 
-// ±a × 2^exponent, rounded, for a that is not 0.
-fn wide_rounded(negative: u32, exponent: i32, a: vec2u) -> Float32 {
-  let words = select(a, vec2u(0u, a.x), a.y == 0u);
-  let n = countLeadingZeros(words.y) & 31u;
-  let top = (words.y << n) | ((words.x >> 1u) >> (31u - n)) | u32((words.x << n) != 0u);
-  let digits = (top >> 8u) + u32((top & 255u) + ((top >> 8u) & 1u) > 128u);
-  return assemble(negative, exponent + select(63, 31, a.y == 0u) - i32(n), digits);
+fn software_mul(a: u32, b: u32) -> u32 {
+  let x = significand(a);
+  let y = significand(b);
+  let low = (x & 0xffffu) * (y & 0xffffu);
+  let upper = (x >> 16u) * y + (x & 0xffffu) * (y >> 16u) + (low >> 16u);
+  let top = select(upper << 1u, upper, upper >= SIGN) | u32((low << 16u) != 0u);
+  let exponent = i32(((a & INFINITE) + (b & INFINITE)) >> 23u) - 254 + i32(upper >> 31u);
+  let negative = (a ^ b) & SIGN;
+  let large = max(a & MAGNITUDE, b & MAGNITUDE);
+  let small = min(a & MAGNITUDE, b & MAGNITUDE);
+  let finite = select(assemble(negative, exponent, top_digits(top)), negative, small == 0u);
+  return select(finite, select(negative | large, THE_NAN, small == 0u), large >= INFINITE);
 }
+
+fn software_quotient(dividend: u32, divisor: u32) -> u32 { return mulhi_u32(dividend << 7u, reciprocal(divisor << 8u)) >> 7u; }
 
 // Both terms are set near bit 61 of 64. Bits are lost only from a term too small to cancel the other.
 fn software_fma(a: Float32, b: Float32, c: Float32) -> Float32 {
@@ -177,7 +214,7 @@ fn software_fma(a: Float32, b: Float32, c: Float32) -> Float32 {
   let addend = wide_shifted_down(vec2u(0u, digits), u32(exponent - addend_exponent));
   let total = wide_add(product, select(addend, wide_negated(addend), (a ^ b ^ c) >= SIGN));
   let magnitude = select(total, wide_negated(total), total.y >= SIGN);
-  let rounded = wide_rounded((a ^ b ^ total.y) & SIGN, exponent - 60, magnitude);
+  let rounded = rounded_f32((a ^ b ^ total.y) & SIGN, exponent - 60, magnitude);
   let ordinary = select(select(rounded, 0u, (total.x | total.y) == 0u), c, (c & INFINITE) == INFINITE);
   // With a zero, infinite or NaN factor the product is exact, so two roundings are one.
   return select(add_f32(mul_f32(a, b), c), ordinary, is_ordinary(a) & is_ordinary(b)) | zero;
@@ -203,7 +240,7 @@ fn long_division(a: Float32, b: Float32) -> vec3u {
 
 fn rem_f32(a: Float32, b: Float32) -> Float32 {
   let rest = long_division(a, b).z;
-  let ordinary = select(wide_rounded(a & SIGN, exponent_f32(b) - 23, vec2u(rest, 0u)), a & SIGN, rest == 0u);
+  let ordinary = rounded_f32(a & SIGN, exponent_f32(b) - 23, vec2u(rest, 0u));
   let undefined = ((a & INFINITE) == INFINITE) | ((b & MAGNITUDE) == 0u) | is_nan(b);
   return select(select(ordinary, a, (a & MAGNITUDE) < (b & MAGNITUDE)), THE_NAN, undefined) | zero;
 }
@@ -211,19 +248,10 @@ fn rem_f32(a: Float32, b: Float32) -> Float32 {
 fn quot_f32(a: Float32, b: Float32, away: bool) -> Float32 {
   let state = select(long_division(a, b), vec3u(0u, 0u, 1u), (a & MAGNITUDE) < (b & MAGNITUDE));
   let whole = wide_add(state.xy, vec2u(u32(away & (state.z != 0u)), 0u));
-  let ordinary = select(wide_rounded(0u, 0, whole), 0u, (whole.x | whole.y) == 0u) | ((a ^ b) & SIGN);
+  let ordinary = rounded_f32((a ^ b) & SIGN, 0, whole);
   // From 2^50 on, no whole number that the fraction could reach is a tie.
   let cut = is_ordinary(a) & is_ordinary(b) & (exponent_f32(a) - exponent_f32(b) < 52);
   return select(div_f32(a, b), ordinary, cut) | zero;
-}
-
-fn pow_f32(a: Float32, n: u32) -> Float32 {
-  var power = select(a, literal(0x3f800000u), n == 0u);
-  for (var bit = 30 - i32(countLeadingZeros(n)); bit >= 0; bit--) {
-    power = mul_f32(power, power);
-    power = select(power, mul_f32(power, a), ((n >> u32(bit)) & 1u) == 1u);
-  }
-  return power;
 }
 
 fn neg_f32(a: Float32) -> Float32 { return (a ^ SIGN) | zero; }
@@ -279,57 +307,19 @@ fn uint_f32(a: Float32) -> u32 {
   return select(select(whole, 0xffffffffu, exponent_f32(a) > 31), 0u, (a < 0x3f800000u) | (a > INFINITE));
 }
 
-fn int_f32(a: Float32) -> i32 {
-  let magnitude = uint_f32(a & MAGNITUDE);
-  return bitcast<i32>(select(min(magnitude, MAGNITUDE), 0u - min(magnitude, SIGN), a >= SIGN));
-}
+fn int_f32(a: Float32) -> i32 { return saturated(uint_f32(a & MAGNITUDE), a >= SIGN); }
 
 // Each half converts exactly, so the sum is the only rounding.
-fn float_i32(a: i32) -> Float32 { return hardware_add(bitcast<f32>(pin(f32(a & -256))), bitcast<f32>(pin(f32(a & 255)))); }
-
-fn float_u32(a: u32) -> Float32 { return hardware_add(bitcast<f32>(pin(f32(a & ~255u))), bitcast<f32>(pin(f32(a & 255u)))); }
-
-// A positive binary64 of any exponent: 53 bits at the top of `digits`, worth digits × 2^(exponent − 63).
-struct Unbounded { digits: vec2u, exponent: i32 }
-
-// Rounds 64 bits, of which the first or second is set. `lost` says whether more followed.
-fn unbounded_rounded(bits: vec2u, exponent: i32, lost: bool) -> Unbounded {
-  let low = bits.y < SIGN;
-  let top = select(bits, wide_add(bits, bits), low);
-  let sum = wide_add(vec2u(top.x | u32(lost), top.y), vec2u(0x3ffu + ((top.x >> 11u) & 1u), 0u));
-  return Unbounded(vec2u(sum.x & ~0x7ffu, sum.y | SIGN), clamp(exponent - i32(low) + i32(sum.y < SIGN), -4000, 4000));
+fn float_u32(a: u32) -> Float32 {
+  if integer_add { return rounded_f32(0u, 0, vec2u(a, 0u)); }
+  return hardware_add(bitcast<f32>(pin(f32(a & ~255u))), bitcast<f32>(pin(f32(a & 255u))));
 }
 
-fn unbounded_product(a: Unbounded, b: Unbounded) -> Unbounded {
-  let x = a.digits;
-  let y = b.digits;
-  let middle = wide_add(wide_add(vec2u(x.x * y.y, 0u), vec2u(x.y * y.x, 0u)), vec2u(mulhi_u32(x.x, y.x), 0u));
-  let carries = wide_add(wide_add(vec2u(mulhi_u32(x.x, y.y), 0u), vec2u(mulhi_u32(x.y, y.x), 0u)), vec2u(middle.y, 0u));
-  let top = wide_add(vec2u(x.y * y.y, mulhi_u32(x.y, y.y)), carries);
-  return unbounded_rounded(top, a.exponent + b.exponent + 1, ((x.x * y.x) | middle.x) != 0u);
-}
+fn float_i32(a: i32) -> Float32 { return float_u32(magnitude_i32(a)) | (bitcast<u32>(a) & SIGN); }
 
-fn unbounded_inverse(a: Unbounded) -> Unbounded {
-  let divisor = wide_negated(wide_shifted_down(a.digits, 11u));
-  var rest = vec2u(0u, 0x100000u);
-  var quotient = vec2u(0u, 0u);
-  for (var bit = 0; bit < 64; bit++) {
-    let less = wide_add(rest, divisor);
-    rest = select(rest, less, less.y < SIGN);
-    rest = wide_add(rest, rest);
-    quotient = wide_add(wide_add(quotient, quotient), vec2u(u32(less.y < SIGN), 0u));
-  }
-  return unbounded_rounded(quotient, -a.exponent, (rest.x | rest.y) != 0u);
-}
-
-// A normal binary64, given as two words, to the power n or −n in binary64, and then rounded to Float32.
-fn widepow_u32(low: u32, high: u32, n: u32, negative: bool) -> Float32 {
-  let base = Unbounded(vec2u(low << 11u, SIGN | (high << 11u) | (low >> 21u)), i32((high >> 20u) & 0x7ffu) - 1023);
-  var power = Unbounded(vec2u(0u, SIGN), 0);
-  for (var bit = 31 - i32(countLeadingZeros(n)); bit >= 0; bit--) {
-    power = unbounded_product(power, power);
-    if ((n >> u32(bit)) & 1u) == 1u { power = unbounded_product(power, base); }
-  }
-  if negative { power = unbounded_inverse(power); }
-  return wide_rounded(high & (n << 31u), power.exponent - 63, power.digits) | zero;
+// The digits (xy), the worth of their last bit above 2^-149 (z), and the sign, with the bits of an infinity or NaN (w).
+fn term_f32(a: Float32) -> vec4u {
+  let bits = bits_f32(a);
+  let field = (bits >> 23u) & 255u;
+  return vec4u(select(significand(bits), 0u, field == 0u), 0u, max(field, 1u) - 1u, select(bits & SIGN, bits, field == 255u));
 }

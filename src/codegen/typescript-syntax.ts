@@ -1,0 +1,66 @@
+/** How the reference writes values, operations and variables. */
+import { isOp } from "../ir/fold.js";
+import { constantOf, type Constant, type Node, type Scalar, type ScalarType } from "../ir/nodes.js";
+import { SUFFIX } from "../ir/operations.js";
+import { shortestFloat, showConstant } from "../ir/print.js";
+import { isFloatType } from "../runtime/formats.js";
+import { fillTemplate, type ScalarSyntax } from "./cell-printer.js";
+
+const SIGNS: Readonly<Record<string, string>> = { add: "+", sub: "-", mul: "*" };
+
+const ROUNDED_IN_PLACE = `((exact = $0), exact * exact < 1.381786886454191e-76 ? exact * 0 : Math.fround(exact))`;
+
+export const scalarTypeName = (type: ScalarType): string => (type === "Bool" ? "boolean" : "number");
+
+function constantText({ type, value }: Constant): string {
+  const short = isFloatType(type) ? shortestFloat(type, Number(value)) : showConstant(value);
+  if (Number.isFinite(value) && Number(short) !== value) return `${SUFFIX[type]}(${short})`;
+  return short.startsWith("-") ? `(${short})` : short;
+}
+
+function isSquare(node: Scalar): boolean {
+  return isOp(node, "mul") && node.args[0] === node.args[1];
+}
+
+/**
+ * Whether an operation calls `f32`. A sum of squares cannot underflow, nor can a product of roots, which are 0 or
+ * at least 2⁻⁶³, nor a product with a constant from 1 up.
+ */
+export function mayUnderflow(node: Node): boolean {
+  if (node.kind !== "operation" || !node.definition.typescript?.startsWith("f32(")) return false;
+  if (node.op === "add") return !node.args.every(isSquare);
+  if (node.op !== "mul") return true;
+  return !node.args.every((arg) => isOp(arg, "sqrt")) && !node.args.some((arg) => Math.abs(constantOf(arg) ?? 0) >= 1);
+}
+
+/** Without `typed` the text is JavaScript. With `roundsInPlace` it needs a variable `exact`, and never calls `f32`. */
+export function typescriptSyntax(typed: boolean, roundsInPlace: boolean): ScalarSyntax {
+  const annotated = (text: string): string => (typed ? `: ${text}` : "");
+  return {
+    counter: "let",
+    // V8 slows a whole loop down once it has read past the end of an array.
+    lazyArms: true,
+    constant: constantText,
+    operation: (node, operands) => {
+      const { op, definition, linear, wraps } = node;
+      if (linear && !wraps) return `(${operands[0]} ${SIGNS[op]} ${operands[1]})`;
+      if (!definition.typescript) return `${definition.name}(${operands.join(", ")})`;
+      const text = fillTemplate(definition.typescript, operands);
+      if (!mayUnderflow(node)) return text.replace(/^f32/, "Math.fround");
+      return roundsInPlace ? fillTemplate(ROUNDED_IN_PLACE, [text.slice("f32(".length, -1)]) : text;
+    },
+    load: ({ type }, at) => (type === "Bool" ? `(${at} !== 0)` : at),
+    store: (type, at, value) => `${at} = ${type === "Bool" ? `Number(${value})` : value};`,
+    // Without annotations, TypeScript would narrow a Bool, and find cycles among those of a loop.
+    declare: (name, type, value, mutable) =>
+      `${mutable ? "let" : "const"} ${name}${type === "Bool" || mutable ? annotated(scalarTypeName(type)) : ""}${value === undefined ? "" : ` = ${value}`};`,
+    stack: (name, type) =>
+      `const ${name}${annotated(`${scalarTypeName(type)}[]`)} = [${type === "Bool" ? "false" : "0"}];`,
+    tally: (name, type) => ({
+      start: `const ${name} = new ExactSum();`,
+      add: (term) => `${name}.add(${term});`,
+      total: `${name}.total("${type}")`,
+      words: [],
+    }),
+  };
+}

@@ -1,0 +1,40 @@
+/** An operation that is defined by other operations: an elementary function. */
+import type { FloatType } from "../runtime/formats.js";
+import type { Graph } from "./graph.js";
+import { Interpreter } from "./interpret.js";
+import { costOf, reachable, type Node, type Parameter, type Scalar } from "./nodes.js";
+import { ELEMENTARY, SUFFIX, type Definition, type Elementary } from "./operations.js";
+
+/** `body` is made of operations on the parameters and on constants, in a graph of its own. */
+export interface Routine {
+  readonly graph: Graph;
+  readonly parameters: readonly Parameter[];
+  readonly body: Scalar;
+}
+
+export type Routines = (op: Elementary, type: FloatType) => Definition;
+
+export function definitionFrom(op: Elementary, type: FloatType, routine: Routine): Definition {
+  const { parameters, body } = routine;
+  const plain = { Float16: `quantizeToF16(${ELEMENTARY[op]})`, Float32: ELEMENTARY[op], Float64: undefined };
+  return {
+    name: `${op}_${SUFFIX[type]}`,
+    operands: parameters.map(() => type),
+    result: type,
+    evaluate: (...operands) => new Interpreter(new Map(parameters.map((it, k) => [it, operands[k]]))).scalar(body),
+    relaxed: plain[type],
+    cost: costOf([body]),
+    routine,
+  };
+}
+
+/** A routine's body on `args`, in their graph. */
+export function inlined(graph: Graph, { parameters, body }: Routine, args: readonly Scalar[]): Scalar {
+  const copies = new Map<Node, Scalar>(parameters.map((parameter, k) => [parameter, args[k]]));
+  const copyOf = (node: Node): Scalar => copies.get(node) as Scalar;
+  for (const node of reachable([body])) {
+    if (node.kind === "constant") copies.set(node, graph.constant(node.type, node.value));
+    if (node.kind === "operation") copies.set(node, graph.apply(node.op, ...node.args.map(copyOf)));
+  }
+  return copyOf(body);
+}

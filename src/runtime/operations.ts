@@ -1,0 +1,3 @@
+/** Every operation of the IR, by name. */
+export * from "./floats.js";
+export * from "./scalar.js";
