@@ -1,7 +1,8 @@
 // The GPU rows, on whichever adapter Dawn finds. Arguments choose among the groups at the end.
 import { create, globals } from "webgpu";
 import { plainKernel, WORKGROUPS } from "./baselines.js";
-import { example, expectSameBits, medians, modulesOf, ms, noise, report } from "./measure.js";
+import { derivativeRows } from "./derivatives.js";
+import { buffersMadeBy, example, expectSameBits, medians, modulesOf, ms, noise, report } from "./measure.js";
 import { numberRows } from "./numbers.js";
 
 // Mesa would otherwise keep compiled shaders from one run to the next.
@@ -43,18 +44,6 @@ const HEAT_BY_CELL = `
     return T
 end`;
 
-/** The sizes of the buffers that `run` makes. */
-async function buffersMadeBy(run) {
-  const sizes = [];
-  device.createBuffer = (descriptor) => (
-    sizes.push(descriptor.size),
-    Object.getPrototypeOf(device).createBuffer.call(device, descriptor)
-  );
-  await run();
-  delete device.createBuffer;
-  return sizes;
-}
-
 async function heat() {
   const [whole, byCell] = await Promise.all([example("heat"), HEAT_BY_CELL].map((source) => modulesOf(source)));
   const [a, b] = await Promise.all([whole, byCell].map(({ gpu }) => gpu.load(device)));
@@ -72,7 +61,7 @@ async function heat() {
   report("heat, time at 10× the cells", `${ms(base)} to ${ms(wider)}`, wider / base, 12);
   report("heat, time at 10× the steps", `${ms(base)} to ${ms(longer)}`, longer / base, 12);
   const made = [];
-  for (const each of runs) made.push(await buffersMadeBy(each));
+  for (const each of runs) made.push(await buffersMadeBy(device, each));
   const [bytes, widerBytes, longerBytes] = made.map((sizes) => sizes.reduce((x, y) => x + y));
   report(
     "heat, field buffers",
@@ -88,6 +77,7 @@ const GROUPS = {
   stencils: () => stencil("residual", "H", "r").then(() => stencil("laplacian", "A", "L")),
   heat,
   numbers: () => numberRows(device),
+  derivatives: () => derivativeRows(device),
 };
 
 try {

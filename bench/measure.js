@@ -25,9 +25,9 @@ export function noise(nx, ny = nx) {
 }
 
 /** The median milliseconds of each function. They take turns, after one round to warm up. */
-export async function medians(runs, rounds = 5) {
+export async function medians(runs, rounds = 5, warmUp = true) {
   const times = runs.map(() => []);
-  for (let round = 0; round <= rounds; round++) {
+  for (let round = warmUp ? 0 : 1; round <= rounds; round++) {
     for (const [k, run] of runs.entries()) {
       const start = performance.now();
       await run();
@@ -35,6 +35,18 @@ export async function medians(runs, rounds = 5) {
     }
   }
   return times.map((all) => all.sort((a, b) => a - b)[all.length >> 1]);
+}
+
+/** The sizes of the buffers that `run` makes. */
+export async function buffersMadeBy(device, run) {
+  const sizes = [];
+  device.createBuffer = (descriptor) => (
+    sizes.push(descriptor.size),
+    Object.getPrototypeOf(device).createBuffer.call(device, descriptor)
+  );
+  await run();
+  delete device.createBuffer;
+  return sizes;
 }
 
 export function expectSameBits(what, a, b) {
@@ -47,6 +59,6 @@ export const ms = (time) => `${time.toFixed(time < 100 ? 1 : 0)} ms`;
 /** A goal is an upper bound on the figure. */
 export function report(what, details, figure, goal) {
   console.log(
-    `  ${what.padEnd(34)} ${details.padEnd(58)} ${figure.toFixed(2).padStart(6)}  goal ≤ ${goal}  ${figure <= goal ? "met" : "MISSED"}`,
+    `  ${what.padEnd(38)} ${details.padEnd(58)} ${figure.toFixed(2).padStart(6)}  goal ≤ ${goal}  ${figure <= goal ? "met" : "MISSED"}`,
   );
 }

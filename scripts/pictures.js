@@ -30,6 +30,9 @@ const PICTURES = {
     "u",
     { f: field([127, 127], (i, j) => bump((i - 40) / 8, (j - 80) / 8) - bump((i - 88) / 8, (j - 44) / 8)) },
   ],
+  inversion: ["β", {}],
+  "inversion-truth": ["truth", { iterations: 0 }, "inversion"],
+  training: ["losses", {}],
   brackets: ["depth", { text: codes("(a(b(c)(d(e(f))))g)((h)(i(j)))") }],
   products: [
     "gap",
@@ -49,13 +52,13 @@ function saveNpy(path, { data, shape }) {
 
 const folder = mkdtempSync(join(tmpdir(), "stencilc-pictures-"));
 mkdirSync("docs/pictures", { recursive: true });
-for (const [name, [output, args]] of Object.entries(PICTURES)) {
+for (const [name, [output, args, example = name]] of Object.entries(PICTURES)) {
   const words = Object.entries(args).map(
     ([key, value]) => `${key}=${value.data ? saveNpy(join(folder, `in-${key}.npy`), value) : value}`,
   );
   execFileSync(
     process.execPath,
-    ["bin/stencilc.js", "run", `examples/${name}.stc`, ...words, "--on", "cpu", "--png", "-o", folder],
+    ["bin/stencilc.js", "run", `examples/${example}.stc`, ...words, "--on", "cpu", "--png", "-o", folder],
     { stdio: "inherit" },
   );
   copyFileSync(join(folder, `${output}.png`), `docs/pictures/${name}.png`);

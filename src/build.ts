@@ -17,6 +17,7 @@ import type { GpuProgram } from "./runtime/load.js";
 import type { Arithmetic } from "./runtime/manifest.js";
 import * as operations from "./runtime/operations.js";
 import * as runtimeReference from "./runtime/reference.js";
+import { Tape } from "./runtime/tape.js";
 
 export interface CompileOptions extends SourceOptions {
   /** Compiles only this kernel, which may be in an included file. */
@@ -96,7 +97,7 @@ export type Reference = (args: object, options?: runtimeArguments.CallOptions) =
 export function referenceFunction({ graph, optimised }: BuiltKernel, schedule: Schedule): Reference {
   const body = referenceBody(graph, planForCpu(graph, optimised, schedule), referenceNamer(), false);
   const routines = referenceRoutines(body, referenceNamer(), false).join("\n");
-  const support = { ...operations, ...runtimeArguments, ...runtimeReference, ExactSum, encodeFloat16 };
+  const support = { ...operations, ...runtimeArguments, ...runtimeReference, ExactSum, Tape, encodeFloat16 };
   const code = `"use strict"; const { ${Object.keys(support).join(", ")} } = support; ${routines} return function (args, options = {}) {\n${body}\n};`;
   return new Function("support", code)(support) as Reference;
 }

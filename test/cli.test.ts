@@ -267,6 +267,23 @@ describe("verify and doctor", () => {
     });
   });
 
+  test("verify tests each derivative, and warns where differences say otherwise", () => {
+    const program = (code) =>
+      put("d.stc", `@kernel function k(x::Float32[n])\n y = gradient.(t -> t^3, x)\n z = ${code}\n return y, z\nend`);
+    program("pullback(u -> cumsum(u .* 1f-1) ./ u, x, x)");
+    expect(stencilc(["verify", "d.stc", "--repeat", "2"])).toMatchObject({
+      status: 0,
+      stderr: expect.not.stringContaining("d.stc"),
+      stdout: expect.stringContaining("2 derivatives passed the dot-product test and Float64 differences"),
+    });
+    program("gradient(u -> sum(floor.(1e12 .* u)), x)");
+    expect(stencilc(["verify", "d.stc", "--repeat", "2"])).toMatchObject({
+      status: 0,
+      stderr: expect.stringMatching(/differs from finite differences[^]*d.stc:3/),
+      stdout: expect.stringMatching(/passed the dot-product test\n/),
+    });
+  });
+
   test("verify warns of an operator that is not associative, and of no other", () => {
     put(
       "ops.stc",

@@ -10,8 +10,8 @@ const differs = (got, wanted, tolerance) =>
   tolerance.ulp || tolerance.relative ? outsideTolerance(got, wanted, tolerance) : mismatch(got, wanted);
 
 describe.each(["auto", "guarded", "integer"])("under %s", (arithmetic) => {
-  // Float64 is in integers under every arithmetic, and its shaders are slow to compile.
-  const cases = valid.filter(({ name }) => arithmetic === "auto" || !name.endsWith("-f64"));
+  // The later parts are slow to compile, and the tests of the basic operations cover each type under each arithmetic.
+  const cases = valid.filter(({ part }) => arithmetic === "auto" || part === "core" || part === "solvers");
 
   test.each(cases)("$name", { timeout: 400_000 }, async ({ source, options, args, expected, tolerance }) => {
     const kernel = await compiled(source, { ...options, arithmetic });

@@ -1,7 +1,7 @@
 // Each example against an answer that does not come from the compiler, and with the same bits on every stack.
 import { expect, test } from "vitest";
 import { codes, field, HALFAR_START, halfarDome } from "./support/examples.js";
-import { compiledFile, everywhere, hashOf } from "./support/harness.js";
+import { compiledFile, everywhere, hashOf, STACKS } from "./support/harness.js";
 
 const { sin, cos, PI } = Math;
 const example = (name) => compiledFile(`examples/${name}.stc`);
@@ -96,6 +96,24 @@ test("brackets match only in the right order", async () => {
   const { depth, balanced } = await everywhere(kernel, { text: codes("(a(b))()") });
   expect([[...depth.data], balanced]).toEqual([[1, 1, 2, 2, 1, 0, 1, 0], true]);
   expect((await everywhere(kernel, { text: codes(")(") })).balanced).toBe(false);
+});
+
+test("an inversion finds the sliding field that made its observations", async () => {
+  const kernel = await example("inversion");
+  const { truth, β } = kernel.cpu();
+  expect([Math.max(...truth.data) > 0.99, Math.min(...truth.data) < -0.99, largestGap(truth, β) < 1e-3]).toEqual([
+    true,
+    true,
+    true,
+  ]);
+  await everywhere(kernel, { iterations: 2 }, [STACKS[0]]);
+});
+
+test("a convolution layer learns a hidden one in 100 steps, and ends in one hash", async () => {
+  const { W, hidden, losses } = await everywhere(await example("training"));
+  expect(largestGap(W, hidden)).toBeLessThan(1e-3);
+  expect(losses.data[99] / losses.data[0]).toBeLessThan(1e-6);
+  expect(hashOf(W)).toBe("20e90f8c0668e24c");
 });
 
 test("three orders of a product are all near the true one, and all differ", async () => {

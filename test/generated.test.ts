@@ -63,7 +63,9 @@ test("the generated TypeScript passes tsc --strict and deno check, and types its
     )),
     ...(await Promise.all(
       CASES.filter(({ name }) =>
-        /^(names|integers|order|order-f16|elementary-f32|exactsum-f64|sums-7|loop-in-a-cell)$/.test(name),
+        /^(names|integers|order|order-f16|elementary-f32|exactsum-f64|through-time|through-gather|sums-7|loop-in-a-cell)$/.test(
+          name,
+        ),
       ).map(({ source, options }) => compile(source, options)),
     )),
   ];

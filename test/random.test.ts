@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { build, referenceFunction } from "../src/build.js";
 import { drawElement, randomSource } from "../src/cli/samples.js";
+import { loadProgram } from "../src/lower/modules.js";
 import { elementsOf } from "../src/runtime/formats.js";
 import { compiled, mismatch, STACKS } from "./support/harness.js";
 import { randomProgram } from "./support/programs.js";
@@ -60,4 +62,37 @@ test.each(seeds)("program %i agrees between interpreter, reference and GPU under
   const stacks = SCHEDULES.map((_, k) => STACKS[(seed + k) % STACKS.length]);
   const replies = await Promise.all(kernels.map((kernel, k) => kernel.gpuCalls(stacks[k], calls)));
   replies.forEach(({ outcomes }, k) => agree(outcomes, `${stacks[k].name} under schedule ${k}`));
+});
+
+test.each(seeds.slice(0, Math.ceil(seeds.length / 3)))(
+  "the derivatives of program %i agree between back ends and schedules",
+  async (seed) => {
+    const source = randomProgram(seed, true);
+    const calls = [0, 1, 2].map((call) => argumentsFor(seed, call, "Float32"));
+    const kernels = await Promise.all(
+      SCHEDULES.map((schedule, k) => compiled(source, { schedule: { ...schedule, checkpointMemory: k ? 0 : 64 } })),
+    );
+    const expected = calls.map(kernels[0].interpret);
+    const onGpu = (await kernels[seed % 3].gpuCalls(STACKS[0], calls)).outcomes;
+    for (const outcomes of [...kernels.map((kernel) => calls.map(kernel.cpu)), onGpu])
+      outcomes.forEach((outcome, call) =>
+        expect(mismatch(outcome, expected[call]), `call ${call}\n${source}`).toBeUndefined(),
+      );
+  },
+);
+
+test("the derivatives of random programs pass the dot-product test", () => {
+  let telling = 0;
+  for (let seed = first; seed <= last + 40; seed++) {
+    const options = { defines: { Float: "Float64" } };
+    const built = build(loadProgram(randomProgram(seed, true), options), options);
+    const { forward, backward, scale } = referenceFunction(
+      built.kernels[0],
+      built.schedule,
+    )(argumentsFor(seed, 0, "Float64"));
+    if (!(scale > 0 && scale < Infinity)) continue;
+    expect(Math.abs(forward - backward) / scale, `program ${seed}`).toBeLessThan(1e-12);
+    telling++;
+  }
+  expect(telling).toBeGreaterThan(0.9 * (last - first + 40));
 });

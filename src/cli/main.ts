@@ -31,6 +31,11 @@ function withSharedOptions(command: Command): Command {
     )
     .option("--cells <XxY>", "cells that one GPU thread computes (default: 4x4)")
     .option("--workgroup <threads>", "threads in a workgroup (default: 64)", wholeNumber(1))
+    .option(
+      "--checkpoint-memory <MiB>",
+      "for each loop that a derivative takes backward (default: 1024)",
+      wholeNumber(0),
+    )
     .option("--adapter <text>", "use the GPU whose name has this in it")
     .option("--json", "print the result as JSON");
 }

@@ -14,6 +14,7 @@ export interface SharedOptions {
   readonly adapter?: string;
   readonly cells?: string;
   readonly workgroup?: number;
+  readonly checkpointMemory?: number;
   readonly json?: boolean;
 }
 
@@ -27,10 +28,11 @@ export function definesOf({ define = [] }: SharedOptions): Record<string, string
 }
 
 export function compileOptions(path: string, options: SharedOptions): CompileOptions {
-  const { kernel, arithmetic, cells, workgroup } = options;
+  const { kernel, arithmetic, cells, workgroup, checkpointMemory } = options;
   const schedule = {
     ...(cells !== undefined && { cells: cells.split(/[x×,]/).map(Number) }),
     ...(workgroup !== undefined && { workgroup }),
+    ...(checkpointMemory !== undefined && { checkpointMemory }),
   };
   return {
     path,

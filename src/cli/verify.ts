@@ -4,6 +4,7 @@ import { counted } from "../diagnostics/diagnostic.js";
 import { ArgumentError, KernelError, showShape } from "../runtime/arguments.js";
 import { valuesOf, type Elements } from "../runtime/formats.js";
 import { associativityWarnings } from "./associativity.js";
+import { testDerivatives } from "./derivative-tests.js";
 import { CliError, EXIT, printDiagnostics } from "./errors.js";
 import { cpuRunner, gpuRunner, withSource, type Output } from "./execute.js";
 import { openGpu, using } from "./gpu.js";
@@ -111,14 +112,20 @@ export async function verifyCommand(path: string, words: readonly string[], comm
       : new CliError(EXIT.fault, `no run ended within ${PATIENCE_MS / 1000} s`);
   }
 
-  const warnings = associativityWarnings(kernel, samples);
+  const derivatives =
+    kernel.derivatives > 0 && samples.length > 0 ? testDerivatives(path, command, samples) : undefined;
+  const warnings = [...associativityWarnings(kernel, samples), ...(derivatives?.diagnostics ?? [])];
   if (warnings.length > 0) await printDiagnostics(warnings);
-  const ok = mismatches.length === 0;
+  const agree = mismatches.length === 0;
+  const ok = agree && warnings.every(({ severity }) => severity === "warning");
   const extras = [
     ...(tally.failed > 0 ? [`in ${tally.failed} more, both failed`] : []),
     ...(tally.skipped > 0 ? [`${tally.skipped} took too long`] : []),
+    ...(derivatives?.passed.length
+      ? [`${counted(kernel.derivatives, "derivative")} passed ${derivatives.passed.join(" and ")}`]
+      : []),
   ];
-  const verdict = ok
+  const verdict = agree
     ? [`the CPU and ${gpu.name} give the same bits in ${counted(tally.compared, "run")}`, ...extras].join("; ")
     : `the CPU and ${gpu.name} differ`;
   const report = {
@@ -128,6 +135,7 @@ export async function verifyCommand(path: string, words: readonly string[], comm
     seed: command.seed,
     ...tally,
     mismatches,
+    derivativeTests: derivatives?.passed,
     warnings,
   };
   console.log(command.json ? JSON.stringify(report) : [`${kernel.kernel.name}: ${verdict}`, ...mismatches].join("\n"));

@@ -37,6 +37,8 @@ export interface ScalarSyntax {
   readonly counter: string;
   /** Whether an arm that is not taken should be skipped. It is for speed alone: every node is total. */
   readonly lazyArms: boolean;
+  /** If given, only these selections skip an arm, each in one `if` with the others in its list. */
+  readonly branches?: ReadonlyMap<Node, readonly Operation[]>;
 }
 
 /** The same, with the way to a kernel's own values. */
@@ -283,17 +285,19 @@ export class CellPrinter {
   }
 
   private isLazy(node: Node): node is Operation & { op: "select" } {
-    return this.syntax.lazyArms && node.kind === "operation" && node.op === "select" && this.scopes.length < LAZY_DEPTH;
+    const { lazyArms, branches } = this.syntax;
+    const wanted = branches?.has(node) ?? (lazyArms && node.kind === "operation" && node.op === "select");
+    return wanted && this.scopes.length < LAZY_DEPTH;
   }
 
-  /** What nothing but this arm uses, and no outer scope could hold. */
-  private ownedBy(arm: Scalar, home: Scope): Set<Node> {
+  /** What nothing but these arms uses, and no outer scope holds or could hold. */
+  private ownedBy(arms: readonly Scalar[], home: Scope): Set<Node> {
     const [owned, visits] = [new Set<Node>(), new Map<Node, number>()];
-    for (const pending: Node[] = [arm]; pending.length > 0;) {
+    for (const pending: Node[] = [...arms]; pending.length > 0;) {
       const node = pending.pop() as Node;
       visits.set(node, (visits.get(node) ?? 0) + 1);
       if (visits.get(node) !== this.uses.get(node) || !isInCell(node) || node.children.length === 0) continue;
-      if (this.homeOf(node) !== home) continue;
+      if (this.homeOf(node) !== home || home.texts.has(node)) continue;
       owned.add(node);
       pending.push(...this.operandsOf(node));
     }
@@ -302,37 +306,36 @@ export class CellPrinter {
 
   /** A selection whose arms keep their own work to themselves: an `if` where they need statements. */
   private choice(node: Operation, home: Scope): void {
-    const [test, ...arms] = node.args;
-    const condition = this.text(test);
-    const printed = arms.map((arm) => {
+    const group = (this.syntax.branches?.get(node) ?? [node]).filter(
+      (it) => this.homeOf(it) === home && !home.texts.has(it),
+    );
+    const condition = this.text(node.args[0]);
+    const printed = [1, 2].map((side) => {
+      const arms = group.map(({ args }) => args[side]);
       const scope: Scope = {
         texts: new Map(),
         inline: new Set(),
         bound: new Set(),
-        owned: this.ownedBy(arm, home),
+        owned: this.ownedBy(arms, home),
         lines: [],
       };
       this.scopes.push(scope);
-      const text = this.homeOf(arm) === scope ? this.text(arm) : this.inScope(home, () => this.text(arm));
+      const texts = arms.map((arm) =>
+        this.homeOf(arm) === scope ? this.text(arm) : this.inScope(home, () => this.text(arm)),
+      );
       this.scopes.pop();
-      return { text, lines: scope.lines };
+      return { texts, lines: scope.lines };
     });
-    if (printed.every(({ lines }) => lines.length === 0)) {
-      return this.define(node, this.syntax.operation(node, [condition, ...printed.map(({ text }) => text)]), home);
+    if (group.length === 1 && printed.every(({ lines }) => lines.length === 0)) {
+      return this.define(node, this.syntax.operation(node, [condition, ...printed.map(({ texts }) => texts[0])]), home);
     }
-    const name = this.namer.fresh(this.nameFor(node));
-    const [yes, no] = printed.map(({ text, lines }) =>
-      [...lines, `${name} = ${bare(text)};`].map((line) => `  ${line}`),
+    const names = group.map((it) => this.namer.fresh(this.nameFor(it)));
+    const [yes, no] = printed.map(({ texts, lines }) =>
+      [...lines, ...names.map((name, k) => `${name} = ${bare(texts[k])};`)].map((line) => `  ${line}`),
     );
-    this.add(
-      this.syntax.declare(name, node.type, undefined, true),
-      `if (${bare(condition)}) {`,
-      ...yes,
-      "} else {",
-      ...no,
-      "}",
-    );
-    home.texts.set(node, name);
+    this.add(...group.map(({ type }, k) => this.syntax.declare(names[k], type, undefined, true)));
+    this.add(`if (${bare(condition)}) {`, ...yes, "} else {", ...no, "}");
+    group.forEach((it, k) => home.texts.set(it, names[k]));
   }
 
   /** Prints a loop or tree once, in its own home, whatever is being printed further in. */

@@ -19,6 +19,7 @@ import scalarText from "../runtime/scalar.ts?raw";
 import { PROBES } from "../runtime/self-test.js";
 import selfTestText from "../runtime/self-test.ts?raw";
 import submitterText from "../runtime/submitter.ts?raw";
+import tapeText from "../runtime/tape.ts?raw";
 import { Library } from "./link.js";
 import everyFloatText from "./wgsl/every-float.wgsl?raw";
 import float16Text from "./wgsl/float16.wgsl?raw";
@@ -29,7 +30,7 @@ import integersText from "./wgsl/integers.wgsl?raw";
 import relaxedText from "./wgsl/relaxed.wgsl?raw";
 import wideText from "./wgsl/wide.wgsl?raw";
 
-const SHARED = [scalarText, roundingText, floatsText, formatsText, argumentsText];
+const SHARED = [scalarText, roundingText, floatsText, formatsText, argumentsText, tapeText];
 
 export const CPU_LIBRARY = new Library(...SHARED, exactSumText, referenceText);
 
@@ -46,6 +47,9 @@ function forType(type: FloatType): string {
     bins: BINS[type],
     wide,
     one: wide ? "vec2u(0u, 0x3ff00000u)" : "literal(0x3f800000u)",
+    zero: wide ? "vec2u()" : "literal(0u)",
+    size: wide ? "class_of" : "size_of",
+    infinite: wide ? "HIGH_INFINITE" : "INFINITE",
     least: wide ? "- 1074" : "- 149",
     from_single: wide ? "double_f32" : "",
     from_bits: wide ? "" : "literal",

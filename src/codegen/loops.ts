@@ -113,7 +113,11 @@ export function printTree(out: CellPrinter, reduce: Reduce): string[] {
 export function printTally(out: CellPrinter, { count, counter, element, seed }: Tally): string[] {
   const [name, result] = [out.namer.fresh("bins"), out.namer.fresh("total")];
   const { start, add, total, words } = out.syntax.tally(name, element.type as FloatType);
-  out.add(start, ...seed.map((word, k) => `${words[k]} = ${bare(out.text(word))};`));
+  out.add(start);
+  if (seed.length > 0)
+    counting(out, counter, String(words.length / 2), [], (k) =>
+      out.add(`${name}[${k}] = vec2u(${seed.map((word) => bare(out.text(word))).join(", ")});`),
+    );
   counting(out, counter, out.snapshot(count, "count"), [], () => out.add(add(bare(out.text(element)))));
   out.add(out.syntax.declare(result, element.type, total, false));
   return [result, ...words];

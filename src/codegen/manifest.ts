@@ -116,6 +116,12 @@ export function describeKernel(
         return { do: "set", to: step.to.map(value), from: step.from.map(value) };
       case "fetch":
         return { do: "fetch", to: value(step.to), from: array(step.from) };
+      case "save":
+      case "restore": {
+        const [tape, position, target] = [step.tape, step.position, step.target].map(value);
+        const state = { tape, position, target, arrays: step.arrays.map(array), variables: step.variables.map(value) };
+        return step.kind === "save" ? { do: "save", ...state, room: value(step.room) } : { do: "restore", ...state };
+      }
       case "exit":
         return { do: "exit", unless: value(step.unless) };
       case "loop":

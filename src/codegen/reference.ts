@@ -2,7 +2,7 @@
 import { lineOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
 import { cellNodes, reachable, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
-import { allSteps, stageRoots, type Plan, type Stage, type Step } from "../passes/plan.js";
+import { allSteps, stageRoots, type Checkpoint, type Plan, type Stage, type Step } from "../passes/plan.js";
 import { VALUES } from "../runtime/formats.js";
 import { bare, CellPrinter, INDEX_NAMES, type Access, type Syntax } from "./cell-printer.js";
 import { CPU_LIBRARY } from "./libraries.js";
@@ -12,10 +12,13 @@ import { printRoutines, ROUTINE_NAMES } from "./routines.js";
 import { mayUnderflow, scalarTypeName, typescriptSyntax } from "./typescript-syntax.js";
 
 /**
- * V8 inlines about this many calls of `f32` in one function, and the rest make it six times slower. A kernel with more
+ * V8 inlines about this many calls of `f32` in one function, and the rest make it six times slower. A stage with more
  * has the body of `f32` written in their place.
  */
 const INLINED_CALLS = 150;
+
+/** V8 does not optimise a long function at all. Past this many operations, each stage is a function of its own. */
+const LONG_KERNEL = 400;
 
 export const quoted = (text: string): string =>
   JSON.stringify(text).replace(/[\u2028\u2029<]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
@@ -25,9 +28,13 @@ export function propertyKey(name: string, inType: boolean = false): string {
   return name === "__proto__" && !inType ? '["__proto__"]' : /^[A-Za-z_]\w*$/.test(name) ? name : quoted(name);
 }
 
-function countRoundings({ steps }: Plan): number {
-  const nodes = allSteps(steps).flatMap((step) => (step.kind === "stage" ? cellNodes(stageRoots(step.stage)) : []));
+function countRoundings(nodes: readonly Node[]): number {
   return nodes.filter(mayUnderflow).length;
+}
+
+function typeName(node: Node): string {
+  const { type } = node as Scalar | ArrayNode;
+  return "shape" in node ? VALUES[type].name : scalarTypeName(type);
 }
 
 class ReferencePrinter {
@@ -39,8 +46,9 @@ class ReferencePrinter {
   private readonly names = new Map<Node, string>();
   /** Variables that change, or that outlive the block that sets them. They are declared at the top. */
   private readonly mutable = new Set<Node>();
+  private readonly tapes = new Map<string, string>();
   private readonly syntax: Syntax;
-  private readonly roundsInPlace: boolean;
+  private readonly isLong: boolean;
   private failures?: string;
   private loops = 0;
 
@@ -49,9 +57,12 @@ class ReferencePrinter {
     this.plan = plan;
     this.typed = typed;
     this.namer = new Namer(["args", "options", "pool", "failure", "exact"], outer);
-    this.roundsInPlace = countRoundings(plan) > INLINED_CALLS;
+    const nodes = allSteps(plan.steps).flatMap((step) =>
+      step.kind === "stage" ? cellNodes(stageRoots(step.stage)) : [],
+    );
+    this.isLong = nodes.length > LONG_KERNEL || countRoundings(nodes) > INLINED_CALLS;
     this.syntax = {
-      ...typescriptSyntax(typed, this.roundsInPlace),
+      ...typescriptSyntax(typed, false),
       outer: (node) => this.nameOf(node),
       element: (array, indices) => this.element(array, indices),
     };
@@ -70,13 +81,14 @@ class ReferencePrinter {
         : [],
     );
     for (const step of allSteps(steps)) if ("to" in step) for (const node of [step.to].flat()) this.mutable.add(node);
+    const restores = allSteps(steps).filter((step) => step.kind === "restore");
+    for (const { position } of restores) this.mutable.add(position);
     for (const step of allSteps(inLoops)) if (step.kind === "allocate") this.mutable.add(step.array);
 
     const [head, body] = [this.prologue(), this.steps(steps)];
-    const declarations = [...this.mutable].map((node) => {
-      const { type } = node as Scalar | ArrayNode;
-      return `let ${this.nameOf(node)}${this.typed ? `!: ${"shape" in node ? VALUES[type].name : scalarTypeName(type)}` : ""};`;
-    });
+    const declarations = [...this.mutable].map(
+      (node) => `let ${this.nameOf(node)}${this.typed ? `!: ${typeName(node)}` : ""};`,
+    );
     const results = outputs.map(({ name, array }) => {
       const data = this.nameOf(array);
       const scalar = array.type === "Bool" ? `${data}[0] !== 0` : `finished(${data})[0]`;
@@ -87,8 +99,13 @@ class ReferencePrinter {
       ...head,
       ...(this.failures ? [this.failures] : []),
       "const pool = new ArrayPool();",
-      ...(this.roundsInPlace ? ["let exact = 0;"] : []),
       ...declarations,
+      ...new Set(
+        restores.map(
+          (step) =>
+            `const ${this.tapeName(step)} = new Tape${this.typed ? `<[${this.stateOf(step).map(typeName).join(", ")}]>` : ""}();`,
+        ),
+      ),
       "",
       ...body,
       `return { ${results.join(", ")} };`,
@@ -99,6 +116,26 @@ class ReferencePrinter {
     if (!this.names.has(node))
       this.names.set(node, this.namer.fresh(node.name ?? ("shape" in node ? "temporary" : "value")));
     return this.names.get(node) as string;
+  }
+
+  private stateOf({ arrays, variables }: Checkpoint): Node[] {
+    return [...arrays, ...variables];
+  }
+
+  /** Copies of one loop share a counter, and may have kept different parts of its state. */
+  private tapeName(step: Checkpoint): string {
+    const key = [step.tape, ...this.stateOf(step)].map(({ id }) => id).join();
+    if (!this.tapes.has(key)) this.tapes.set(key, this.namer.fresh("tape"));
+    return this.tapes.get(key) as string;
+  }
+
+  private checkpoint(step: Step & { kind: "save" | "restore" }, lines: string[]): string {
+    const [tape, names] = [this.tapeName(step), this.stateOf(step).map((node) => this.nameOf(node))];
+    const copies = `[${names.map((name, k) => (k < step.arrays.length ? `pool.copy(${name})` : name)).join(", ")}]`;
+    if (step.kind === "save")
+      return `${tape}.offer(${this.scalars([step.position, step.target, step.room], lines).join(", ")}, () => ${copies});`;
+    const resumed = `${tape}.resume(${this.scalars([step.target], lines)[0]}, ([${names.join(", ")}]) => ${copies})`;
+    return `[${this.nameOf(step.position)}, [${names.join(", ")}]] = ${resumed};`;
   }
 
   private element(array: ArrayNode, indices: readonly Scalar[]): Access {
@@ -197,7 +234,14 @@ class ReferencePrinter {
     const namer = new Namer([], this.namer);
     for (const node of reachable(roots, (it) => !("shape" in it)))
       if ("shape" in node || this.mutable.has(node)) this.nameOf(node);
-    const printer = new CellPrinter(graph, this.syntax, namer, roots);
+    const roundsInPlace = countRoundings(cellNodes(roots)) > INLINED_CALLS;
+    const printer = new CellPrinter(
+      graph,
+      { ...this.syntax, ...typescriptSyntax(this.typed, roundsInPlace) },
+      namer,
+      roots,
+    );
+    if (roundsInPlace) printer.add("let exact = 0;");
     const indices = stage.domain.map((_, axis) => namer.fresh(INDEX_NAMES[axis] ?? "index"));
     const extents = stage.domain.map((size) => printer.text(size));
     const nest = (axis: number): void => {
@@ -216,6 +260,7 @@ class ReferencePrinter {
       printer.add(`elementCount("a check", [${extents.join(", ")}]);`);
     nest(stage.domain.length - 1);
     const comment = stage.span ? [`// ${commentText(stage.span.source.name)}:${lineOf(stage.span)}`] : [];
+    if (this.isLong) return [...comment, "(() => {", ...printer.lines, "})();", ""];
     // Whatever stands before the loops is local to this stage.
     return printer.lines[0]?.startsWith("for (") && stage.domain.length > 0
       ? [...comment, ...printer.lines, ""]
@@ -260,6 +305,9 @@ class ReferencePrinter {
         return assign(step.to, this.scalars(step.from, lines));
       case "fetch":
         return assign([step.to], [this.syntax.load(step.from, `${name(step.from)}[0]`)]);
+      case "save":
+      case "restore":
+        return [this.checkpoint(step, lines)];
       case "exit":
         return [`if (!${this.scalars([step.unless], lines)[0]}) break;`];
       case "if": {

@@ -1,11 +1,10 @@
 /** Prints shaders: one entry point for each launch of each stage. */
 import { lineOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, isCellLoop, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
+import { cellNodes, isCellLoop, isInside, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
 import { showSize } from "../ir/print.js";
 import { arraysRead } from "../passes/cells.js";
 import { stageRoots, stageTargets } from "../passes/plan.js";
-import { isInside } from "../passes/stages.js";
 import type { Launch } from "../passes/tiles.js";
 import { isFloatType } from "../runtime/formats.js";
 import type { Arithmetic, BindingSpec } from "../runtime/manifest.js";

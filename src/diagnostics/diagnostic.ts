@@ -12,6 +12,7 @@ export type Code =
   | "include"
   | "kernel"
   | "limit"
+  | "derivative"
   | "failure"
   | "order"
   | "option";

@@ -1,7 +1,7 @@
 /** The rewrites applied as a node is made. Each is exact for every input, so none touches a float that is not constant. */
 import { isFloatType } from "../runtime/formats.js";
 import type { Graph } from "./graph.js";
-import { combine, difference, intervalOf, linearConstant, linearOf } from "./linear.js";
+import { combine, difference, exactLinear, intervalOf, linearConstant, linearOf } from "./linear.js";
 import { constantOf, type Linear, type Operation, type Scalar } from "./nodes.js";
 import type { Op } from "./operations.js";
 
@@ -51,6 +51,13 @@ export function decide(
 ): Scalar | undefined {
   const atMost = (x: Scalar, y: Scalar): boolean => holds(difference(y, x));
   const below = (x: Scalar, y: Scalar): boolean => holds(difference(y, x, -1));
+  /** A remainder from `first` up, of something that is within one period of that range. */
+  const onceRound = (first: number): Scalar | undefined => {
+    const from = (periods: number): boolean => holds(combine(exactLinear(a), 1, exactLinear(b), -periods, -first));
+    const upTo = (periods: number): boolean => holds(combine(exactLinear(b), periods, exactLinear(a), -1, first - 1));
+    if (upTo(0) && from(-1)) return graph.apply("add", a, b);
+    return from(1) && upTo(2) ? graph.apply("sub", a, b) : undefined;
+  };
   switch (op) {
     case "lt":
       return below(a, b) ? graph.true : atMost(b, a) ? graph.false : undefined;
@@ -64,9 +71,9 @@ export function decide(
       return atMost(b, a) ? a : atMost(a, b) ? b : undefined;
     case "mod":
     case "rem":
-      return atMost(graph.int(0), a) && below(a, b) ? a : undefined;
+      return atMost(graph.int(0), a) && below(a, b) ? a : op === "mod" ? onceRound(0) : undefined;
     case "mod1":
-      return atMost(graph.int(1), a) && atMost(a, b) ? a : undefined;
+      return atMost(graph.int(1), a) && atMost(a, b) ? a : onceRound(1);
     default:
       return undefined;
   }
@@ -114,6 +121,7 @@ function power(graph: Graph, base: Scalar, exponent: number): Scalar {
 }
 
 export function fold(graph: Graph, op: Op, args: readonly Scalar[]): Scalar | undefined {
+  if (op === "mark") return undefined;
   const { evaluate, result } = graph.definition(op, args);
   if (args.every((arg) => arg.kind === "constant")) {
     return graph.constant(result, evaluate(...args.map((arg) => arg.value)));

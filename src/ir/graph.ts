@@ -105,7 +105,8 @@ export class Graph {
     const wraps = unwrapped[0] < ANY_INT32[0] || unwrapped[1] > ANY_INT32[1];
     const range = wraps ? ANY_INT32 : unwrapped;
     const fields = { kind: "operation", op, definition, args, contract, type, range, wraps } as const;
-    return this.intern<IR.Operation>(`${op}${contract ? "!" : ""} ${ids(args)}`, args, fields);
+    const opaque = op === "mark" && { fixed: false };
+    return this.intern<IR.Operation>(`${op}${contract ? "!" : ""} ${ids(args)}`, args, { ...fields, ...opaque });
   }
 
   /** A number as a float, rounded once. */
@@ -141,6 +142,12 @@ export class Graph {
   /** ⌈a / b⌉, for a count `a`. */
   blocks(a: Scalar, b: Scalar | number): Scalar {
     return this.plus(this.apply("fld", this.plus(a, -1), typeof b === "number" ? this.int(b) : b), 1);
+  }
+
+  /** At least the number of binary digits in a count, and at most one more. */
+  bitLength(count: Scalar): Scalar {
+    const exponent = this.apply("exponent", this.apply("float", count));
+    return this.plus(this.apply("min", this.apply("max", exponent, this.int(0)), this.int(30)), 1);
   }
 
   /** `items[position]`, from 0, as a balanced tree of selections. */
@@ -195,24 +202,44 @@ export class Graph {
     return this.intern<IR.MapNode>(`map ${ids(shape)} ${body.id}`, [body], fields, isIndex, shape);
   }
 
-  update(base: ArrayNode, domain: IR.Shape, indices: readonly Scalar[], value: Scalar): IR.Update {
-    const fields = { kind: "update", type: base.type, shape: base.shape, base, domain, indices, value } as const;
+  update(
+    base: ArrayNode,
+    domain: IR.Shape,
+    indices: readonly Scalar[],
+    value: Scalar,
+    adds: boolean = false,
+  ): IR.Update {
+    const fields = { kind: "update", type: base.type, shape: base.shape, base, domain, indices, value, adds } as const;
     const children = [base, ...indices, value];
-    return this.intern<IR.Update>(`update ${ids(domain)} ${ids(children)}`, children, fields, isIndex, domain);
+    return this.intern<IR.Update>(`update ${adds} ${ids(domain)} ${ids(children)}`, children, fields, isIndex, domain);
   }
 
   loop(loop: IR.LoopFields): IR.Loop {
-    const { host, counter, count, condition, carried, init, next, anchors, checks, loops } = loop;
+    const { host, counter, count, condition, carried, init, next, anchors, checks, loops, replay } = loop;
     const children = [...anchors, ...(count ? [count] : []), ...init, condition, ...effectRoots(loop), ...next];
     const domains = checks.map((check) => ids(check.domain)).join(";");
-    const fields = { host, counter, count, condition, carried, init, next, anchors, checks, loops };
+    const fields = { host, counter, count, condition, carried, init, next, anchors, checks, loops, replay };
     return this.intern<IR.Loop>(
       `loop ${ids([counter, ...carried])} ${domains} ${ids(children)}`,
       children,
       { kind: "loop", ...fields, known: host ? "host" : "device" },
-      (binder) => (binder.kind === "index" ? host : binder === counter || carried.includes(binder)),
+      (binder) =>
+        binder.kind === "index" ? host : binder === counter || binder === replay?.counter || carried.includes(binder),
       checks.flatMap((check) => check.domain),
     );
+  }
+
+  /** A loop with no exit and no checks. It runs where its counter is known. */
+  countedLoop(
+    counter: IR.Variable,
+    count: Scalar,
+    carried: IR.Loop["carried"],
+    init: IR.Loop["init"],
+    next: IR.Loop["next"],
+    replay?: IR.Loop["replay"],
+  ): IR.Loop {
+    const rest = { condition: this.true, anchors: [], checks: [], loops: [] };
+    return this.loop({ host: counter.known === "host", counter, count, carried, init, next, replay, ...rest });
   }
 
   reduce({ count, counter, element, left, right, combined }: IR.Sequence): IR.Reduce {

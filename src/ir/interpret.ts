@@ -2,8 +2,17 @@
 import { ExactSum } from "../runtime/exact-sum.js";
 import type { FloatType } from "../runtime/formats.js";
 import { f32 } from "../runtime/scalar.js";
-import { isArray, type ArrayNode, type Effects, type Loop, type Node, type Reduce, type Scan } from "./nodes.js";
-import type { Branch, Scalar, ScalarValue, Sequence, Shape } from "./nodes.js";
+import {
+  isArray,
+  replayedParts,
+  type ArrayNode,
+  type Effects,
+  type Loop,
+  type Node,
+  type Reduce,
+  type Scan,
+} from "./nodes.js";
+import type { Branch, Scalar, ScalarValue, Sequence, Shape, Update } from "./nodes.js";
 import { primitive } from "./operations.js";
 import { tree, treePrefixes } from "./rewrite.js";
 
@@ -147,15 +156,8 @@ export class Interpreter {
           return memo.get(offset) as ScalarValue;
         };
       }
-      case "update": {
-        const elements = this.elements(node.base, frame);
-        for (let point = 0, count = this.count(node.domain); point < count; point++) {
-          const cell = this.at(frame, node.children, node.domain, point);
-          const offset = this.offset(node.shape, node.indices, cell);
-          if (offset >= 0) elements[offset] = this.scalar(node.value, cell);
-        }
-        return (offset) => elements[offset];
-      }
+      case "update":
+        return this.update(node, frame);
       case "branch":
         return this.branch(node, frame);
       case "loop":
@@ -187,6 +189,22 @@ export class Interpreter {
     return fusible === right ? fma(sign * a, b, c) : fma(a, b, sign * c);
   }
 
+  private update(node: Update, frame: Frame): Cells {
+    const [elements, landed] = [this.elements(node.base, frame), new Map<number, ScalarValue[]>()];
+    for (let point = 0, count = this.count(node.domain); point < count; point++) {
+      const cell = this.at(frame, node.children, node.domain, point);
+      const offset = this.offset(node.shape, node.indices, cell);
+      if (offset < 0) continue;
+      if (!landed.has(offset)) landed.set(offset, []);
+      landed.get(offset)?.push(this.scalar(node.value, cell));
+    }
+    const add = (a: ScalarValue, b: ScalarValue): ScalarValue =>
+      primitive("add", [node.type, node.type]).evaluate(a, b);
+    for (const [offset, values] of landed)
+      elements[offset] = node.adds ? add(elements[offset], tree(values, add)) : values[0];
+    return (offset) => elements[offset];
+  }
+
   private branch({ condition, yes, no }: Branch, frame: Frame): Cells[] {
     return (this.scalar(condition, frame) ? yes : no).map((array) => this.value(array, frame) as Cells);
   }
@@ -198,15 +216,25 @@ export class Interpreter {
       return (offset) => elements[offset];
     };
     const count = node.count ? Number(this.scalar(node.count, frame)) : Infinity;
-    let state = node.init.map((part) => settle(part, frame));
+    const [own, other] = replayedParts(node);
+    const tape = [other.init.map((part) => settle(part, frame))];
+    for (let trip = 0; node.replay && trip + 1 < count; trip++) {
+      const inside = extend(frame, [node.replay.counter, ...other.carried], [trip, ...tape[trip]]);
+      tape.push(other.next.map((part) => settle(part, inside)));
+    }
+    let state = own.init.map((part) => settle(part, frame));
     for (let trip = 0; trip < count; trip++) {
       this.spend(1);
-      const inside = extend(frame, [node.counter, ...node.carried], [trip, ...state]);
+      const inside = extend(
+        frame,
+        [node.counter, ...own.carried, ...other.carried],
+        [trip, ...state, ...(tape.pop() ?? [])],
+      );
       if (!this.scalar(node.condition, inside)) break;
       this.perform(node, inside);
-      state = node.next.map((part) => settle(part, inside));
+      state = own.next.map((part) => settle(part, inside));
     }
-    return state;
+    return node.carried.map((binder) => state[own.carried.indexOf(binder)]);
   }
 
   private sequence(node: Sequence, frame: Frame): [Item[], (left: Item, right: Item) => Item] {

@@ -5,6 +5,7 @@
 import type { Span } from "../diagnostics/source.js";
 import type { ScalarType } from "../runtime/formats.js";
 import type { ScalarValue } from "../runtime/host-values.js";
+import type { Graph } from "./graph.js";
 import type { Definition, Op } from "./operations.js";
 
 export type { ScalarType, ScalarValue };
@@ -119,6 +120,8 @@ export interface Update extends ArrayBase {
   readonly domain: Shape;
   readonly indices: readonly Scalar[];
   readonly value: Scalar;
+  /** An ordered scatter: points may meet, and an element gains the tree of the values that land on it, in order. */
+  readonly adds: boolean;
 }
 
 export interface ArrayResult extends ArrayBase {
@@ -153,6 +156,11 @@ export interface LoopFields extends Effects {
   readonly next: readonly (Scalar | ArrayNode)[];
   /** Counters of the loops around it, which keep a loop that may not end from being moved out of them. */
   readonly anchors: readonly Scalar[];
+  /**
+   * Those of `carried` that belong to another loop, with its own counter, and have no results. In trip k of n, they
+   * hold what they would before trip n − 1 − k of that loop. How they come by it is left to the schedule.
+   */
+  readonly replay?: { readonly counter: Variable; readonly carried: readonly (Variable | Slot)[] };
 }
 
 export interface Loop extends Derived, LoopFields {
@@ -178,7 +186,7 @@ export interface TallyFields {
   readonly count: Scalar;
   readonly counter: Variable;
   readonly element: Scalar;
-  /** The words of a sum to start from, or none. */
+  /** The two words that the bin at the counter starts from, or none. */
   readonly seed: readonly Scalar[];
 }
 
@@ -282,6 +290,23 @@ export function isInCell(node: Node): boolean {
 /** Whether a node has one value for all cells. */
 export function isUniform(node: Node): boolean {
   return node.free.every((binder) => binder.kind === "slot" || binder.known === "host");
+}
+
+export function isInside(graph: Graph, shape: Shape, indices: readonly Scalar[]): Scalar {
+  return graph.all(
+    indices.flatMap((index, axis) => [graph.apply("le", graph.int(0), index), graph.apply("lt", index, shape[axis])]),
+  );
+}
+
+export type LoopState = Pick<Loop, "carried" | "init" | "next">;
+
+/** A loop's own state, and that of the loop which it replays. */
+export function replayedParts({ carried, init, next, replay }: Loop): LoopState[] {
+  return [false, true].map((wanted) => {
+    const only = <T>(parts: readonly T[]): T[] =>
+      parts.filter((_, k) => (replay?.carried.includes(carried[k]) ?? false) === wanted);
+    return { carried: only(carried), init: only(init), next: only(next) };
+  });
 }
 
 export function constantOf(node: Scalar): number | undefined {

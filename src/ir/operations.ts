@@ -11,6 +11,10 @@ export type Op =
   /** Conversions by value. `int` and `uint` truncate and saturate a float, and keep an integer's bits. */
   | ("half" | "float" | "double" | "int" | "uint")
   | ("bits" | "frombits" | "fromhalfbits" | "low" | "high" | "fromwords")
+  /** The product and quotient of the chain rule: +0 wherever a factor is zero, whatever the other is. */
+  | ("chain" | "over")
+  /** Its first operand, told apart by its second while a derivative is taken with respect to it. */
+  | "mark"
   | Elementary;
 
 /** The operations that the prelude defines, each with the plain WGSL that stands in for it under `relaxed`. */
@@ -99,6 +103,9 @@ for (const T of [H, F, D]) {
   if (T !== D) define("quot", [T, T, B], T, { cost: 100, loops: true });
   define("pow", [T, U], T, { cost: by(40, 30, 150), loops: true });
   define("neg", [T], T, { ...plain("(-$0)"), typescript: "(-$0)" });
+  define("chain", [T, T], T, { cost: by(3, 2, 55) });
+  define("over", [T, T], T, { cost: by(18, 14, 85) });
+  define("mark", [T, I], T, { typescript: "$0", wgsl: "($0)", cost: 0 });
   define("copysign", [T, T], T);
   define("round", [T], T, { ...plain("round($0)"), cost: by(4, 4, 12) });
   define("ldexp", [T, I], T, { ...rounded("ldexp($0, $1)"), cost: by(8, 4, 30) });

@@ -71,6 +71,7 @@ export function printKernel(kernel: Kernel): string {
       `${node.host ? "host " : ""}loop ${show(node.counter)}${node.count ? ` < ${show(node.count)}` : ""}`,
       `while ${show(node.condition)}`,
       ...node.carried.map((variable, k) => `${show(variable)} = ${show(node.init[k])} then ${show(node.next[k])}`),
+      ...(node.replay ? [`replay ${list(node.replay.carried)} by ${show(node.replay.counter)}`] : []),
       ...node.checks.map(check),
       ...node.loops.map((loop) => `run ${show(loop)}`),
     ];
@@ -82,7 +83,7 @@ export function printKernel(kernel: Kernel): string {
     if (node.kind === "result" || node.kind === "arrayResult") return `${show(node.of)}.${node.position + 1}`;
     if (node.kind === "map") return `map ${show(node.body)}`;
     if (node.kind === "update") {
-      return `update ${show(node.base)}[${list(node.indices)}] = ${show(node.value)} over ${sizes(node.domain)}`;
+      return `update ${show(node.base)}[${list(node.indices)}] ${node.adds ? "+=" : "="} ${show(node.value)} over ${sizes(node.domain)}`;
     }
     return isScalar(node) || isArray(node) ? undefined : compound(node);
   };

@@ -36,7 +36,7 @@ export function withChildren(graph: Graph, node: Node, get: Mapping): Node {
     case "map":
       return graph.map(node.shape, get(node.body));
     case "update":
-      return graph.update(get(node.base), node.domain, scalars(node.indices), get(node.value));
+      return graph.update(get(node.base), node.domain, scalars(node.indices), get(node.value), node.adds);
     case "branch":
       return graph.branch(get(node.condition), node.yes.map(get), node.no.map(get));
     case "reduce":

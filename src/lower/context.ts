@@ -4,7 +4,7 @@ import type { Span } from "../diagnostics/source.js";
 import { Facts } from "../ir/facts.js";
 import { Graph } from "../ir/graph.js";
 import { Interpreter, OutOfSteps } from "../ir/interpret.js";
-import type { Check, Loop, Scalar, Shape, Site } from "../ir/nodes.js";
+import type { Check, Loop, Node, Scalar, Shape, Site } from "../ir/nodes.js";
 import type { Elementary } from "../ir/operations.js";
 import { showSize } from "../ir/print.js";
 import type { Routines } from "../ir/routine.js";
@@ -70,6 +70,12 @@ export class Context {
   readonly inputShapes: Shape[] = [];
   readonly sites: Site[] = [];
   readonly userTrees: UserTree[] = [];
+  /** The counters of the `while` loops inside cells, which reverse mode refuses. */
+  readonly whilesInCells = new Set<Node>();
+  /** The places of the derivatives that it takes. */
+  readonly derivatives = new Set<string>();
+  /** How many arguments of derivatives have been marked. */
+  marks = 0;
   place: Place = outermostPlace();
   private readonly services: Services;
   private readonly siteNumbers = new Map<string, number>();

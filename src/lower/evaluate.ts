@@ -168,7 +168,9 @@ function numeral(ctx: Context, text: string): Value {
   if (overflows) ctx.refuse("type", "this number is too large for a float", "infinity is written `Inf`");
   if (typeof value === "bigint" && bitLength(value) > LIMITS.integerBits)
     ctx.refuse("limit", "this number has too many digits");
-  return single ? typed(ctx.graph.constant("Float32", Number(value)), true) : untyped(value);
+  return single
+    ? typed(ctx.graph.constant(ctx.program.derivativeTest ? "Float64" : "Float32", Number(value)), true)
+    : untyped(value);
 }
 
 /** Evaluates a list in which `xs...` stands for several values. */

@@ -12,6 +12,7 @@ export const HABITS: ReadonlyMap<string, string | undefined> = new Map([
   ...each("f64 double float64", "the type is written `Float64`"),
   ...each("f16 half float16", "the type is written `Float16`"),
   ...each("atan2 arctan2", "write `atan(y, x)`"),
+  ...each("grad jacobian hessian derivative", "the derivatives are `gradient`, `pullback` and `pushforward`"),
   ...each("ln", "the natural logarithm is `log`"),
   ...each("ℯ", "write `exp(x)`"),
   ...each("exp10", "write `10.0^x`"),
@@ -35,9 +36,4 @@ export const HABITS: ReadonlyMap<string, string | undefined> = new Map([
   ...each("vcat hcat cat", "use a comprehension, or update parts of `zeros(…)`"),
   ...each("typeof", "write `eltype(x)`, or test with `isa`"),
   ...each("include", "`include` belongs at the top level"),
-]);
-
-/** Names of the language that this compiler does not have yet. */
-export const PLANNED: ReadonlyMap<string, string | undefined> = new Map([
-  ...each("gradient pullback pushforward", undefined),
 ]);

@@ -364,6 +364,8 @@ export function iterate(ctx: Context, spec: LoopSpec): (Value | undefined)[] {
       const made = attempt(ctx, spec, layout, packing);
       const loop = made && (layout.host ? hostLoop(ctx, spec, layout, packing, made) : cellLoop(ctx, spec, made));
       if (!loop) continue;
+      if (!spec.count && ctx.place.enclosures.some((it) => it === "array" || it === "sealed"))
+        ctx.whilesInCells.add(loop.counter);
       return packing.unpack(
         loop.carried.map((it, k) => (isArray(it) ? graph.arrayResult(loop, k) : graph.result(loop, k))),
       );

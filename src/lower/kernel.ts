@@ -26,6 +26,8 @@ export interface Lowered {
   readonly graph: Graph;
   readonly kernel: Kernel;
   readonly userTrees: readonly UserTree[];
+  /** How many derivatives in the source it takes. */
+  readonly derivatives: number;
 }
 
 /** The kernels to compile: the one named, or else the file's own, or else those that it includes. */
@@ -173,7 +175,12 @@ function lower(ctx: Context, source: Definition): Kernel {
 export function lowerKernel(program: Program, source: Definition): Lowered {
   const ctx = new Context(program, SERVICES, source.name.span);
   try {
-    return { graph: ctx.graph, kernel: lower(ctx, source), userTrees: ctx.userTrees };
+    return {
+      graph: ctx.graph,
+      kernel: lower(ctx, source),
+      userTrees: ctx.userTrees,
+      derivatives: ctx.derivatives.size,
+    };
   } catch (error) {
     if (error instanceof TupleTooLarge)
       throw ctx.error("limit", `this tuple holds more than ${LIMITS.tupleLength} items`);

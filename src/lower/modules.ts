@@ -1,5 +1,6 @@
 /** Loads a file and those that it includes, and sorts their top-level statements into definitions. */
 import arraysText from "../../prelude/arrays.stc?raw";
+import derivativeTestsText from "../../prelude/derivative-tests.stc?raw";
 import numbersText from "../../prelude/numbers.stc?raw";
 import randomText from "../../prelude/random.stc?raw";
 import stencilsText from "../../prelude/stencils.stc?raw";
@@ -31,6 +32,8 @@ export interface Program {
   readonly modules: readonly Module[];
   /** What `-D` gave. */
   readonly defines: ReadonlyMap<string, Expr>;
+  /** For `verify`: every float is a Float64, and each derivative fails the call unless it passes this test. */
+  readonly derivativeTest?: "adjoint" | "differences";
 }
 
 export interface SourceOptions {
@@ -155,7 +158,7 @@ export function builtinModule(texts: readonly string[]): Module {
 let prelude: Module | undefined;
 
 export function preludeModule(): Module {
-  return (prelude ??= builtinModule([numbersText, arraysText, stencilsText, randomText]));
+  return (prelude ??= builtinModule([numbersText, arraysText, stencilsText, randomText, derivativeTestsText]));
 }
 
 export function constantNames(modules: readonly Module[]): string[] {

@@ -9,7 +9,7 @@ import { destructure } from "./assign.js";
 import { BUILTINS } from "./builtins/index.js";
 import { outermostPlace, type Context } from "./context.js";
 import { evaluate } from "./evaluate.js";
-import { HABITS, PLANNED } from "./habits.js";
+import { HABITS } from "./habits.js";
 import { conflictIn, preludeModule, visibleFrom, type Definition, type Module } from "./modules.js";
 import { assignedIn, Scope, type Env } from "./scope.js";
 import { SCALAR_TYPES, toType } from "./types.js";
@@ -109,7 +109,8 @@ export function globalValue(ctx: Context, module: Module, name: string): Value |
 
 /** `Float`: one choice for the whole program. */
 export function workingPrecision(ctx: Context): FloatType {
-  const { entry, defines } = ctx.program;
+  const { entry, defines, derivativeTest } = ctx.program;
+  if (derivativeTest) return "Float64";
   const type = once(ctx, ctx.program, "Float", () => {
     const given = defines.get("Float");
     const chosen = given
@@ -133,7 +134,6 @@ export function preludeValue(ctx: Context, name: string): Value | undefined {
 
 function unknown(ctx: Context, name: string, env: Env): never {
   if (name === "_") ctx.refuse("name", "`_` can only be assigned");
-  if (PLANNED.has(name)) ctx.refuse("unsupported", `\`${name}\` is not supported yet`, PLANNED.get(name));
   const { body } = env.scope.frame;
   const inLoop = body && assignedIn(body, true).some((assigned) => assigned.name === name);
   const hidden = ctx.program.modules.find((module) => module.definitions.has(name));
@@ -159,7 +159,8 @@ export function lookUp(ctx: Context, { name, span }: Name, env: Env): Value {
     const help = "a name that a function assigns is local to all of that function";
     return variable.value ?? ctx.refuse("name", `\`${name}\` is used before it is assigned`, help);
   }
-  if (name === "Float") return SCALAR_TYPES[ctx.float];
+  const isWidened = ctx.program.derivativeTest && !span.source.builtin && (name === "Float16" || name === "Float32");
+  if (name === "Float" || isWidened) return SCALAR_TYPES[ctx.float];
   const own = env.module === preludeModule() ? undefined : globalValue(ctx, env.module, name);
   const isPrivate = name.startsWith("_") && !span.source.builtin;
   return own ?? (isPrivate ? undefined : preludeValue(ctx, name)) ?? unknown(ctx, name, env);

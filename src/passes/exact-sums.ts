@@ -58,9 +58,12 @@ export function splitTally(
   const word = (part: number, k: Scalar): Scalar =>
     graph.read(partials, [graph.plus(graph.apply("mul", graph.int(2), graph.index(0)), part), ...inner, k]);
   const sums = total(wideSum(graph, threads, word), shape).map((sum) => graph.map(shape, sum));
-  const seed = words.map((k) => {
-    const stored = graph.read(sums[k % 2], [graph.int(k >> 1), ...graph.indices(lanes.length), graph.int(0)]);
+  const last = graph.variable("Int32", "device", "k", [0, Math.max(bins, of.counter.range[1])]);
+  const seed = sums.map((sum) => {
+    const stored = graph.read(sum, [last, ...graph.indices(lanes.length), graph.int(0)]);
     return graph.apply("select", isSplit, stored, graph.zero("UInt32"));
   });
-  return graph.result(graph.tally({ ...of, count: graph.apply("select", isSplit, graph.int(0), of.count), seed }), 0);
+  const [rest] = substitute(graph, [of.element], [of.counter], [last]);
+  const left = graph.apply("select", isSplit, graph.int(0), of.count);
+  return graph.result(graph.tally({ count: left, counter: last, element: rest, seed }), 0);
 }

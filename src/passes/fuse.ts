@@ -10,6 +10,7 @@ import {
   isCellLoop,
   reachable,
   rootsOf,
+  sameNodes,
   type Kernel,
   type MapNode,
   type Node,
@@ -37,6 +38,37 @@ function repeats({ free, indices, array }: Read, { domain, owner }: Cell): boole
   );
 }
 
+/** Whether a read of one slice stands beside a test for one position along that axis, so that few cells make it. */
+function isAtEdge({ indices, array }: Read, inCell: readonly Node[]): boolean {
+  const isTested = (axis: number): boolean =>
+    inCell.some(
+      (node) =>
+        node.kind === "operation" &&
+        node.op === "eq" &&
+        node.args.some((it) => it.kind === "index" && it.axis === axis),
+    );
+  return indices.some(
+    (index, axis) => index.known === "call" && array.shape[axis].kind !== "constant" && isTested(axis),
+  );
+}
+
+/**
+ * Maps that are stored together share their work. Inlined at different offsets they cannot, although a tile wins most
+ * of that back along the first axis. This is the extra use that each read counts for.
+ */
+function lostSharing(reads: readonly Read[]): number {
+  const ofMaps = reads.filter(
+    ({ array, indices }) => array.kind === "map" && indices.every(({ known }) => known === "device"),
+  );
+  const differ = (axis: number): boolean =>
+    ofMaps.some((a) =>
+      ofMaps.some(
+        (b) => a.array !== b.array && a.indices[axis] !== b.indices[axis] && sameNodes(a.array.shape, b.array.shape),
+      ),
+    );
+  return ofMaps.length > 64 || [1, 2, 3].some(differ) ? 1 : differ(0) ? 0.25 : 0;
+}
+
 /** How often each array's elements are wanted, with a buffer that is needed anyway counting as once. */
 function demand(kernel: Kernel): Map<Node, number> {
   const reads = new Map<Node, number>();
@@ -45,14 +77,10 @@ function demand(kernel: Kernel): Map<Node, number> {
   for (const node of nodes)
     if (node.kind !== "read") for (const child of node.children) if (isArray(child)) stored.add(child);
   for (const cell of [kernel, ...nodes].flatMap(cellsOf)) {
-    for (const node of cellNodes(cell.roots)) {
-      if (node.kind === "read")
-        reads.set(
-          node,
-          Math.max(reads.get(node) ?? 0, repeats(node, cell) ? REPEATED : 1) +
-            Number(reads.has(node) && !repeats(node, cell)),
-        );
-    }
+    const inCell = cellNodes(cell.roots);
+    const own = inCell.filter((node) => node.kind === "read").filter((read) => !isAtEdge(read, inCell));
+    const once = 1 + lostSharing(own);
+    for (const node of own) reads.set(node, repeats(node, cell) ? REPEATED : (reads.get(node) ?? 0) + once);
   }
   const totals = new Map<Node, number>([...stored].map((array) => [array, 1]));
   for (const [read, count] of reads) totals.set((read as Read).array, (totals.get((read as Read).array) ?? 0) + count);

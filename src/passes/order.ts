@@ -9,18 +9,24 @@ import {
   isInCell,
   isScalar,
   reachable,
+  replayedParts,
   type ArrayNode,
   type Branch,
   type Check,
   type Effects,
 } from "../ir/nodes.js";
-import type { Kernel, Loop, MapNode, Node, Scalar, Scan, Update, Variable } from "../ir/nodes.js";
+import type { Kernel, Loop, LoopState, MapNode, Node, Scalar, Scan, Update, Variable } from "../ir/nodes.js";
 import { rewrite } from "../ir/rewrite.js";
 import { assignBuffers } from "./memory.js";
 import type { Plan, Step } from "./plan.js";
 import { groupedSteps, scanSteps, updateSteps, type Limits } from "./stages.js";
 
 type Work = MapNode | Update | Scan | Branch | Loop;
+
+const NO_EFFECTS: Effects = { checks: [], loops: [] };
+
+/** With this many, no trip of a loop of 20,000 is replayed more than twice. */
+const MOST_CHECKPOINTS = 200;
 
 function isWork(node: Node): node is Work {
   return node.kind === "loop" ? node.host : ["map", "update", "scan", "branch"].includes(node.kind);
@@ -130,42 +136,108 @@ class Orderer {
 
   private control(work: Exclude<Work, MapNode>, around: Surroundings): Step[] {
     const { graph } = this;
-    const none = { checks: [], loops: [] };
     if (work.kind === "update") return updateSteps(graph, work);
     if (work.kind === "scan") return scanSteps(graph, work, this.limits);
     if (work.kind === "branch") {
       const results = work.yes.map((_, k) => graph.arrayResult(work, k));
       const [yes, no] = [work.yes, work.no].map((arm) => [
-        ...this.block(arm, none, { ...around, done: new Set(around.done) }),
+        ...this.block(arm, NO_EFFECTS, within(around, [])),
         ...this.assign(results, arm),
       ]);
       const [fetches, [condition]] = this.onHost([work.condition]);
       return [...fetches, { kind: "if", condition, yes, no }];
     }
-    const { counter, carried } = work;
-    const inside = { done: new Set(around.done), binders: new Set([...around.binders, counter, ...carried]) };
+    return this.loop(work, around);
+  }
+
+  private loop(work: Loop, around: Surroundings): Step[] {
+    const { graph } = this;
+    const { counter } = work;
+    const [own, replayed] = replayedParts(work);
+    const inside = within(around, [counter, ...work.carried]);
     const [countFetches, [count]] = this.onHost(work.count ? [work.count] : []);
-    const test = this.block([work.condition], none, inside);
+    const test = this.block([work.condition], NO_EFFECTS, inside);
     const [testFetches, [condition]] = this.onHost([work.condition]);
     const exit: Step = {
       kind: "exit",
       unless: graph.apply("and", count ? graph.apply("lt", counter, count) : graph.true, condition),
     };
+    const [start, seek] = work.replay ? this.replay(work.replay.counter, replayed, counter, count, around) : [[], []];
     const body = [
       ...test,
       ...testFetches,
       exit,
-      ...this.block(work.next, work, inside),
-      ...this.assign(carried, work.next),
+      ...seek,
+      ...this.block(own.next, work, inside),
+      ...this.assign(own.carried, own.next),
     ];
-    const results = carried.map((it, k) => (isArray(it) ? graph.arrayResult(work, k) : graph.result(work, k)));
+    const results = own.carried.map((it) => {
+      const position = work.carried.indexOf(it);
+      return isArray(it) ? graph.arrayResult(work, position) : graph.result(work, position);
+    });
     return [
       ...countFetches,
-      ...this.assign(carried, work.init),
+      ...start,
+      ...this.assign(own.carried, own.init),
       { kind: "loop", counter, count, body },
-      ...this.assign(results, carried),
+      ...this.assign(results, own.carried),
     ];
   }
+
+  /** The steps that start a tape, and those that bring the state to where trip `back` of `count` needs it. */
+  private replay(
+    tape: Variable,
+    { carried, init, next }: LoopState,
+    back: Variable,
+    count: Scalar,
+    around: Surroundings,
+  ): Step[][] {
+    const { graph } = this;
+    const state = {
+      tape,
+      arrays: carried.filter(isArray) as ArrayNode[],
+      variables: carried.filter((it) => it.kind === "variable"),
+    };
+    const room = checkpointRoom(graph, state.arrays, this.limits.tapeMiB);
+    const target = graph.apply("sub", graph.plus(count, -1), back);
+    const [from, counter] = ["checkpoint", "ahead"].map((name) => graph.counter("host", undefined, name));
+    const position = graph.apply("add", from, counter);
+    const body: Step[] = [
+      { kind: "exit", unless: graph.apply("lt", position, target) },
+      { kind: "save", ...state, position, target, room },
+      { kind: "set", to: [tape], from: [position] },
+      ...this.block(next, NO_EFFECTS, within(around, [tape, ...carried])),
+      ...this.assign(carried, next),
+    ];
+    return [
+      [
+        ...this.assign(carried, init),
+        { kind: "save", ...state, position: graph.int(0), target: graph.plus(count, -1), room },
+      ],
+      [
+        { kind: "restore", ...state, position: from, target },
+        { kind: "loop", counter, body },
+      ],
+    ];
+  }
+}
+
+function within({ done, binders }: Surroundings, more: readonly Node[]): Surroundings {
+  return { done: new Set(done), binders: new Set([...binders, ...more]) };
+}
+
+/** How many states of these arrays a tape may keep. */
+function checkpointRoom(graph: Graph, arrays: readonly ArrayNode[], mebibytes: number): Scalar {
+  const number = (x: number): Scalar => graph.constant("Float64", x);
+  const sizes = arrays.map(({ type, shape }) =>
+    graph.apply("mul", graph.converted(graph.product(shape), "Float64"), number(type === "Float64" ? 8 : 4)),
+  );
+  const bytes = sizes.reduce((a, b) => graph.apply("add", a, b), number(1));
+  return graph.apply(
+    "min",
+    graph.apply("int", graph.apply("div", number(mebibytes * 2 ** 20), bytes)),
+    graph.int(MOST_CHECKPOINTS),
+  );
 }
 
 export function planKernel(graph: Graph, kernel: Kernel, limits: Limits): Plan {

@@ -14,13 +14,15 @@ import { narrow } from "./narrow.js";
 import { planKernel } from "./order.js";
 import { groupTrees, parallelise } from "./parallel.js";
 import type { Plan } from "./plan.js";
-import { prune } from "./prune.js";
+import { prune, unmark } from "./prune.js";
+import { replayInCells } from "./replay.js";
+import { sortScatters } from "./scatter.js";
 import type { Schedule } from "./schedule.js";
 import { unroll } from "./unroll.js";
 
 type Passes = Readonly<Record<string, (graph: Graph, kernel: Kernel, schedule: Schedule) => Kernel>>;
 
-const SHARED: Passes = { contract, prune, unroll, hoist, fuse, narrow };
+const SHARED: Passes = { contract, unmark, prune, sortScatters, replayInCells, unroll, hoist, fuse, narrow };
 const FOR_CPU: Passes = { makeUpdatesSafe, hoist };
 const FOR_GPU: Passes = { packHalves, parallelise, groupTrees, makeUpdatesSafe, hoist, limitBindings };
 
@@ -49,10 +51,13 @@ export function optimise(graph: Graph, kernel: Kernel, schedule: Schedule, obser
 }
 
 export function planForCpu(graph: Graph, kernel: Kernel, schedule: Schedule): Plan {
-  return planKernel(graph, runPasses(graph, kernel, FOR_CPU, schedule), { buffers: Infinity });
+  return planKernel(graph, runPasses(graph, kernel, FOR_CPU, schedule), {
+    buffers: Infinity,
+    tapeMiB: schedule.checkpointMemory,
+  });
 }
 
 export function planForGpu(graph: Graph, kernel: Kernel, schedule: Schedule, observe?: Observer): Plan {
-  const limits = { buffers: schedule.bindings - 1, chunk: schedule.chunk };
+  const limits = { buffers: schedule.bindings - 1, chunk: schedule.chunk, tapeMiB: schedule.checkpointMemory };
   return planKernel(graph, runPasses(graph, kernel, FOR_GPU, schedule, observe), limits);
 }

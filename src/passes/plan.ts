@@ -23,6 +23,15 @@ export interface Stage {
 /** A scalar that the host sets. */
 export type HostVariable = Variable | Result;
 
+export interface Checkpoint {
+  /** The counter of the replayed loop stands for its tape. */
+  readonly tape: Variable;
+  /** The trip whose state is wanted next. */
+  readonly target: Scalar;
+  readonly arrays: readonly ArrayNode[];
+  readonly variables: readonly Variable[];
+}
+
 export type Step =
   | { readonly kind: "stage"; readonly stage: Stage }
   | { readonly kind: "check"; readonly failure: Scalar }
@@ -33,6 +42,10 @@ export type Step =
   | { readonly kind: "move"; readonly to: readonly ArrayNode[]; readonly from: readonly ArrayNode[] }
   | { readonly kind: "set"; readonly to: readonly HostVariable[]; readonly from: readonly Scalar[] }
   | { readonly kind: "fetch"; readonly to: Variable; readonly from: ArrayNode }
+  /** Offers a copy of a loop's state before trip `position` to its tape. See runtime/tape.ts. */
+  | ({ readonly kind: "save"; readonly position: Scalar; readonly room: Scalar } & Checkpoint)
+  /** Sets the state to the last that the tape has kept, and `position` to its trip. */
+  | ({ readonly kind: "restore"; readonly position: Variable } & Checkpoint)
   /** Leaves the loop that it stands directly in. */
   | { readonly kind: "exit"; readonly unless: Scalar }
   | { readonly kind: "loop"; readonly counter: Variable; readonly count?: Scalar; readonly body: readonly Step[] }

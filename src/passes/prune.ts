@@ -49,9 +49,11 @@ export function prune(graph: Graph, kernel: Kernel): Kernel {
   const leave = (node: Node, original: Node): Node | undefined => {
     const only = <T>(parts: readonly T[]): T[] => kept(original).map((position) => parts[position]);
     if (node.kind === "branch") return graph.branch(node.condition, only(node.yes), only(node.no));
-    if (node.kind === "loop")
-      return graph.loop({ ...node, carried: only(node.carried), init: only(node.init), next: only(node.next) });
-    return undefined;
+    if (node.kind !== "loop") return undefined;
+    const carried = only(node.carried);
+    const replayed = carried.filter((binder) => node.replay?.carried.includes(binder));
+    const replay = node.replay && replayed.length > 0 ? { ...node.replay, carried: replayed } : undefined;
+    return graph.loop({ ...node, carried, init: only(node.init), next: only(node.next), replay });
   };
   // A result is rebuilt here and not by the rewriter, since its position may have moved or gone.
   return rewriteKernel(graph, kernel, {
@@ -66,5 +68,12 @@ export function prune(graph: Graph, kernel: Kernel): Kernel {
       if (position < 0) return node;
       return isArray(node) ? graph.arrayResult(get(node.of), position) : graph.result(get(node.of as Loop), position);
     },
+  });
+}
+
+/** Drops the marks that the checks of a differentiated function still hold. */
+export function unmark(graph: Graph, kernel: Kernel): Kernel {
+  return rewriteKernel(graph, kernel, {
+    leave: (node) => (node.kind === "operation" && node.op === "mark" ? node.args[0] : undefined),
   });
 }

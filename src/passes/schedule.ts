@@ -16,6 +16,8 @@ export interface Schedule {
   readonly chunk: number;
   /** Storage buffers that one shader may bind. */
   readonly bindings: number;
+  /** MiB for the checkpoints of each loop that a derivative takes backward. Its first state is kept in any case. */
+  readonly checkpointMemory: number;
 }
 
 export const DEFAULT_SCHEDULE: Schedule = {
@@ -27,17 +29,26 @@ export const DEFAULT_SCHEDULE: Schedule = {
   block: 256,
   chunk: 4096,
   bindings: 8,
+  checkpointMemory: 1024,
 };
 
 /** In integers, a Float32 operation is many instructions. */
 export const INTEGER_SCHEDULE: Schedule = { ...DEFAULT_SCHEDULE, tileCost: 400 };
 
 /** What is wrong with a schedule, if anything. */
-export function scheduleProblem({ cells, workgroup, block, chunk, bindings }: Schedule): string | undefined {
+export function scheduleProblem({
+  cells,
+  workgroup,
+  block,
+  chunk,
+  bindings,
+  checkpointMemory,
+}: Schedule): string | undefined {
   const within = (n: number, low: number, high: number): boolean => Number.isInteger(n) && n >= low && n <= high;
   if (cells.length > 4 || !cells.every((n) => within(n, 1, 16))) return "cells are 1 to 16 along each of up to 4 axes";
   if (!within(workgroup, 1, 256)) return "a workgroup has 1 to 256 threads";
   if (!within(block, 2, 4096) || (block & (block - 1)) !== 0) return "a block is a power of two from 2 to 4096";
   if (!within(chunk, 1, 2 ** 20)) return "a chunk is 1 to 2^20 trips";
+  if (!(checkpointMemory >= 0 && checkpointMemory <= 2 ** 24)) return "the memory for checkpoints is 0 to 2^24 MiB";
   return within(bindings, 6, 64) ? undefined : "a shader binds 6 to 64 buffers";
 }

@@ -4,6 +4,7 @@ import type { Graph } from "../ir/graph.js";
 import {
   costOf,
   isInCell,
+  isInside,
   type Check,
   type MapNode,
   type Node,
@@ -24,12 +25,8 @@ export interface Limits {
   readonly buffers: number;
   /** The longest run of a left scan in one stage. */
   readonly chunk?: number;
-}
-
-export function isInside(graph: Graph, shape: Shape, indices: readonly Scalar[]): Scalar {
-  return graph.all(
-    indices.flatMap((index, axis) => [graph.apply("le", graph.int(0), index), graph.apply("lt", index, shape[axis])]),
-  );
+  /** Memory for the checkpoints of one loop. */
+  readonly tapeMiB: number;
 }
 
 function simplified(graph: Graph, domain: Shape, roots: readonly Scalar[]): Scalar[] {

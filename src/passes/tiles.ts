@@ -22,8 +22,8 @@ import type { Schedule } from "./schedule.js";
 
 /** The widest rim. A test further from the edge stays in the interior. */
 const MAX_MARGIN = 16;
-/** A constant axis up to this long goes whole into each tile, which decides every choice along it. */
-const SHORT_AXIS = 32;
+/** A constant axis that goes whole into each tile decides every choice along it. The longer kind must gain from that. */
+const [VERY_SHORT_AXIS, SHORT_AXIS] = [9, 32];
 const MOST_WORDS = 2 * BINS.Float64;
 
 export interface Launch {
@@ -129,6 +129,45 @@ function rimCell(graph: Graph, domain: Shape, start: readonly Scalar[], box: Sha
   })).indices;
 }
 
+function cost(stage: Stage): number {
+  return costOf(stageRoots(stage)) + 4 * stage.stores.length;
+}
+
+/** Whether knowing the index along an axis removes most of the work, as it does for the directions of a lattice. */
+function foldsAway(graph: Graph, stage: Stage, axis: number, length: number): boolean {
+  const isIt = stage.domain.map((_, other) => other === axis);
+  return (
+    3 *
+      cost(
+        tiled(
+          graph,
+          stage,
+          isIt.map((it) => (it ? length : 1)),
+          isIt,
+        ),
+      ) <=
+    length * cost(stage)
+  );
+}
+
+/** A tile of at most `wanted` cells and `most` cost. It is halved along whichever axis loses the least sharing. */
+function fittedTile(graph: Graph, cell: Stage, wanted: readonly number[], most: number): [readonly number[], Stage] {
+  const countOf = (cells: readonly number[]): number => cells.reduce((a, b) => a * b, 1);
+  const pairs = wanted.map((_, axis) => wanted.map((n, other) => (other === axis ? Math.min(n, 2) : 1)));
+  let shared: number[] | undefined;
+  for (let cells = wanted; countOf(cells) > 1;) {
+    // Sharing seldom saves more than three quarters, so a tile far too large is not even built.
+    const tile = countOf(cells) * cost(cell) <= 4 * most ? tiled(graph, cell, cells) : undefined;
+    if (tile && cost(tile) <= most) return [cells, tile];
+    if (cost(cell) > most) break;
+    shared ??= pairs.map((pair) => 2 * cost(cell) - cost(tiled(graph, cell, pair)));
+    const losses = cells.map((n, axis) => (n > 1 ? (1 + (shared as number[])[axis]) / n : Infinity));
+    const axis = losses.lastIndexOf(Math.min(...losses));
+    cells = cells.with(axis, Math.ceil(cells[axis] / 2));
+  }
+  return [wanted.map(() => 1), cell];
+}
+
 export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Launch[] {
   const [{ domain }, { tileCost }] = [stage, schedule];
   const thread = graph.variable("Int32", "device", "thread", [0, 2 ** 30]);
@@ -144,14 +183,15 @@ export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Laun
 
   const loops = cellNodes(stageRoots(stage)).filter(isCellLoop);
   const hasLoop = loops.length > 0;
-  const cost = (of: Stage): number => costOf(stageRoots(of)) + 4 * of.stores.length;
   let room = hasLoop || schedule.cells.every((n) => n === 1) ? 1 : (4 * tileCost) / cost(stage);
   const short = domain.map((size, axis) => {
     const length = constantOf(size) ?? Infinity;
     const isForBins = (loop: CellLoop): boolean => loop.kind === "tally" && !loop.free.includes(graph.index(axis));
     // One thread writes all the words of a tally.
     if (axis === 0 && length <= MOST_WORDS && hasLoop && loops.every(isForBins)) return length;
-    return length <= Math.min(SHORT_AXIS, room) ? ((room /= length), length) : undefined;
+    const isWorthIt =
+      length <= Math.min(SHORT_AXIS, room) && (length <= VERY_SHORT_AXIS || foldsAway(graph, stage, axis, length));
+    return isWorthIt ? ((room /= length), length) : undefined;
   });
   const whole = short.map((length) => length !== undefined);
   const column = tiled(
@@ -167,16 +207,12 @@ export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Laun
       : [column, domain.map((): Margins[number] => [0, 0])];
 
   const wanted = hasLoop ? [] : [...schedule.cells];
-  const long = domain.map((_, axis) => (whole[axis] ? 1 : (wanted.shift() ?? 1)));
-  let tile = inner;
-  for (let fits = false; !fits;) {
-    const count = long.reduce((a, b) => a * b, 1);
-    // Sharing seldom saves more than three quarters, so a tile far too large is not even built.
-    if (count === 1 || count * cost(inner) <= 4 * tileCost) tile = tiled(graph, inner, long);
-    fits = count === 1 || (count * cost(inner) <= 4 * tileCost && cost(tile) <= tileCost);
-    const longest = long.lastIndexOf(Math.max(...long));
-    if (!fits) long[longest] = Math.ceil(long[longest] / 2);
-  }
+  const [long, tile] = fittedTile(
+    graph,
+    inner,
+    domain.map((_, axis) => (whole[axis] ? 1 : (wanted.shift() ?? 1))),
+    tileCost,
+  );
   const cells = long.map((n, axis) => short[axis] ?? n);
   const tiles = domain.map((size, axis) => {
     const inside = graph.apply("max", graph.plus(size, -margins[axis][0] - margins[axis][1]), graph.int(0));

@@ -9,6 +9,7 @@ import { HostValues, type Operations, type ScalarValue } from "./host-values.js"
 import { LOOP_CUT_OFF, type ArrayId, type DispatchStep, type KernelSpec, type StepSpec } from "./manifest.js";
 import { bits_f32 } from "./scalar.js";
 import { Submitter, type Pipeline } from "./submitter.js";
+import { Tape } from "./tape.js";
 
 export interface GpuCallOptions<Outputs = Record<string, DeviceData>> extends CallOptions {
   /** Device arrays to write outputs into, instead of new ones. After a failure their contents are unspecified. */
@@ -17,6 +18,8 @@ export interface GpuCallOptions<Outputs = Record<string, DeviceData>> extends Ca
 
 /** Steps run without pause until they yield something to wait for. The result tells whether a loop was left. */
 export type Running<Result = void> = Generator<Promise<unknown>, Result, unknown>;
+
+export type LoopState = readonly [arrays: readonly GPUBuffer[], scalars: readonly ScalarValue[]];
 
 export class KernelCall {
   private readonly device: GPUDevice;
@@ -30,6 +33,7 @@ export class KernelCall {
   private readonly spare: GPUBuffer[] = [];
   /** Scalars read back, for as long as nothing writes their buffer. */
   private readonly fetched = new Map<GPUBuffer, ScalarValue>();
+  private readonly tapes: Tape<LoopState>[] = [];
   private targets = new Map<ArrayId, GPUBuffer>();
   private submitter!: Submitter;
   private loops = 0;
@@ -108,8 +112,7 @@ export class KernelCall {
           break;
         case "copy":
           if (this.submitter.full) yield* this.synchronise();
-          buffers[step.to] = this.take(step.to);
-          this.submitter.copy(buffers[step.from], buffers[step.to], this.bytes(step.to));
+          buffers[step.to] = this.copied(step.to, buffers[step.from]);
           break;
         case "move":
           step.from.map((from) => buffers[from]).forEach((buffer, k) => (buffers[step.to[k]] = buffer));
@@ -119,6 +122,11 @@ export class KernelCall {
           break;
         case "fetch":
           values.set(step.to, yield* this.fetch(step.from));
+          break;
+        case "save":
+        case "restore":
+          if (this.submitter.full) yield* this.synchronise();
+          this.checkpoint(step);
           break;
         case "exit":
           if (!values.get(step.unless)) return true;
@@ -131,6 +139,24 @@ export class KernelCall {
       }
     }
     return false;
+  }
+
+  private checkpoint(step: StepSpec & { do: "save" | "restore" }): void {
+    const { values, buffers, tapes } = this;
+    const [tape, target] = [(tapes[step.tape] ??= new Tape()), values.number(step.target)];
+    const copy = ([held, scalars]: LoopState): LoopState => [
+      held.map((it, k) => this.copied(step.arrays[k], it)),
+      scalars,
+    ];
+    if (step.do === "save") {
+      const current = (): LoopState =>
+        copy([step.arrays.map((id) => buffers[id]), step.variables.map((id) => values.get(id))]);
+      return tape.offer(values.number(step.position), target, values.number(step.room), current);
+    }
+    const [position, [held, scalars]] = tape.resume(target, copy);
+    values.set(step.position, position);
+    step.arrays.forEach((id, k) => (buffers[id] = held[k]));
+    step.variables.forEach((id, k) => values.set(id, scalars[k]));
   }
 
   private *loop({ counter, count, body }: StepSpec & { do: "loop" }): Running {
@@ -201,6 +227,13 @@ export class KernelCall {
 
   private keep(buffer: GPUBuffer): GPUBuffer {
     this.made.add(buffer);
+    return buffer;
+  }
+
+  /** A new buffer for `array`, with the contents of another. */
+  private copied(array: ArrayId, from: GPUBuffer): GPUBuffer {
+    const buffer = this.take(array);
+    this.submitter.copy(from, buffer, this.bytes(array));
     return buffer;
   }
 

@@ -20,7 +20,11 @@ export async function loadProgram(device: GPUDevice, program: GpuProgram): Promi
   const { manifest, shader, selfTestShader, operations } = program;
   const safe = selfTestShader ? await safeOverrides(device, selfTestShader) : [];
   const constants = Object.fromEntries(manifest.overrides.map((name) => [name, Number(safe.includes(name))]));
-  const module = await watched(device, () => device.createShaderModule({ label: manifest.shader, code: shader }));
+  // Some drivers inline a fallback before they see that it is never taken, which slows every compilation.
+  const code = shader.replace(/^ {2}if (integer_\w+) .*\n/gm, (line, name: string) =>
+    safe.includes(name) ? line : "",
+  );
+  const module = await watched(device, () => device.createShaderModule({ label: manifest.shader, code }));
 
   // Drivers compile slowly, and a call on a small or empty array needs only some of the entry points.
   const pipelines = new Map<string, Pipeline>();

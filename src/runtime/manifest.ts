@@ -48,6 +48,15 @@ export interface DispatchStep {
   readonly work: ValueId;
 }
 
+/** The state of a loop before its trip `position`, on the way to its trip `target`. See tape.ts. */
+export interface CheckpointSpec {
+  readonly tape: number;
+  readonly position: ValueId;
+  readonly target: ValueId;
+  readonly arrays: readonly ArrayId[];
+  readonly variables: readonly ValueId[];
+}
+
 export type StepSpec =
   | DispatchStep
   | { readonly do: "check"; readonly failure: ValueId }
@@ -56,6 +65,8 @@ export type StepSpec =
   | { readonly do: "move"; readonly to: readonly ArrayId[]; readonly from: readonly ArrayId[] }
   | { readonly do: "set"; readonly to: readonly ValueId[]; readonly from: readonly ValueId[] }
   | { readonly do: "fetch"; readonly to: ValueId; readonly from: ArrayId }
+  | ({ readonly do: "save"; readonly room: ValueId } & CheckpointSpec)
+  | ({ readonly do: "restore" } & CheckpointSpec)
   | { readonly do: "exit"; readonly unless: ValueId }
   | { readonly do: "loop"; readonly counter: ValueId; readonly count?: ValueId; readonly body: readonly StepSpec[] }
   | {

@@ -38,6 +38,13 @@ export class ArrayPool {
     return data.length === count ? data : data.subarray(0, count);
   }
 
+  copy<Data extends Elements>(data: Data): Data {
+    const found = this.spare.findIndex((it) => it.constructor === data.constructor && it.length === data.length);
+    if (found < 0) return data.slice() as Data;
+    this.spare[found].set(data);
+    return this.spare.splice(found, 1)[0] as Data;
+  }
+
   give(data: Elements): void {
     this.spare.push(data);
   }

@@ -1,7 +1,8 @@
 // Seeded random programs. Every field has the shape [nx, ny], so that any of them can meet any other.
 import { randomSource } from "../../src/cli/samples.js";
 
-export function randomProgram(seed) {
+/** With `differentiated`, the kernel takes the derivatives of such a program, which then avoids what has none or is not finite. */
+export function randomProgram(seed, differentiated = false) {
   const random = randomSource(seed);
   const pick = (...choices) => choices[Math.floor(random() * choices.length)];
   const one = (...makers) => pick(...makers)();
@@ -182,9 +183,39 @@ function smooth(x, trips)
     return w[1] - w[3]
 end
 
-@kernel function k(A::Float[nx, ny], B::Float[nx, ny], K::Int32[nx, ny], M::Bool[nx, ny], v::Float[nx], s::Float, n::Int32)
-${lines.join("\n")}
-return ${[...fields, ...scalars, "words", "last"].join(", ")}
+${differentiated ? derivativesOf(lines, [...fields, "last"], scalars) : kernelOf(lines, [...fields, ...scalars, "words", "last"])}`;
+}
+
+const PARAMETERS =
+  "A::Float[nx, ny], B::Float[nx, ny], K::Int32[nx, ny], M::Bool[nx, ny], v::Float[nx], s::Float, n::Int32";
+
+const kernelOf = (lines, outputs) =>
+  `@kernel function k(${PARAMETERS})\n${lines.join("\n")}\nreturn ${outputs.join(", ")}\nend\n`;
+
+function derivativesOf(lines, fields, scalars) {
+  const body = lines
+    .join("\n")
+    .replace(/\bhalve\(/g, "search(")
+    .replace(/reinterpret\(UInt32, /g, "trunc(UInt32, ")
+    .replace(/\b(sqrt|log1p|inv|cbrt)\(/g, "$1_above_one(")
+    .replace(/\bexp\(/g, "atan(");
+  return `${["sqrt", "log1p", "inv", "cbrt"].map((name) => `${name}_above_one(x) = ${name}(1 + x * x)`).join("\n")}
+
+function program(${PARAMETERS})
+${body}
+return ${fields.join(" .+ ")}, ${scalars.join(" + ")}
+end
+
+@kernel function k(${PARAMETERS})
+f((a, b, c, d)) = program(a, b, K, M, c, d, n)
+noise(seed, sizes...) = rand(Float, sizes...; seed) .- 0.5
+x, ẋ, ȳ = (A, B, v, s), (noise(1, nx, ny), noise(2, nx, ny), noise(3, nx), noise(4)), (noise(5, nx, ny), noise(6))
+Ẏ, ṫ = pushforward(f, x, ẋ)
+Ā, B̄, v̄, s̄ = pullback(f, x, ȳ)
+forward = dot(Ẏ, ȳ[1]) + ṫ * ȳ[2]
+backward = dot(Ā, ẋ[1]) + dot(B̄, ẋ[2]) + dot(v̄, ẋ[3]) + s̄ * ẋ[4]
+scale = sum(abs, Ẏ) + abs(ṫ) + sum(abs, Ā) + sum(abs, B̄)
+return forward, backward, scale, Ẏ, ṫ, Ā, B̄, v̄, s̄
 end
 `;
 }

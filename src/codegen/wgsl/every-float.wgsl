@@ -9,6 +9,10 @@ fn pow_$f(a: $Float, n: u32) -> $Float {
   return power;
 }
 
+fn chain_$f(a: $Float, b: $Float) -> $Float { return select(mul_$f(a, b), $zero, min($size(a), $size(b)) == 0u); }
+
+fn over_$f(a: $Float, b: $Float) -> $Float { return select(div_$f(a, b), $zero, ($size(a) == 0u) | ($size(b) == $infinite)); }
+
 // An exact sum. Bin k is a signed count of 2^(32k $least), wide enough never to carry.
 // The last bin counts the terms that are +Inf or NaN (x), and −Inf or NaN (y).
 alias Bins_$f = array<vec2u, $bins>;

@@ -52,6 +52,8 @@ fn disguised(a: Float32) -> f32 { return bitcast<f32>(a ^ zero); }
 
 fn flushed(a: u32) -> u32 { return select(a, a & SIGN, (a & INFINITE) == 0u); }
 
+fn size_of(a: Float32) -> u32 { return bitcast<u32>(a) & MAGNITUDE; }
+
 fn is_nan(a: u32) -> bool { return (a & MAGNITUDE) > INFINITE; }
 
 // Neither zero, infinite nor NaN.

@@ -15,3 +15,5 @@ fn half_f32(a: f32) -> Float16 { return quantizeToF16(a); }
 fn copysign_f32(a: f32, b: f32) -> f32 { return select(abs(a), -abs(a), b < 0.0); }
 
 fn quot_f32(a: f32, b: f32, away: bool) -> f32 { return select(trunc(a / b), sign(a / b) * ceil(abs(a / b)), away); }
+
+fn div_f32(a: f32, b: f32) -> f32 { return a / b; }

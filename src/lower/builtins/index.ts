@@ -2,6 +2,7 @@
 import { TYPES } from "../types.js";
 import { NOTHING, untyped, type Value } from "../values.js";
 import { ARITHMETIC } from "./arithmetic.js";
+import { DERIVATIVES } from "./derivatives.js";
 import { DIVISIONS } from "./division.js";
 import { FOLDS } from "./folds.js";
 import { POWERS } from "./powers.js";
@@ -20,6 +21,7 @@ const NAMED = [
   ...REDUCTIONS,
   ...FOLDS,
   ...SCANS,
+  ...DERIVATIVES,
 ];
 
 export const BUILTINS: ReadonlyMap<string, Value> = new Map<string, Value>([

@@ -1,0 +1,60 @@
+/** Tests each derivative in a kernel where it is taken, on the CPU and with every float a Float64. */
+import { build, type BuiltKernel } from "../build.js";
+import { CompileError, type Diagnostic } from "../diagnostics/diagnostic.js";
+import { loadProgram } from "../lower/modules.js";
+import { valuesOf } from "../runtime/formats.js";
+import { cpuRunner, withSource } from "./execute.js";
+import { readSource } from "./files.js";
+import type { Argument } from "./inputs.js";
+import { compileOptions, type SharedOptions } from "./options.js";
+
+type Arguments = ReadonlyMap<string, Argument>;
+
+export interface DerivativeReport {
+  /** The tests that every derivative passed. */
+  readonly passed: readonly string[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+const TESTS = { adjoint: "the dot-product test", differences: "Float64 differences" } as const;
+
+function widened({ kernel }: BuiltKernel, args: Arguments): Arguments {
+  const isWide = (name: string): boolean =>
+    kernel.parameters.some(({ node }) => node.name === name && node.type === "Float64");
+  return new Map(
+    [...args].map(([name, value]) => [
+      name,
+      typeof value === "object" && isWide(name) ? { ...value, data: new Float64Array(valuesOf(value.data)) } : value,
+    ]),
+  );
+}
+
+export function testDerivatives(path: string, options: SharedOptions, calls: readonly Arguments[]): DerivativeReport {
+  const [passed, diagnostics]: [string[], Diagnostic[]] = [[], []];
+  const settings = compileOptions(path, options);
+  const program = loadProgram(readSource(path), settings);
+  for (const derivativeTest of ["adjoint", "differences"] as const) {
+    let kernel: BuiltKernel | undefined;
+    try {
+      const built = build({ ...program, derivativeTest }, settings);
+      [kernel] = built.kernels;
+      const run = cpuRunner(built, kernel);
+      for (const args of calls) run(widened(kernel, args));
+      passed.push(TESTS[derivativeTest]);
+    } catch (thrown) {
+      const error = kernel ? withSource(thrown, kernel) : thrown;
+      if (!(error instanceof CompileError)) throw error;
+      const [found] = error.diagnostics;
+      if (!found.message.startsWith("this derivative")) {
+        const message = `${TESTS[derivativeTest]} could not be run: ${found.message}`;
+        diagnostics.push({ ...found, severity: "warning", code: "derivative", message });
+      } else if (derivativeTest === "adjoint") diagnostics.push({ ...found, code: "derivative" });
+      else {
+        const help =
+          "a function with jumps or kinks at these inputs does that: `floor`, a tie, or a loop that tests for convergence";
+        diagnostics.push({ ...found, severity: "warning", code: "derivative", help });
+      }
+    }
+  }
+  return { passed, diagnostics };
+}
