@@ -48,10 +48,9 @@ export function differences(cpu: readonly Output[], gpu: readonly Output[]): str
     const index = shape.map(
       (size, axis) => 1 + (Math.floor(first / shape.slice(0, axis).reduce((a, b) => a * b, 1)) % size),
     );
+    const hex = (word: number | bigint): string => word.toString(16).padStart(2 * wanted.BYTES_PER_ELEMENT, "0");
     const show = (output: Output): string =>
-      `${showNumber(type, valuesOf(output.data)[first])} (0x${wordsOf(output)
-        [first].toString(16)
-        .padStart(2 * wanted.BYTES_PER_ELEMENT, "0")})`;
+      `${showNumber(type, valuesOf(output.data)[first])} (0x${hex(wordsOf(output)[first])})`;
     return [
       `${name}: ${count} of ${wanted.length} elements differ; ${name}${shape.length > 0 ? showShape(index) : ""} is ${show(expected)} on the CPU and ${show(gpu[k])} on the GPU`,
     ];
