@@ -4,12 +4,17 @@
  */
 import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, isUniform, sameNodes, type ArrayNode, type Scalar, type Shape } from "../ir/nodes.js";
+import { cellNodes, constantOf, isUniform, sameNodes, type ArrayNode, type Scalar, type Shape } from "../ir/nodes.js";
+import { substitute } from "../ir/rewrite.js";
 import { solve, type Solution } from "./equations.js";
 import { dense, merged, plus, type Flow } from "./flows.js";
 import { bounded, tidied } from "./tidy.js";
 import { combined, dimsOver, extentsOf, fixing, guarded, isSized, onIndices, stored, tabulated } from "./terms.js";
 import { usedBy, variablesOf, wholeTerm, type Dim, type Term } from "./terms.js";
+
+// What is taken one point at a time is added up in another order, so these limits are part of the bits.
+const WIDE_WINDOW = 9;
+const LONG_TABLE = 32;
 
 /** Gathers the items that have one key, in the order of the first of each. */
 function groups<T>(items: readonly T[], key: (item: T) => readonly Scalar[]): T[][] {
@@ -48,6 +53,12 @@ function stepwise(graph: Graph, like: ArrayNode, term: Term): Term {
   return wholeTerm(graph, graph.arrayResult(graph.countedLoop(counter, count, [sum], [init], [next]), 0));
 }
 
+/** A dim to take one point at a time, where that may make an index solvable: the taps of a filter, or the directions of a lattice. */
+function shortDim(unknowns: readonly Dim[], index: Scalar, longest: number): Dim | undefined {
+  if (cellNodes([index]).some(({ kind }) => kind === "read" || kind === "result")) return undefined;
+  return usedBy(unknowns, [index]).find(({ extent }) => (constantOf(extent) ?? Infinity) <= longest);
+}
+
 /** Solves the axes whose indices vary. Returns the terms that that worked for, and adds the others to `scattered`. */
 function solved(graph: Graph, targets: readonly Dim[], terms: readonly Term[], scattered: Term[]): Term[] {
   const shape = extentsOf(targets);
@@ -63,7 +74,14 @@ function solved(graph: Graph, targets: readonly Dim[], terms: readonly Term[], s
   const attempt = (term: Term, axes: readonly number[], index: Scalar, target: Scalar, size: Scalar): Term[] => {
     const unknowns = unknownsOf(term);
     if (usedBy(unknowns, [index]).length === 0) return [term];
-    return settle(term, axes, solve(graph, { term, unknowns, index, target, size }));
+    const solution = solve(graph, { term, unknowns, index, target, size });
+    const short =
+      !solution || solution.unsolved ? shortDim(unknowns, index, solution ? WIDE_WINDOW : LONG_TABLE) : undefined;
+    if (!short) return settle(term, axes, solution);
+    return Array.from({ length: constantOf(short.extent) ?? 0 }, (_, k) => graph.int(k)).flatMap((k) => {
+      const [indexThere] = substitute(graph, [index], [short.variable], [k]);
+      return attempt(fixing(graph, term, [short.variable], [k]), axes, indexThere, target, size);
+    });
   };
   // A reshape ties all axes together, through the position in memory.
   const flat = terms.flatMap((term) => {

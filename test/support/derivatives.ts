@@ -83,6 +83,9 @@ export const BY_GATHER = {
   "a diagonal": "[A[j, j] * A[j, K[1, j]] for j in 1:ny]",
   broadcasts: "(A .* v .+ A[1:1, :] .* s) ./ sum(A; dims = 2)",
   "a filter of constant size": "[sum(A[i+p-1, j+q-1] * v[p+2q-2] for p in 1:2, q in 1:3) for i in 1:nx-1, j in 1:ny-2]",
+  "a filter over edges and channels":
+    "[sum(A[clamp(i + p, 1, nx), c] * v[p+c+1] for p in -1:1, c in 1:n) for i in 1:nx]",
+  "shifts from a table": "[A[mod1(i - (0, 1, -1)[q], nx), (3, 1, 2)[q]]^2 * s for i in 1:nx, q in 1:3]",
   "matrix products": "@fma (A' * A) * (A' * v)",
   "a convolution of run-time length": "[sum(v[i+k-1] * A[k, 1] for k in 1:n) for i in 1:nx-n+1]",
   "a triangle": "[sum(v[k] * A[i, 1] for k in 1:i) + foldl(+, A[k, 2]^2 for k in i:nx) for i in 1:nx]",
