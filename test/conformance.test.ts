@@ -12,9 +12,11 @@ const differs = (got, wanted, tolerance) =>
 describe.each(["auto", "guarded", "integer"])("under %s", (arithmetic) => {
   // The later parts are slow to compile, and the tests of the basic operations cover each type under each arithmetic.
   const cases = valid.filter(({ part }) => arithmetic === "auto" || part === "core" || part === "solvers");
+  // Tiles multiply the drivers' time to compile, and take no part in the arithmetic.
+  const schedule = arithmetic === "auto" ? {} : { cells: [1], interior: false };
 
   test.each(cases)("$name", { timeout: 400_000 }, async ({ source, options, args, expected, tolerance }) => {
-    const kernel = await compiled(source, { ...options, arithmetic });
+    const kernel = await compiled(source, { ...options, arithmetic, schedule });
     expect(differs(await everywhere(kernel, args()), expected(), tolerance)).toBeUndefined();
   });
 

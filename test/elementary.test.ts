@@ -256,7 +256,7 @@ test.each([
   ["Float64", 6381956970095103 * 2 ** 797, Number("-4.6871659242546276111e-19")],
 ])("the cosine of the %s nearest to a multiple of π/2 is right", async (Float, x, cosine) => {
   const kernel = await compiled("@kernel function k(x::Float)\n y = cos(x)\n return y\nend", { defines: { Float } });
-  expect((await everywhere(kernel, { x })).y).toBe(roundTo(Float, cosine));
+  expect((await everywhere(kernel, { x }, [STACKS[2]])).y).toBe(roundTo(Float, cosine));
 });
 
 test("untyped arguments take the language's own Float64 functions, and the host can compute sizes with them", async () => {

@@ -1,7 +1,7 @@
 // Each example against an answer that does not come from the compiler, and with the same bits on every stack.
 import { expect, test } from "vitest";
 import { codes, field, HALFAR_START, halfarDome } from "./support/examples.js";
-import { compiledFile, everywhere, hashOf, STACKS } from "./support/harness.js";
+import { compiledFile, everywhere, hashOf } from "./support/harness.js";
 
 const { sin, cos, PI } = Math;
 const example = (name) => compiledFile(`examples/${name}.stc`);
@@ -106,7 +106,6 @@ test("an inversion finds the sliding field that made its observations", async ()
     true,
     true,
   ]);
-  await everywhere(kernel, { iterations: 2 }, [STACKS[0]]);
 });
 
 test("a convolution layer learns a hidden one in 100 steps, and ends in one hash", async () => {

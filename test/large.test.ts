@@ -123,3 +123,25 @@ test("a scalar loop that ends early does not go on through its count", async () 
   );
   expect(await everywhere(kernel, { x: 0 })).toEqual({ x: 10_001 });
 });
+
+const MARCHED = {
+  "a window": "R = [sum(sqrt.(abs.(st3x3(A, i, j)))) for i in 1:nx, j in 1:ny]",
+  "differences of differences": "R = δʸ(δʸ(sqrt.(abs.(δʸ(A) ./ δʸ(B)))))",
+  "rows far apart": "S = sqrt.(abs.(A ./ B))\n R = S[:, 4:end] .- S[:, 1:end-3] .* S[:, 2:end-2]",
+  "a choice, and the row's number":
+    "S = [A[i, j] > 0 ? A[i, j] / j : sqrt(abs(B[i, j])) for i in 1:nx, j in 1:ny]\n R = δʸ(S)",
+};
+
+test.each(Object.keys(MARCHED))("a thread that walks along an axis gives the same bits for %s", async (name) => {
+  const source = `@kernel function k(A::Float[nx, ny], B::Float[nx, ny])\n ${MARCHED[name]}\n return R\nend`;
+  const kernel = await compiled(source, { schedule: { tileCost: 60, march: 16, recompute: 2000 } });
+  expect(kernel.file(".wgsl")).toContain("_kept");
+  for (const shape of [
+    [9, 5],
+    [10, 20],
+    [7, 53],
+  ]) {
+    const B = field(shape, (i, j) => 1 + i / 3 + j);
+    expect((await everywhere(kernel, { A: noise(...shape), B })).R.data.length).toBeGreaterThan(0);
+  }
+});

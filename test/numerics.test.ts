@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { loweringRows } from "../src/cli/doctor.js";
 import { drawElement, randomSource } from "../src/cli/samples.js";
 import { DEFINITIONS } from "../src/ir/operations.js";
 import { selfTestOperands } from "../src/runtime/self-test.js";
@@ -134,6 +135,7 @@ describe.each(STACKS)("$name", (stack) => {
     const { outcomes, report } = await auto.gpuCalls(stack, [ARGS], [TOWARD_ZERO]);
     expect(mismatch(outcomes[0], auto.cpu(ARGS))).toBeUndefined();
     expect(report.operations.add.lowering).toBe("integer");
+    expect(loweringRows(report.operations)[0]).toMatch(/^\+ - .* integer: the hardware is wrong/);
     expect(["mul", "div", "sqrt"].map((name) => report.operations[name].lowering)).not.toContain("integer");
   });
 

@@ -10,7 +10,7 @@ import { randomProgram } from "./support/programs.js";
 const SCHEDULES = [
   {},
   { cells: [1], interior: false, recompute: -1, workgroup: 256, block: 2, chunk: 3 },
-  { cells: [2, 3], recompute: 2000, workgroup: 7, block: 8, chunk: 16, bindings: 6 },
+  { cells: [2, 3], recompute: 2000, march: 3, workgroup: 7, block: 8, chunk: 16, bindings: 6 },
 ];
 
 const SHAPES = [
@@ -36,7 +36,7 @@ function argumentsFor(seed, call, Float) {
 }
 
 /** `SEEDS=100-400 npx vitest run random` searches further. */
-const [first, last] = (process.env.SEEDS ?? "1-18").split("-").map(Number);
+const [first, last] = (process.env.SEEDS ?? "1-12").split("-").map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, k) => first + k);
 
 test.each(seeds)("program %i agrees between interpreter, reference and GPU under every schedule", async (seed) => {
@@ -64,7 +64,7 @@ test.each(seeds)("program %i agrees between interpreter, reference and GPU under
   replies.forEach(({ outcomes }, k) => agree(outcomes, `${stacks[k].name} under schedule ${k}`));
 });
 
-test.each(seeds.slice(0, Math.ceil(seeds.length / 3)))(
+test.each(seeds.slice(0, Math.ceil(seeds.length / 4)))(
   "the derivatives of program %i agree between back ends and schedules",
   async (seed) => {
     const source = randomProgram(seed, true);

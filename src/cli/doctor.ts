@@ -1,6 +1,6 @@
 /** `stencilc doctor`. */
 import { selfTestShader } from "../codegen/libraries.js";
-import { selfTest, TESTED_OPERATIONS, type TestedOperation } from "../runtime/self-test.js";
+import { selfTest, TESTED_OPERATIONS, type SelfTestReport, type TestedOperation } from "../runtime/self-test.js";
 import { EXIT } from "./errors.js";
 import { openGpu, using } from "./gpu.js";
 import type { SharedOptions } from "./options.js";
@@ -13,12 +13,9 @@ const ROWS: Readonly<Record<TestedOperation, readonly [label: string, guarded: s
   fma: ["fma", "in integers"],
 };
 
-export async function doctorCommand({ adapter, json }: Pick<SharedOptions, "adapter" | "json">): Promise<number> {
-  const gpu = await openGpu(adapter);
-  const largestArray = Math.min(gpu.device.limits.maxStorageBufferBindingSize, gpu.device.limits.maxBufferSize);
-  const { operations, failures } = await using(gpu, () => selfTest(gpu.device, selfTestShader()));
-  const ok = failures.length === 0;
-  const rows = TESTED_OPERATIONS.map((operation) => {
+/** One row for each operation: how often the hardware was wrong, and what `auto` does about it. */
+export function loweringRows(operations: SelfTestReport["operations"]): string[] {
+  return TESTED_OPERATIONS.map((operation) => {
     const [{ wrong, of, lowering }, [label, guarded]] = [operations[operation], ROWS[operation]];
     const how = {
       native: "native, behind a barrier",
@@ -27,12 +24,19 @@ export async function doctorCommand({ adapter, json }: Pick<SharedOptions, "adap
     };
     return label.padEnd(11) + `${wrong} of ${of}`.padEnd(23) + how[lowering];
   });
+}
+
+export async function doctorCommand({ adapter, json }: Pick<SharedOptions, "adapter" | "json">): Promise<number> {
+  const gpu = await openGpu(adapter);
+  const largestArray = Math.min(gpu.device.limits.maxStorageBufferBindingSize, gpu.device.limits.maxBufferSize);
+  const { operations, failures } = await using(gpu, () => selfTest(gpu.device, selfTestShader()));
+  const ok = failures.length === 0;
   const lines = [
     `adapter: ${gpu.name}`,
     `largest array: ${Math.floor(largestArray / 2 ** 20)} MiB`,
     "",
     `${"operation".padEnd(11)}${"wrong in hardware".padEnd(23)}lowering under auto`,
-    ...rows,
+    ...loweringRows(operations),
     "",
     "These are for Float32, and Float16 builds on them. Float64 is always in integers.",
     ok

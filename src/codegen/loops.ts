@@ -1,8 +1,9 @@
 /** Prints the loops, trees and scans that run inside one cell, in either target. */
 import type { Loop, Node, Reduce, Scalar, Sequence, Tally } from "../ir/nodes.js";
 import type { Stage } from "../passes/plan.js";
+import type { Launch } from "../passes/tiles.js";
 import type { FloatType } from "../runtime/formats.js";
-import { bare, type CellPrinter } from "./cell-printer.js";
+import { bare, INDEX_NAMES, type CellPrinter } from "./cell-printer.js";
 
 function variables(out: CellPrinter, nodes: readonly Scalar[], name: (k: number) => string): string[] {
   const texts = nodes.map((node) => bare(out.text(node)));
@@ -39,6 +40,31 @@ export function printLoop(out: CellPrinter, { counter, count, condition, carried
     },
   );
   return names;
+}
+
+/** Repeats a stage along an axis, whose index is `position`. */
+export function printMarch(
+  out: CellPrinter,
+  stage: Stage,
+  march: NonNullable<Launch["march"]>,
+  position: Scalar,
+): void {
+  const { axis, counter, count, carried, next } = march;
+  const names = variables(
+    out,
+    carried.map(({ type }) => out.graph.zero(type)),
+    (k) => carried[k].name ?? "kept",
+  );
+  const index = out.namer.fresh(INDEX_NAMES[axis] ?? "index");
+  const bound = [
+    [out.graph.index(axis), index] as const,
+    ...carried.map((variable, k) => [variable, names[k]] as const),
+  ];
+  counting(out, counter, out.snapshot(count, "rows"), bound, () => {
+    out.add(out.syntax.declare(index, "Int32", bare(out.text(position)), false));
+    out.stage(stage);
+    out.assign(names, next);
+  });
 }
 
 /** Sets `into` to `left` combined with `right`, under `header`. */

@@ -6,7 +6,7 @@ import type { ArrayNode, CellLoop, Node, Scalar, ScalarType, Scan, Site } from "
 import { inlined } from "../ir/routine.js";
 import { stageRoots, type Plan, type Stage, type Step } from "../passes/plan.js";
 import type { Schedule } from "../passes/schedule.js";
-import { launchesOf } from "../passes/tiles.js";
+import { launchesOf, type Launch } from "../passes/tiles.js";
 import type { ArraySpec, HostValue, KernelSpec, StepSpec, ValueId } from "../runtime/manifest.js";
 import { high_f64, low_f64 } from "../runtime/floats.js";
 import { isFloatType } from "../runtime/formats.js";
@@ -35,10 +35,10 @@ function tripsOf(graph: Graph, loops: readonly (CellLoop | Scan)[]): Scalar {
 }
 
 /** A rough count of one workgroup's operations. */
-function workOf(graph: Graph, stage: Stage, workgroup: number): Scalar {
-  const roots = stageRoots(stage);
+function workOf(graph: Graph, { stage, march, cells }: Launch, workgroup: number): Scalar {
+  const roots = [...stageRoots(stage), ...(march?.next ?? [])];
   const loops = [...cellNodes(roots).filter(isCellLoop), ...(stage.scan ? [stage.scan.node] : [])];
-  const once = graph.int((costOf(roots) + 8) * workgroup);
+  const once = graph.int(Math.min((costOf(roots) + 8) * workgroup * (march ? cells[march.axis] : 1), 2 ** 30));
   return loops.length === 0 ? once : graph.apply("mul", graph.apply("float", once), tripsOf(graph, loops));
 }
 
@@ -95,7 +95,7 @@ export function describeKernel(
           bindings: bindings.map((it) => ({ ...it, array: it.array === "status" ? it.array : array(it.array) })),
           domain: stage.domain.map(value),
           workgroups: value(graph.blocks(launch.threads, schedule.workgroup)),
-          work: value(workOf(graph, launch.stage, schedule.workgroup)),
+          work: value(workOf(graph, launch, schedule.workgroup)),
         };
       });
   };

@@ -11,6 +11,7 @@ import type { Arithmetic, BindingSpec } from "../runtime/manifest.js";
 import { bare, CellPrinter, INDEX_NAMES, type Access, type Syntax } from "./cell-printer.js";
 import { wgslLibrary } from "./libraries.js";
 import type { Library } from "./link.js";
+import { printMarch } from "./loops.js";
 import { commentText, identifier, Namer } from "./names.js";
 import { printRoutines, ROUTINE_NAMES } from "./routines.js";
 import { isPacked, storedType, TYPES, wgslSyntax } from "./wgsl-syntax.js";
@@ -48,7 +49,7 @@ export class KernelShaders {
 
   add(launch: Launch, stageNumber: number): EntryPoint {
     const { stage } = launch;
-    const [roots, written] = [stageRoots(stage), stageTargets(stage)];
+    const [roots, written] = [[...stageRoots(stage), ...(launch.march?.next ?? [])], stageTargets(stage)];
     const arrays = new Map<ArrayNode, string>();
     const bindings = [...new Set([...arraysRead(roots), ...written])].map((array, k) => {
       const access = written.includes(array) ? ("read_write" as const) : ("read" as const);
@@ -136,24 +137,27 @@ export class KernelShaders {
 
   private print(pending: Pending): string {
     const { graph, module } = this;
-    const { stage, thread, threads, origin, cells, part } = pending.launch;
+    const { stage, thread, threads, origin, cells, part, march } = pending.launch;
     const namer = new Namer(["group", "local", "thread"], module.namer);
     const preamble: string[] = [];
     const syntax = this.syntax(pending, namer, preamble);
     const addresses = stage.stores.flatMap(({ array, indices }) => syntax.element(array, indices).operands);
     const values = stage.stores.flatMap(({ value, when }) => [value, when]);
     const roots: Node[] = [threads, ...origin, ...values, ...addresses, ...stageRoots({ ...stage, stores: [] })];
+    if (march) roots.push(march.count, ...march.next);
     const printer = new CellPrinter(graph, syntax, namer, roots);
     printer.bind(thread, "thread");
     printer.add(`if (thread >= ${printer.text(threads)}) { return; }`);
     // After a failure, the data may be such that a loop would never end.
     if (cellNodes(roots).some((node) => node.kind === "loop" && !node.host && node.condition !== graph.true))
       printer.add("if (atomicLoad(&status) != 0u) { return; }");
-    origin.forEach((index, axis) =>
-      printer.bind(graph.index(axis), printer.snapshot(index, INDEX_NAMES[axis] ?? "index")),
+    origin.forEach(
+      (index, axis) =>
+        axis === march?.axis || printer.bind(graph.index(axis), printer.snapshot(index, INDEX_NAMES[axis] ?? "index")),
     );
     if (stage.failure) printer.add(`report(${bare(printer.text(stage.failure))});`);
-    printer.stage(stage);
+    if (march) printMarch(printer, stage, march, origin[march.axis]);
+    else printer.stage(stage);
     if (hasLoops(pending.launch)) printer.add("report_cut_off();");
 
     const place = stage.span ? `${commentText(stage.span.source.name)}:${lineOf(stage.span)}: ` : "";

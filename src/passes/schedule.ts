@@ -4,6 +4,8 @@ export interface Schedule {
   readonly cells: readonly number[];
   /** Tiles shrink until their code costs no more than this, since drivers compile long shaders slowly. */
   readonly tileCost: number;
+  /** The rows that a thread walks through where a whole tile is too costly. With 1, none does. */
+  readonly march: number;
   /** Threads in a workgroup. */
   readonly workgroup: number;
   /** Whether cells away from the edges get a shader without boundary logic. */
@@ -23,6 +25,7 @@ export interface Schedule {
 export const DEFAULT_SCHEDULE: Schedule = {
   cells: [4, 4],
   tileCost: 1400,
+  march: 32,
   workgroup: 64,
   interior: true,
   recompute: 120,
@@ -38,6 +41,7 @@ export const INTEGER_SCHEDULE: Schedule = { ...DEFAULT_SCHEDULE, tileCost: 400 }
 /** What is wrong with a schedule, if anything. */
 export function scheduleProblem({
   cells,
+  march,
   workgroup,
   block,
   chunk,
@@ -46,6 +50,7 @@ export function scheduleProblem({
 }: Schedule): string | undefined {
   const within = (n: number, low: number, high: number): boolean => Number.isInteger(n) && n >= low && n <= high;
   if (cells.length > 4 || !cells.every((n) => within(n, 1, 16))) return "cells are 1 to 16 along each of up to 4 axes";
+  if (!within(march, 1, 1024)) return "a march is 1 to 1024 rows";
   if (!within(workgroup, 1, 256)) return "a workgroup has 1 to 256 threads";
   if (!within(block, 2, 4096) || (block & (block - 1)) !== 0) return "a block is a power of two from 2 to 4096";
   if (!within(chunk, 1, 2 ** 20)) return "a chunk is 1 to 2^20 trips";

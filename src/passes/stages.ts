@@ -19,6 +19,8 @@ import type { Stage, Step } from "./plan.js";
 
 /** Independent work is not gathered into a shader past this cost. */
 const GROUP_COST = 3000;
+/** Work is not independent if together it costs at most this part of what it costs apart. */
+const SHARED = 0.75;
 
 export interface Limits {
   /** Storage buffers for one stage, that for failures aside. */
@@ -69,9 +71,9 @@ export function groupedSteps(graph: Graph, members: readonly Member[], { buffers
     const fits = (group: (typeof alike)[number]): boolean => {
       const joined = [...group.members, member];
       const roots = joined.map(rootOf);
-      return (
-        arraysRead(roots).length + joined.filter((it) => "body" in it).length <= buffers && costOf(roots) <= GROUP_COST
-      );
+      if (arraysRead(roots).length + joined.filter((it) => "body" in it).length > buffers) return false;
+      const cost = costOf(roots);
+      return cost <= GROUP_COST || cost <= SHARED * (costOf(roots.slice(0, -1)) + costOf(roots.slice(-1)));
     };
     const group = alike.slice(-4).find(fits);
     if (group) group.members.push(member);

@@ -7,7 +7,6 @@ import type { Graph } from "../ir/graph.js";
 import {
   cellNodes,
   constantOf,
-  costOf,
   isCellLoop,
   type CellLoop,
   type Linear,
@@ -15,13 +14,23 @@ import {
   type Shape,
   type Variable,
 } from "../ir/nodes.js";
-import { atIndices } from "../ir/rewrite.js";
 import { BINS } from "./exact-sums.js";
+import type { Carry } from "./march.js";
 import { stageRoots, type Stage } from "./plan.js";
 import type { Schedule } from "./schedule.js";
+import {
+  cost,
+  countOf,
+  fittedTile,
+  foldsAway,
+  joined,
+  marchedRow,
+  MAX_MARGIN,
+  scalarsOf,
+  tiled,
+  type Tile,
+} from "./tile-shape.js";
 
-/** The widest rim. A test further from the edge stays in the interior. */
-const MAX_MARGIN = 16;
 /** A constant axis that goes whole into each tile decides every choice along it. The longer kind must gain from that. */
 const [VERY_SHORT_AXIS, SHORT_AXIS] = [9, 32];
 const MOST_WORDS = 2 * BINS.Float64;
@@ -37,6 +46,12 @@ export interface Launch {
   /** What holds of the indices in every thread. */
   readonly facts: Facts;
   readonly cells: readonly number[];
+  /** Set where a thread repeats its stage along an axis. That index of `origin` then depends on the counter. */
+  readonly march?: Pick<Carry, "carried" | "next"> & {
+    readonly axis: number;
+    readonly counter: Variable;
+    readonly count: Scalar;
+  };
 }
 
 /** Cells left out before and after the interior, along each axis. */
@@ -47,43 +62,6 @@ function interiorFacts(graph: Graph, domain: Shape, margins: Margins): Facts {
     (facts, extent, axis) => facts.withPosition(graph.index(axis), extent, ...margins[axis]),
     new Facts(),
   );
-}
-
-function scalarsOf({ stores, failure }: Stage, zero: Scalar): Scalar[] {
-  return [failure ?? zero, ...stores.flatMap(({ value, when, indices }) => [value, when, ...indices])];
-}
-
-/** A stage that does the work of several copies of `stage`, each given as its scalars. */
-function joined(graph: Graph, stage: Stage, copies: readonly (readonly Scalar[])[]): Stage {
-  const failures = [...new Set(copies.map(([failure]) => failure))].filter((failure) => failure !== graph.int(0));
-  const stores = copies.flatMap(([, ...rest]) =>
-    stage.stores.map(({ array, indices }) => {
-      const [value, when, ...at] = rest.splice(0, 2 + indices.length);
-      return { array, value, when, indices: at };
-    }),
-  );
-  return {
-    ...stage,
-    stores,
-    failure: failures.length > 0 ? failures.reduce((a, b) => graph.apply("max", a, b)) : undefined,
-  };
-}
-
-/** The stage at every offset of a tile. Along the axes in `whole`, the offset is the index. */
-function tiled(graph: Graph, stage: Stage, cells: readonly number[], whole: readonly boolean[] = []): Stage {
-  const scalars = scalarsOf(stage, graph.int(0));
-  const copies = Array.from({ length: cells.reduce((a, b) => a * b, 1) }, (_, k) => {
-    const offsets = graph.unflatten(
-      cells.map((n) => graph.int(n)),
-      graph.int(k),
-    );
-    return atIndices(
-      graph,
-      scalars,
-      offsets.map((offset, axis) => (whole[axis] ? offset : graph.apply("add", graph.index(axis), offset))),
-    );
-  });
-  return joined(graph, stage, copies);
 }
 
 /** The stage for cells away from the edges, and the least margins that make it right. */
@@ -129,43 +107,19 @@ function rimCell(graph: Graph, domain: Shape, start: readonly Scalar[], box: Sha
   })).indices;
 }
 
-function cost(stage: Stage): number {
-  return costOf(stageRoots(stage)) + 4 * stage.stores.length;
-}
-
-/** Whether knowing the index along an axis removes most of the work, as it does for the directions of a lattice. */
-function foldsAway(graph: Graph, stage: Stage, axis: number, length: number): boolean {
-  const isIt = stage.domain.map((_, other) => other === axis);
-  return (
-    3 *
-      cost(
-        tiled(
-          graph,
-          stage,
-          isIt.map((it) => (it ? length : 1)),
-          isIt,
-        ),
-      ) <=
-    length * cost(stage)
-  );
-}
-
-/** A tile of at most `wanted` cells and `most` cost. It is halved along whichever axis loses the least sharing. */
-function fittedTile(graph: Graph, cell: Stage, wanted: readonly number[], most: number): [readonly number[], Stage] {
-  const countOf = (cells: readonly number[]): number => cells.reduce((a, b) => a * b, 1);
-  const pairs = wanted.map((_, axis) => wanted.map((n, other) => (other === axis ? Math.min(n, 2) : 1)));
-  let shared: number[] | undefined;
-  for (let cells = wanted; countOf(cells) > 1;) {
-    // Sharing seldom saves more than three quarters, so a tile far too large is not even built.
-    const tile = countOf(cells) * cost(cell) <= 4 * most ? tiled(graph, cell, cells) : undefined;
-    if (tile && cost(tile) <= most) return [cells, tile];
-    if (cost(cell) > most) break;
-    shared ??= pairs.map((pair) => 2 * cost(cell) - cost(tiled(graph, cell, pair)));
-    const losses = cells.map((n, axis) => (n > 1 ? (1 + (shared as number[])[axis]) / n : Infinity));
-    const axis = losses.lastIndexOf(Math.min(...losses));
-    cells = cells.with(axis, Math.ceil(cells[axis] / 2));
-  }
-  return [wanted.map(() => 1), cell];
+/** The launch with each thread taking `rows` rows from its origin, after those that it only warms up on. */
+function marched(
+  graph: Graph,
+  launch: Launch,
+  { axis, carried, next, warmUp }: NonNullable<Tile["marching"]>,
+  rows: Scalar,
+): Launch {
+  const count = graph.plus(rows, warmUp);
+  const counter = graph.counter("device", count);
+  const isWarm = graph.apply("le", graph.int(warmUp), counter);
+  const stores = launch.stage.stores.map((store) => ({ ...store, when: graph.apply("and", isWarm, store.when) }));
+  const origin = launch.origin.with(axis, graph.apply("add", graph.plus(launch.origin[axis], -warmUp), counter));
+  return { ...launch, stage: { ...launch.stage, stores }, origin, march: { axis, counter, count, carried, next } };
 }
 
 export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Launch[] {
@@ -200,44 +154,57 @@ export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Laun
     short.map((length) => length ?? 1),
     whole,
   );
-  // Beside a cell this costly the boundary logic is nothing, and a second shader would double the time to compile.
-  const [inner, margins] =
-    schedule.interior && cost(stage) <= tileCost
-      ? withoutEdges(graph, column)
-      : [column, domain.map((): Margins[number] => [0, 0])];
-
-  const wanted = hasLoop ? [] : [...schedule.cells];
-  const [long, tile] = fittedTile(
-    graph,
-    inner,
-    domain.map((_, axis) => (whole[axis] ? 1 : (wanted.shift() ?? 1))),
-    tileCost,
-  );
+  const [inner, margins] = schedule.interior
+    ? withoutEdges(graph, column)
+    : [column, domain.map((): Margins[number] => [0, 0])];
+  const queue = hasLoop ? [] : [...schedule.cells];
+  const wanted = domain.map((_, axis) => (whole[axis] ? 1 : (queue.shift() ?? 1)));
+  const tile = fittedTile(graph, inner, wanted, tileCost);
+  const {
+    long,
+    stage: body,
+    marching,
+  } = (countOf(tile.long) < countOf(wanted) && marchedRow(graph, inner, whole, wanted, tile, schedule)) || tile;
   const cells = long.map((n, axis) => short[axis] ?? n);
+  // Beside a cell this costly the boundary logic is nothing, and a second shader would double the time to compile.
+  if (countOf(cells) === 1 && !marching && cost(stage) > tileCost) return [plain];
+
+  const start = margins.map(([before], axis) => graph.int(before + (axis === marching?.axis ? marching.warmUp : 0)));
   const tiles = domain.map((size, axis) => {
-    const inside = graph.apply("max", graph.plus(size, -margins[axis][0] - margins[axis][1]), graph.int(0));
+    const inside = graph.apply(
+      "max",
+      graph.apply("sub", graph.plus(size, -margins[axis][1]), start[axis]),
+      graph.int(0),
+    );
     return graph.apply("div", inside, graph.int(cells[axis]));
   });
-  const start = margins.map(([before]) => graph.int(before));
-  const origin = graph
-    .unflatten(tiles, thread)
-    .map((k, axis) => graph.apply("add", start[axis], graph.apply("mul", k, graph.int(cells[axis]))));
+  const box = tiles.map((count, axis) => graph.apply("mul", count, graph.int(cells[axis])));
+  const strides = cells.map((n, axis) => (axis === marching?.axis ? schedule.march : n));
+  const grid = tiles.map((count, axis) => (axis === marching?.axis ? graph.blocks(count, schedule.march) : count));
+  const offsets = graph.unflatten(grid, thread).map((k, axis) => graph.apply("mul", k, graph.int(strides[axis])));
   const facts = interiorFacts(
     graph,
     domain,
     margins.map(([before, after], axis) => [before, after + cells[axis] - 1]),
   );
-  const interior: Launch = {
+  const origin = offsets.map((offset, axis) => graph.apply("add", start[axis], offset));
+  let interior: Launch = {
     part: "interior",
-    stage: tile,
+    stage: body,
     thread,
-    threads: graph.product(tiles),
+    threads: graph.product(grid),
     origin,
     facts,
-    cells,
+    cells: strides,
   };
-  if (margins.flat().every((n) => n === 0) && long.every((n) => n === 1)) return [{ ...interior, part: "cells" }];
-  const box = tiles.map((count, axis) => graph.apply("mul", count, graph.int(cells[axis])));
+  if (marching) {
+    const rows = graph.apply(
+      "min",
+      graph.apply("sub", box[marching.axis], offsets[marching.axis]),
+      graph.int(schedule.march),
+    );
+    interior = marched(graph, interior, marching, rows);
+  } else if (margins.flat().every((n) => n === 0) && countOf(long) === 1) return [{ ...interior, part: "cells" }];
   const outside = graph.apply("sub", graph.product(domain), graph.product(box));
   return [
     interior,

@@ -1,6 +1,7 @@
 // The conformance cases, as compiler options and arguments.
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
+import { readIncluded } from "../../src/cli/files.js";
 import { parseArguments } from "../../src/cli/inputs.js";
 import { decodeNpy } from "../../src/cli/npy.js";
 import { chooseKernels, lowerKernel } from "../../src/lower/kernel.js";
@@ -31,7 +32,13 @@ export const CASES = JSON.parse(readFileSync(`${FOLDER}cases.json`, "utf8")).map
     });
     const path = FOLDER + program;
     const defines = Object.fromEntries((values.define ?? []).map((word) => word.split("=")));
-    const options = { path, kernel: values.kernel, defines, fpContract: values["fp-contract"] === "on" };
+    const options = {
+      path,
+      read: readIncluded,
+      kernel: values.kernel,
+      defines,
+      fpContract: values["fp-contract"] === "on",
+    };
     const source = readFileSync(path, "utf8");
     const args = () => {
       const loaded = loadProgram(source, options);
