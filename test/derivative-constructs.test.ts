@@ -7,7 +7,7 @@ import { reachable, rootsOf } from "../src/ir/nodes.js";
 import { loadProgram } from "../src/lower/modules.js";
 import { BY_GATHER, BY_SCATTER, DEFINITIONS, kernelFor, RULES } from "./support/derivatives.js";
 import { field } from "./support/examples.js";
-import { compiled, everywhere, hashOf, mismatch, STACKS } from "./support/harness.js";
+import { compiled, everywhere, hashOf, inTurn, mismatch, STACKS } from "./support/harness.js";
 
 /** These bits are a promise to users. Only the correction of a wrong result may change a hash. */
 const PINNED = JSON.parse(readFileSync("test/pinned/derivatives.json", "utf8"));
@@ -69,11 +69,11 @@ const CPU_ONLY = ["angles", "exponentials", "a gradient through time", "a pushfo
 
 const ALL = Object.entries({ ...BY_GATHER, ...BY_SCATTER, ...RULES });
 
-test.each(ALL)("%s", async (name, code) => {
+test.each(ALL.map((entry, turn) => [...entry, turn]))("%s", async (name, code, turn) => {
   expectRight(code);
   const [kernel, args] = [await compiled(kernelFor(code)), argumentsIn(Float32Array)];
-  // SwiftShader is by far the quickest to compile. The conformance cases run on every stack.
-  const outputs = await everywhere(kernel, args, CPU_ONLY.includes(name) ? [] : [STACKS[0]]);
+  // Every other one runs on SwiftShader, which is by far the quickest to compile.
+  const outputs = await everywhere(kernel, args, inTurn(turn, CPU_ONLY.includes(name) ? [] : [STACKS[0], undefined]));
   expect(mismatch(kernel.interpret(args), outputs), "the interpreter").toBeUndefined();
   const frugal = referenceOf(kernelFor(code), { schedule: { checkpointMemory: 0, recompute: -1 } });
   expect(mismatch(frugal(args), outputs), "another schedule").toBeUndefined();

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { argumentsFor, CALLS, isBinary, programFor, worstError } from "../scripts/ulps.js";
 import { elementsOf, roundTo, valuesOf } from "../src/runtime/formats.js";
-import { compiled, everywhere, hashOf, STACKS } from "./support/harness.js";
+import { compiled, everywhere, hashOf, inTurn, STACKS } from "./support/harness.js";
 
 /** These bits are a promise to users. Only the correction of a wrong result may change a hash. */
 const PINNED = JSON.parse(readFileSync("test/pinned/elementary.json", "utf8"));
@@ -238,7 +238,7 @@ describe.each(TYPES)("in %s", (type) => {
         return { data: elementsOf(type, all), shape: [all.length] };
       });
       // The conformance cases run every function on every stack. Here the stacks take turns, in the quicker types.
-      const stacks = type === "Float64" ? [] : [STACKS[(k + TYPES.indexOf(type)) % STACKS.length]];
+      const stacks = inTurn(k + TYPES.indexOf(type), type === "Float64" ? [] : STACKS);
       const { z } = await everywhere(kernel, { x, y }, stacks);
       const [xs, ys, zs] = [x, y, z].map(({ data }) => valuesOf(data));
       expect(known.map((row, at) => row.with(-1, zs[at]))).toEqual(
@@ -256,7 +256,7 @@ test.each([
   ["Float64", 6381956970095103 * 2 ** 797, Number("-4.6871659242546276111e-19")],
 ])("the cosine of the %s nearest to a multiple of π/2 is right", async (Float, x, cosine) => {
   const kernel = await compiled("@kernel function k(x::Float)\n y = cos(x)\n return y\nend", { defines: { Float } });
-  expect((await everywhere(kernel, { x }, [STACKS[2]])).y).toBe(roundTo(Float, cosine));
+  expect((await everywhere(kernel, { x }, inTurn(2))).y).toBe(roundTo(Float, cosine));
 });
 
 test("untyped arguments take the language's own Float64 functions, and the host can compute sizes with them", async () => {

@@ -1,7 +1,7 @@
 // Each example against an answer that does not come from the compiler, and with the same bits on every stack.
 import { expect, test } from "vitest";
 import { codes, field, HALFAR_START, halfarDome } from "./support/examples.js";
-import { compiledFile, everywhere, hashOf } from "./support/harness.js";
+import { compiledFile, everywhere, hashOf, inTurn } from "./support/harness.js";
 
 const { sin, cos, PI } = Math;
 const example = (name) => compiledFile(`examples/${name}.stc`);
@@ -31,7 +31,7 @@ test("an ice dome follows Halfar's solution and keeps its volume", async () => {
   const [{ H }, exact] = [ice.cpu({ ...args, duration: 1 }), halfarDome(41, HALFAR_START + 1)];
   expect(H.data[840] / exact.data[840]).toBeCloseTo(1, 1.7);
   expect(total(H) / total(args.H)).toBeCloseTo(1, 5);
-  await everywhere(ice, { ...args, duration: 0.02 });
+  await everywhere(ice, { ...args, duration: 0.02 }, inTurn(1));
 });
 
 test("Gray-Scott without feed or kill only turns U into V", async () => {
@@ -63,7 +63,7 @@ test("Stokes flow under a sinusoidal load is the load over 4π²", async () => {
   const exact = field([24, 25], (i, j) => (-cos((PI * (i - 0.5)) / 24) * sin((PI * (j - 1)) / 24)) / (4 * PI * PI));
   expect(error).toBeLessThanOrEqual(1e-4);
   expect(largestGap(Vy, exact) * 4 * PI * PI).toBeLessThan(0.01);
-  await everywhere(stokes, { ...args, limit: 60 });
+  await everywhere(stokes, { ...args, limit: 60 }, inTurn(2));
 });
 
 test("lattice Boltzmann gives Poiseuille's parabola", async () => {
@@ -73,14 +73,14 @@ test("lattice Boltzmann gives Poiseuille's parabola", async () => {
   expect(largestGap(kernel.cpu({ solid, force: 1e-4, steps: 3000 }).ux, exact) / Math.max(...exact.data)).toBeLessThan(
     0.01,
   );
-  await everywhere(kernel, { solid, steps: 5 });
+  await everywhere(kernel, { solid, steps: 5 }, inTurn(1));
 });
 
 test("multigrid CG solves a Poisson problem in a few iterations", async () => {
   const kernel = await example("multigrid");
   const bubble = (i) => (i / 32) * (1 - i / 32);
   const f = field([31, 31], (i, j) => 2 * (bubble(i) + bubble(j)));
-  const { u, iterations } = await everywhere(kernel, { f });
+  const { u, iterations } = await everywhere(kernel, { f }, inTurn(0));
   expect(
     largestGap(
       u,
@@ -106,10 +106,11 @@ test("an inversion finds the sliding field that made its observations", async ()
     true,
     true,
   ]);
+  await everywhere(kernel, { iterations: 2 }, inTurn(0, []));
 });
 
 test("a convolution layer learns a hidden one in 100 steps, and ends in one hash", async () => {
-  const { W, hidden, losses } = await everywhere(await example("training"));
+  const { W, hidden, losses } = await everywhere(await example("training"), {}, inTurn(2));
   expect(largestGap(W, hidden)).toBeLessThan(1e-3);
   expect(losses.data[99] / losses.data[0]).toBeLessThan(1e-6);
   expect(hashOf(W)).toBe("20e90f8c0668e24c");

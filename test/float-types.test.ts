@@ -5,7 +5,7 @@ import { randomSource } from "../src/cli/samples.js";
 import { elementsOf, roundTo, valuesOf } from "../src/runtime/formats.js";
 import { exactly, FORMATS, plus, rounded, twoTo } from "./support/exact.js";
 import { field } from "./support/examples.js";
-import { compiled, compiledFile, everywhere, mismatch, STACKS } from "./support/harness.js";
+import { compiled, compiledFile, everywhere, inTurn, mismatch, STACKS } from "./support/harness.js";
 import { hardOperands } from "./support/operands.js";
 
 const array = (type, values, shape = [values.length]) => ({ data: elementsOf(type, values), shape });
@@ -56,7 +56,7 @@ test.each(["Float16", "Float64"])("%s scalars steer a loop on the host, and rela
     return A, trips
   end`;
   const args = { A: array(Float, field([5, 3], (i, j) => i * j).data, [5, 3]), limit: 0.1 };
-  expect((await everywhere(await compiled(source, { defines: { Float } }), args)).trips).toBe(8);
+  expect((await everywhere(await compiled(source, { defines: { Float } }), args, inTurn(1))).trips).toBe(8);
   const relaxed = await compiled(source, { defines: { Float }, arithmetic: "relaxed" });
   expect((await relaxed.gpu(STACKS[2], args)).trips).toBe(8);
 });
@@ -70,6 +70,7 @@ test("in Float64 the Stokes example converges further than Float32 can hold", as
   const [ρg, η] = [(i, j) => Number(i > 4 && j > 5), () => 1].map((f) => field([10, 10], f, Float64Array));
   const kernel = await compiledFile("examples/stokes.stc", { defines: { Float: "Float64" } });
   expect(kernel.cpu({ ρg, η, tolerance: 1e-11 }).error).toBeLessThanOrEqual(1e-11);
+  await everywhere(kernel, { ρg, η, limit: 25 }, inTurn(0, []));
 });
 
 describe.each(["Float16", "Float32", "Float64"])("exactsum in %s", (type) => {
@@ -112,7 +113,7 @@ describe.each(["Float16", "Float32", "Float64"])("exactsum in %s", (type) => {
         const wanted = [list, list.slice(0, list.length >> 1), [1, ...list.slice(0, rows)]].map(exact);
         expect([total, part, valuesOf(columns.data)[0]], `list ${k}`).toEqual(wanted);
       });
-      for (const stack of schedule.block ? [STACKS[2]] : STACKS)
+      for (const stack of inTurn(schedule.block ? 2 : 1))
         (await kernel.gpuCalls(stack, calls)).outcomes.forEach((got, k) =>
           expect(mismatch(got, expected[k]), `list ${k}`).toBeUndefined(),
         );

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { drawElement, randomSource } from "../src/cli/samples.js";
 import { field } from "./support/examples.js";
-import { compiled, everywhere, floats, mismatch, STACKS } from "./support/harness.js";
+import { compiled, everywhere, floats, inTurn, mismatch, STACKS } from "./support/harness.js";
 
 function noise(...shape) {
   const random = randomSource(shape[0]);
@@ -99,7 +99,7 @@ test("twelve inputs and outputs, and tuples of seven, fit eight bindings, inside
     return ${names.join(", ")}, mixed, totals, running
 end`);
   const args = Object.fromEntries(names.map((name, k) => [name, floats(Array(300).fill(k + 1))]));
-  const { mixed, totals, running, s } = await everywhere(kernel, args);
+  const { mixed, totals, running, s } = await everywhere(kernel, args, inTurn(0));
   expect([mixed.data[1], totals.data[6], running.data[299], s.data[0]]).toEqual([
     2 * 479001600,
     2100,

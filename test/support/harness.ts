@@ -28,6 +28,10 @@ afterAll(() => {
   rmSync(root, { recursive: true, force: true });
 });
 
+/** For shaders that are slow to compile: the `k`th stack of `among`, if there is one. With THOROUGH=1, every stack. */
+export const inTurn = (k, among = STACKS) =>
+  process.env.THOROUGH ? STACKS : [among[k % among.length]].filter(Boolean);
+
 export const scratch = () => mkdtempSync(join(root, "case-"));
 
 export const floats = (data, shape = [data.length]) => ({ data: Float32Array.from(data), shape });

@@ -1,7 +1,11 @@
 // Runs generated GPU modules under Node or Deno: one JSON request a line on stdin, one reply a line on stdout.
 import process from "node:process";
 import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers";
 import { decode, encode, hashOf } from "./wire.js";
+
+// Dawn polls through setImmediate for as long as the device is busy, which takes a core from the driver.
+if (!globalThis.Deno) globalThis.setImmediate = (poll) => setTimeout(poll, 1);
 
 const gpu = globalThis.navigator?.gpu ?? (globalThis.dawn = (await import("webgpu")).create([]));
 
