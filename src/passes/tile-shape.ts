@@ -32,7 +32,7 @@ export function joined(graph: Graph, stage: Stage, copies: readonly (readonly Sc
 /** The stage at every offset of a tile. Along the axes in `whole`, the offset is the index. */
 export function tiled(graph: Graph, stage: Stage, cells: readonly number[], whole: readonly boolean[] = []): Stage {
   const scalars = scalarsOf(stage, graph.int(0));
-  const copies = Array.from({ length: cells.reduce((a, b) => a * b, 1) }, (_, k) => {
+  const copies = Array.from({ length: countOf(cells) }, (_, k) => {
     const offsets = graph.unflatten(
       cells.map((n) => graph.int(n)),
       graph.int(k),
