@@ -19,7 +19,7 @@ const rawText = {
 
 await rm("dist", { recursive: true, force: true });
 await build({
-  entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts" },
+  entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts", vitest: "src/vitest.ts" },
   outdir: "dist",
   bundle: true,
   splitting: true,
@@ -38,6 +38,7 @@ await build({
     "leven",
     "prettier",
     "string-width",
+    "vitest",
     "webgpu",
   ],
   legalComments: "eof",

@@ -109,7 +109,7 @@ export function compileCommand(paths: readonly string[], command: CompileCommand
       throw new CliError(
         EXIT.usage,
         `there is no command or file \`${paths[0]}\``,
-        "the commands are run, verify and doctor",
+        "`stencilc --help` lists the commands",
       );
     throw new CliError(EXIT.usage, "the output folder is missing", "add -o DIR");
   }

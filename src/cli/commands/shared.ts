@@ -1,0 +1,38 @@
+/** What the declarations of the commands share. */
+import { InvalidArgumentError, Option, type Command } from "commander";
+
+/** Takes the exit status of the command that ran. */
+export type Finish = (status: number) => void;
+
+export function wholeNumber(least: number): (text: string) => number {
+  return (text) => {
+    if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
+    throw new InvalidArgumentError(`Expected a whole number from ${least}.`);
+  };
+}
+
+export function withSharedOptions(command: Command): Command {
+  return command
+    .option("--kernel <name>", "the kernel, where the file has several")
+    .option("-D, --define <name=expr>", "replace a constant", (word: string, earlier: string[] = []) => [
+      ...earlier,
+      word,
+    ])
+    .addOption(
+      new Option("--fp-contract <mode>", "fuse products into sums, as @fma does").choices(["on", "off"]).default("off"),
+    )
+    .addOption(
+      new Option("--arithmetic <lowering>", "how the WGSL does floats; relaxed is not exact")
+        .choices(["auto", "guarded", "integer", "relaxed"])
+        .default("auto"),
+    )
+    .option("--cells <XxY>", "cells that one GPU thread computes (default: 4x4)")
+    .option("--workgroup <threads>", "threads in a workgroup (default: 64)", wholeNumber(1))
+    .option(
+      "--checkpoint-memory <MiB>",
+      "for each loop that a derivative takes backward (default: 1024)",
+      wholeNumber(0),
+    )
+    .option("--adapter <text>", "use the GPU whose name has this in it")
+    .option("--json", "print the result as JSON");
+}
