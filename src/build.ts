@@ -9,12 +9,12 @@ import type { Kernel } from "./ir/nodes.js";
 import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
 import { optimise, planForCpu, planForGpu } from "./passes/pipeline.js";
-import { DEFAULT_SCHEDULE, INTEGER_SCHEDULE, scheduleProblem, type Schedule } from "./passes/schedule.js";
+import { defaultSchedule, scheduleProblem, TARGETS, type Schedule } from "./passes/schedule.js";
 import * as runtimeArguments from "./runtime/arguments.js";
 import { ExactSum } from "./runtime/exact-sum.js";
 import { encodeFloat16 } from "./runtime/formats.js";
 import type { GpuProgram } from "./runtime/load.js";
-import type { Arithmetic } from "./runtime/manifest.js";
+import type { Arithmetic, Target } from "./runtime/manifest.js";
 import * as operations from "./runtime/operations.js";
 import * as runtimeReference from "./runtime/reference.js";
 import { Tape } from "./runtime/tape.js";
@@ -23,6 +23,9 @@ export interface CompileOptions extends SourceOptions {
   /** Compiles only this kernel, which may be in an included file. */
   readonly kernel?: string;
   readonly arithmetic?: Arithmetic;
+  /** The kind of adapter to schedule for. Without it, the GPU module holds both, and the other files are for `gpu`. */
+  readonly target?: Target;
+  /** Replaces parts of the target's default. */
   readonly schedule?: Partial<Schedule>;
 }
 
@@ -37,6 +40,9 @@ export interface Built {
   readonly stem: string;
   readonly kernels: readonly BuiltKernel[];
   readonly arithmetic: Arithmetic;
+  readonly targets: readonly Target[];
+  readonly schedules: Readonly<Record<Target, Schedule>>;
+  /** That of the passes which both back ends share, and of the reference. The targets agree in all that those use. */
   readonly schedule: Schedule;
 }
 
@@ -44,11 +50,11 @@ export const ARITHMETICS: readonly Arithmetic[] = ["auto", "guarded", "integer",
 
 /** Lowers and optimises. Throws a CompileError with the first error of each kernel. */
 export function build(program: Program, options: CompileOptions = {}): Built {
-  const { arithmetic = "auto" } = options;
-  const schedule = { ...(arithmetic === "integer" ? INTEGER_SCHEDULE : DEFAULT_SCHEDULE), ...options.schedule };
-  const problem = ARITHMETICS.includes(arithmetic)
-    ? scheduleProblem(schedule)
-    : `the arithmetic is one of ${ARITHMETICS.join(", ")}`;
+  const { arithmetic = "auto", target } = options;
+  if (!ARITHMETICS.includes(arithmetic)) refuse("option", `the arithmetic is one of ${ARITHMETICS.join(", ")}`);
+  if (target !== undefined && !TARGETS.includes(target)) refuse("option", `the target is ${TARGETS.join(" or ")}`);
+  const [gpu, software] = TARGETS.map((it) => ({ ...defaultSchedule(it, arithmetic), ...options.schedule }));
+  const [schedule, problem] = [software, scheduleProblem(gpu) ?? scheduleProblem(software)];
   if (problem) refuse("option", problem);
   const errors = new Map<string, Diagnostic>();
   const kernels: BuiltKernel[] = [];
@@ -64,10 +70,15 @@ export function build(program: Program, options: CompileOptions = {}): Built {
   }
   if (errors.size > 0) throw new CompileError(...errors.values());
   const sourceName = program.entry.source.name;
-  return { sourceName, stem: sourceName.replace(/(?<=.)\.(stc|jl)$/is, ""), kernels, arithmetic, schedule };
+  const stem = sourceName.replace(/(?<=.)\.(stc|jl)$/is, "");
+  const targets = target ? [target] : TARGETS;
+  return { sourceName, stem, kernels, arithmetic, targets, schedules: { gpu, software }, schedule };
 }
 
-export function gpuProgram({ sourceName, stem, kernels, arithmetic, schedule }: Built): GpuProgram {
+/** The shaders and manifest that suit a kind of adapter, unless the build was for one target alone. */
+export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
+  const { sourceName, stem, kernels, arithmetic, targets } = built;
+  const schedule = built.schedules[targets.includes(adapter) ? adapter : targets[0]];
   const module = new ShaderModule(arithmetic, schedule.workgroup);
   const shaders = kernels.map(({ graph, kernel }) => new KernelShaders(graph, module, kernel.name));
   const specs = kernels.map(({ graph, optimised }, k) =>

@@ -19,17 +19,17 @@ export async function compile(source: string, options: CompileOptions = {}): Pro
     const built = build(loadProgram(source, options), options);
     const { sourceName, stem, kernels, schedule } = built;
     const ir = kernels.map(({ kernel }) => printKernel(kernel)).join("\n");
-    const program = gpuProgram(built);
+    const programs = built.targets.map((target) => gpuProgram(built, target));
     const plans = kernels.map(({ graph, optimised }) => ({ graph, plan: planForCpu(graph, optimised, schedule) }));
     const files = {
-      [`${stem}.wgsl`]: program.shader,
+      [`${stem}.wgsl`]: programs[0].shader,
       [`${stem}.cpu.ts`]: await cpuModule(sourceName, plans),
       [`${stem}.gpu.ts`]: await gpuModule(
         sourceName,
         kernels.map(({ kernel }) => kernel),
-        program,
+        programs,
       ),
-      [`${stem}.json`]: manifestText(program.manifest),
+      [`${stem}.json`]: manifestText(programs[0].manifest),
     };
     return { files, diagnostics: [], ir };
   } catch (error) {

@@ -21,7 +21,7 @@ const flat = (steps) =>
 const stepsOf = ({ manifest }, kind) => flat(manifest.kernels[0].steps).filter((step) => step.do === kind);
 
 test.each(["residual", "heat"])("the files of %s", async (name) => {
-  const { files, ir } = await example(name, { schedule: { cells: [2, 1] } });
+  const { files, ir } = await example(name, { target: "software", schedule: { cells: [2, 1] } });
   expect(Object.keys(files)).toEqual(["wgsl", "cpu.ts", "gpu.ts", "json"].map((ending) => `${name}.${ending}`));
   await expect(ir).toMatchFileSnapshot(`snapshots/${name}.ir`);
   for (const [file, text] of Object.entries(files)) {
@@ -72,7 +72,8 @@ test("the generated TypeScript passes tsc --strict and deno check, and types its
   const files = Object.assign({}, ...results.map((result) => result.files));
   files["use.ts"] = `
     import { residual } from "./residual.cpu.js";
-    import { load } from "./residual.gpu.js";
+    import { allocate, load } from "./residual.gpu.js";
+    import { load as loadStokes } from "./stokes.gpu.js";
     const H = { data: new Float32Array(4), shape: [2, 2] };
     export const r: Float32Array = residual({ H }).r.data;
     // @ts-expect-error
@@ -82,6 +83,14 @@ test("the generated TypeScript passes tsc --strict and deno check, and types its
       // @ts-expect-error
       await gpu.residual({});
       const [first, spare] = [await gpu.residual({ H }), await gpu.residual({ H })];
+      const encoder = device.createCommandEncoder();
+      gpu.residual.record(encoder, { H: first.r }, { into: { r: allocate(device, "Float32", [2, 2]) } }).release();
+      // @ts-expect-error
+      gpu.residual.record(encoder, { H }, { into: spare });
+      // @ts-expect-error
+      gpu.residual.record(encoder, { H: first.r }, { into: { r: allocate(device, "Int32", [2, 2]) } });
+      // @ts-expect-error
+      (await loadStokes(device)).stokes.record;
       return (await (await gpu.residual({ H: first.r }, { into: { r: spare.r } })).r.read()).data;
     }`;
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);

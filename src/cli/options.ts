@@ -2,7 +2,7 @@
 import { build, type Built, type BuiltKernel, type CompileOptions } from "../build.js";
 import { chooseKernels } from "../lower/kernel.js";
 import { loadProgram } from "../lower/modules.js";
-import type { Arithmetic } from "../runtime/manifest.js";
+import type { Arithmetic, Target } from "../runtime/manifest.js";
 import { CliError, EXIT } from "./errors.js";
 import { readIncluded, readSource } from "./files.js";
 
@@ -12,6 +12,7 @@ export interface SharedOptions {
   readonly fpContract: "on" | "off";
   readonly arithmetic: Arithmetic;
   readonly adapter?: string;
+  readonly target?: Target;
   readonly cells?: string;
   readonly workgroup?: number;
   readonly checkpointMemory?: number;
@@ -28,7 +29,7 @@ export function definesOf({ define = [] }: SharedOptions): Record<string, string
 }
 
 export function compileOptions(path: string, options: SharedOptions): CompileOptions {
-  const { kernel, arithmetic, cells, workgroup, checkpointMemory } = options;
+  const { kernel, arithmetic, target, cells, workgroup, checkpointMemory } = options;
   const schedule = {
     ...(cells !== undefined && { cells: cells.split(/[x×,]/).map(Number) }),
     ...(workgroup !== undefined && { workgroup }),
@@ -41,6 +42,7 @@ export function compileOptions(path: string, options: SharedOptions): CompileOpt
     fpContract: options.fpContract === "on",
     kernel,
     arithmetic,
+    target,
     schedule,
   };
 }

@@ -2,6 +2,7 @@
 import { SUFFIX } from "../ir/operations.js";
 import { BINS } from "../passes/exact-sums.js";
 import argumentsText from "../runtime/arguments.ts?raw";
+import arraysText from "../runtime/arrays.ts?raw";
 import bindText from "../runtime/bind.ts?raw";
 import callText from "../runtime/call.ts?raw";
 import deviceText from "../runtime/device.ts?raw";
@@ -13,11 +14,15 @@ import hostValuesText from "../runtime/host-values.ts?raw";
 import loadText from "../runtime/load.ts?raw";
 import type { Arithmetic } from "../runtime/manifest.js";
 import manifestText from "../runtime/manifest.ts?raw";
+import pipelinesText from "../runtime/pipelines.ts?raw";
+import recordText from "../runtime/record.ts?raw";
 import referenceText from "../runtime/reference.ts?raw";
 import roundingText from "../runtime/rounding.ts?raw";
 import scalarText from "../runtime/scalar.ts?raw";
+import scriptText from "../runtime/script.ts?raw";
 import { PROBES } from "../runtime/self-test.js";
 import selfTestText from "../runtime/self-test.ts?raw";
+import stepsText from "../runtime/steps.ts?raw";
 import submitterText from "../runtime/submitter.ts?raw";
 import tapeText from "../runtime/tape.ts?raw";
 import { Library } from "./link.js";
@@ -36,7 +41,8 @@ export const CPU_LIBRARY = new Library(...SHARED, exactSumText, referenceText);
 
 export const GPU_LIBRARY = new Library(
   ...SHARED,
-  ...[manifestText, deviceText, selfTestText, submitterText, hostValuesText, bindText, callText, loadText],
+  ...[manifestText, deviceText, selfTestText, hostValuesText, bindText, arraysText, pipelinesText, stepsText],
+  ...[submitterText, callText, scriptText, recordText, loadText],
 );
 
 function forType(type: FloatType): string {

@@ -6,6 +6,7 @@ import type { Plan } from "../passes/plan.js";
 import { ELEMENTS } from "../runtime/formats.js";
 import type { GpuProgram } from "../runtime/load.js";
 import type { Manifest } from "../runtime/manifest.js";
+import { isRecordable } from "../runtime/record.js";
 import { CPU_LIBRARY, GPU_LIBRARY } from "./libraries.js";
 import type { Library } from "./link.js";
 import { commentText } from "./names.js";
@@ -119,45 +120,65 @@ function templateLiteral(text: string): string {
   return `\`${text.replace(/[\\`]|\$\{|<\//g, (mark) => (mark === "</" ? "<\\/" : `\\${mark}`))}\``;
 }
 
-export function operationsUsed({ kernels }: Manifest): string[] {
-  return [
-    ...new Set(kernels.flatMap(({ values }) => values.flatMap((value) => ("op" in value ? [value.op] : [])))),
-  ].sort();
+function operationsUsed({ kernels }: Manifest): string[] {
+  return kernels.flatMap(({ values }) => values.flatMap((value) => ("op" in value ? [value.op] : [])));
 }
 
+function kernelMember(kernel: Kernel, recordable: boolean): string {
+  const [[args, results], [deviceArgs]] = ["ArrayInput", "DeviceData"].map((input) =>
+    signature(
+      kernel,
+      (type) => `${input}<"${type}">`,
+      ({ type, shape }) => `${shape.length > 0 ? "DeviceArray" : "DeviceScalar"}<"${type}">`,
+    ),
+  );
+  const type = recordable ? `RecordableKernel<${args}, ${results}, ${deviceArgs}>` : `Kernel<${args}, ${results}>`;
+  return `${documentation(kernel)}${propertyKey(kernel.name, true)}: ${type};`;
+}
+
+/** A second program is the one for software rasterisers. */
 export async function gpuModule(
   sourceName: string,
   kernels: readonly Kernel[],
-  program: Omit<GpuProgram, "operations">,
+  programs: readonly Omit<GpuProgram, "operations">[],
 ): Promise<string> {
-  const members = kernels.map((kernel) => {
-    const [args, results] = signature(
+  const members = kernels.map((kernel, k) =>
+    kernelMember(
       kernel,
-      (type) => `ArrayInput<"${type}">`,
-      ({ type, shape }) => `${shape.length > 0 ? "DeviceArray" : "DeviceScalar"}<"${type}">`,
-    );
-    return `${documentation(kernel)}${propertyKey(kernel.name, true)}: Kernel<${args}, ${results}>;`;
-  });
+      programs.every(({ manifest }) => isRecordable(manifest.kernels[k].steps)),
+    ),
+  );
+  const { selfTestShader } = programs[0];
+  const [main, software] = ["", "SOFTWARE_"].map(
+    (prefix) => `{ manifest: ${prefix}MANIFEST, shader: ${prefix}SHADER }`,
+  );
+  const operations = new Set(programs.flatMap(({ manifest }) => operationsUsed(manifest)).sort());
   const code = `${header(sourceName)}
 
 export type Kernel<Arguments, Outputs> = (args: Arguments, options?: GpuCallOptions<Outputs>) => Promise<Outputs>;
 
+export interface RecordableKernel<Arguments, Outputs, DeviceArguments> extends Kernel<Arguments, Outputs> {
+  /** Puts a call in the application's own encoder, without waiting. */
+  record(encoder: GPUCommandEncoder, args: DeviceArguments, options: RecordOptions<Outputs>): RecordedCall;
+}
+
 export interface Kernels {\n${members.join("\n")}\n}
 
-/** Prepares the kernels for a device${program.selfTestShader ? ", whose arithmetic is tested the first time" : ""}. */
+/** Prepares the kernels for a device${selfTestShader ? ", whose arithmetic is tested the first time" : ""}. */
 export async function load(device: GPUDevice): Promise<Kernels> {
-  const operations = { ${operationsUsed(program.manifest).join(", ")} };
-  const program = { manifest: MANIFEST, shader: SHADER, ${program.selfTestShader ? "selfTestShader: SELF_TEST_SHADER, " : ""}operations };
+  const operations = { ${[...operations].join(", ")} };
+  const scheduled = ${programs.length > 1 ? `targetOf(device) === "software" ? ${software} : ` : ""}${main};
+  const program = { ...scheduled, ${selfTestShader ? "selfTestShader: SELF_TEST_SHADER, " : ""}operations };
   return (await loadProgram(device, program)) as unknown as Kernels;
 }
 
-export { ArgumentError, DeviceError, KernelError, upload, ${kernels.some(hasFloat16) ? FLOAT16_HELPERS.join(", ") : ""} };
-export type { ArrayInput, DeviceArray, DeviceData, DeviceScalar, HostArray, Progress };
+export { allocate, ArgumentError, DeviceError, KernelError, upload, wrap, ${kernels.some(hasFloat16) ? FLOAT16_HELPERS.join(", ") : ""} };
+export type { ArrayInput, DeviceArray, DeviceData, DeviceScalar, HostArray, Progress, RecordedCall };
 `;
-  const data = [
-    `const SHADER = ${templateLiteral(program.shader)};`,
-    ...(program.selfTestShader ? [`const SELF_TEST_SHADER = ${templateLiteral(program.selfTestShader)};`] : []),
-    `const MANIFEST: Manifest = JSON.parse(${templateLiteral(manifestText(program.manifest))});`,
-  ];
+  const data = programs.flatMap(({ shader, manifest }, k) => [
+    `const ${k > 0 ? "SOFTWARE_" : ""}SHADER = ${templateLiteral(shader)};`,
+    `const ${k > 0 ? "SOFTWARE_" : ""}MANIFEST: Manifest = JSON.parse(${templateLiteral(manifestText(manifest))});`,
+  ]);
+  if (selfTestShader) data.push(`const SELF_TEST_SHADER = ${templateLiteral(selfTestShader)};`);
   return withLibrary(`${await formatted(code)}\n${data.join("\n\n")}\n`, GPU_LIBRARY, code);
 }

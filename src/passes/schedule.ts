@@ -1,4 +1,6 @@
 /** The choices that change speed and never a bit. */
+import type { Arithmetic, Target } from "../runtime/manifest.js";
+
 export interface Schedule {
   /** The cells that one thread computes along each axis, at most. */
   readonly cells: readonly number[];
@@ -22,7 +24,9 @@ export interface Schedule {
   readonly checkpointMemory: number;
 }
 
-export const DEFAULT_SCHEDULE: Schedule = {
+export const TARGETS: readonly Target[] = ["gpu", "software"];
+
+const SOFTWARE: Schedule = {
   cells: [4, 4],
   tileCost: 1400,
   march: 32,
@@ -35,8 +39,13 @@ export const DEFAULT_SCHEDULE: Schedule = {
   checkpointMemory: 1024,
 };
 
-/** In integers, a Float32 operation is many instructions. */
-export const INTEGER_SCHEDULE: Schedule = { ...DEFAULT_SCHEDULE, tileCost: 400 };
+const GPU: Schedule = { ...SOFTWARE, cells: [1, 4], workgroup: 128 };
+
+export function defaultSchedule(target: Target, arithmetic: Arithmetic): Schedule {
+  const schedule = target === "gpu" ? GPU : SOFTWARE;
+  // In integers, a Float32 operation is many instructions.
+  return arithmetic === "integer" ? { ...schedule, tileCost: 400 } : schedule;
+}
 
 /** What is wrong with a schedule, if anything. */
 export function scheduleProblem({

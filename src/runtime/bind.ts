@@ -1,12 +1,18 @@
 /** Checks a GPU call's arguments against the manifest, and fixes its sizes and scalars. */
 import { argument, ArgumentError, boolArgument, expectNames, expectShape, hostArray } from "./arguments.js";
 import { elementCount, numberArgument, shapeOf, showShape, sizeFrom, type HostArray } from "./arguments.js";
-import { USAGE, type DeviceData } from "./device.js";
-import { deviceBytes } from "./formats.js";
+import { DeviceError, stateOf, USAGE, type DeviceData } from "./device.js";
+import { deviceBytes, type ScalarType } from "./formats.js";
 import type { HostValues } from "./host-values.js";
-import type { ArrayId, ArraySpec, KernelSpec } from "./manifest.js";
+import type { ArrayId, KernelSpec } from "./manifest.js";
 
-export function deviceData(name: string, value: unknown, { type, shape: { length: rank } }: ArraySpec): DeviceData {
+export function deviceData(
+  device: GPUDevice,
+  name: string,
+  value: unknown,
+  type: ScalarType,
+  rank: number,
+): DeviceData {
   const { buffer, type: given } = Object(value) as DeviceData;
   const shape = shapeOf(name, value, rank);
   if (given !== type) throw new ArgumentError(`\`${name}\` holds ${given} on the device, and the kernel takes ${type}`);
@@ -14,6 +20,7 @@ export function deviceData(name: string, value: unknown, { type, shape: { length
   if ((buffer?.usage & usage) !== usage) {
     throw new ArgumentError(`the buffer of \`${name}\` needs the usages STORAGE and COPY_SRC`);
   }
+  if (stateOf(device).destroyed.has(buffer)) throw new DeviceError(`the buffer of \`${name}\` is destroyed`);
   if (buffer.size < deviceBytes(type, elementCount(name, shape))) {
     throw new ArgumentError(
       `the buffer of \`${name}\` has ${buffer.size} bytes, too few for shape ${showShape(shape)}`,
@@ -24,6 +31,7 @@ export function deviceData(name: string, value: unknown, { type, shape: { length
 
 /** Sets the call's variables in `values`, and returns its arrays. */
 export function bindArguments(
+  device: GPUDevice,
   kernel: KernelSpec,
   args: object,
   values: HostValues,
@@ -37,7 +45,12 @@ export function bindArguments(
   for (const { name, array } of inputs) {
     const [value, spec] = [argument(args, name), kernel.arrays[array]];
     const onDevice = "buffer" in Object(value) && "shape" in Object(value);
-    arrays.set(array, onDevice ? deviceData(name, value, spec) : hostArray(name, value, spec.type, spec.shape.length));
+    arrays.set(
+      array,
+      onDevice
+        ? deviceData(device, name, value, spec.type, spec.shape.length)
+        : hostArray(name, value, spec.type, spec.shape.length),
+    );
   }
   const givenShape = (array: ArrayId): readonly number[] => arrays.get(array)?.shape ?? [];
   for (const { value, array, axis, offset } of kernel.sizes) {
@@ -59,6 +72,7 @@ export function bindArguments(
 
 /** The caller's buffers to write outputs into. `taken` holds the buffers of the inputs. */
 export function bindTargets(
+  device: GPUDevice,
   kernel: KernelSpec,
   into: object,
   values: HostValues,
@@ -70,7 +84,7 @@ export function bindTargets(
     if (!output) throw new ArgumentError(`there is no output \`${name}\``);
     if (value === undefined) continue;
     const spec = kernel.arrays[output.array];
-    const { buffer, shape } = deviceData(`into.${name}`, value, spec);
+    const { buffer, shape } = deviceData(device, `into.${name}`, value, spec.type, spec.shape.length);
     const wanted = spec.shape.map((size) => values.number(size));
     expectShape(`into.${name}`, shape, wanted, "the output's shape");
     if (!(buffer.usage & USAGE.copyTarget)) throw new ArgumentError(`\`into.${name}\` needs the usage COPY_DST`);

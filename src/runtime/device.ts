@@ -1,5 +1,5 @@
 /** Buffers and errors on a GPUDevice. The flags are spelled out because not every host has them as globals. */
-import { ArgumentError, elementCount, hostArray, showShape, type HostArray } from "./arguments.js";
+import { ArgumentError, elementCount, showShape, type HostArray } from "./arguments.js";
 import { deviceBytes, ELEMENTS, valuesOf, type Elements, type ScalarType } from "./formats.js";
 
 export const USAGE = { mapRead: 1, copySource: 4, copyTarget: 8, uniform: 64, storage: 128 } as const;
@@ -36,6 +36,8 @@ export interface DeviceState {
   budget: number;
   /** Results of the self-test, by its shader. */
   readonly reports: Map<string, Promise<unknown>>;
+  /** WebGPU does not tell whether a buffer is destroyed, so those that went through `destroy()` here are noted. */
+  readonly destroyed: WeakSet<GPUBuffer>;
 }
 
 /** Shared by all generated modules in a program, so that a device is tested once. */
@@ -44,15 +46,20 @@ export function stateOf(device: GPUDevice): DeviceState {
   const states = (shared[Symbol.for("stencilc.devices.1")] ??= new WeakMap<GPUDevice, DeviceState>());
   const known = states.get(device);
   if (known) return known;
-  const state: DeviceState = { budget: 2 ** 30, reports: new Map() };
+  const state: DeviceState = { budget: 2 ** 30, reports: new Map(), destroyed: new WeakSet() };
   states.set(device, state);
   void device.lost.then((info) => (state.lost = info.message || info.reason));
   return state;
 }
 
+export function expectAlive(device: GPUDevice): void {
+  const { lost } = stateOf(device);
+  if (lost !== undefined) throw new DeviceError(`the GPU device was lost: ${lost}`);
+}
+
 /** Runs `work`, then waits for its result and for whatever the device has to say about it. */
 export async function watched<T>(device: GPUDevice, work: () => T | Promise<T>): Promise<T> {
-  const state = stateOf(device);
+  stateOf(device);
   device.pushErrorScope("validation");
   device.pushErrorScope("out-of-memory");
   const result = (async () => work())();
@@ -63,7 +70,7 @@ export async function watched<T>(device: GPUDevice, work: () => T | Promise<T>):
   ]);
   // An error scope reports success on a lost device, and `lost` may settle just after a failed read.
   if (outcome.status === "rejected") await new Promise((resolve) => setTimeout(resolve));
-  if (state.lost !== undefined) throw new DeviceError(`the GPU device was lost: ${state.lost}`);
+  expectAlive(device);
   for (const scope of [memory, validation]) {
     if (scope.status === "fulfilled" && scope.value) throw new DeviceError(`the GPU refused: ${scope.value.message}`);
   }
@@ -133,15 +140,9 @@ export function deviceValue(
     if (value.shape.length > 0) return array;
     return value.type === "Bool" ? array.data[0] !== 0 : valuesOf(array.data)[0];
   };
-  return { ...value, read, destroy: () => value.buffer.destroy() };
-}
-
-/** Copies a host array to the device, to pass to many calls or to write results into. */
-export function upload<Type extends ScalarType>(
-  device: GPUDevice,
-  type: Type,
-  array: HostArrayOf<Type>,
-): DeviceArray<Type> {
-  const buffer = uploaded(device, "array", type, hostArray("array", array, type, array.shape.length));
-  return deviceValue(device, { buffer, type, shape: [...array.shape] }) as DeviceArray<Type>;
+  const destroy = (): void => {
+    stateOf(device).destroyed.add(value.buffer);
+    value.buffer.destroy();
+  };
+  return { ...value, read, destroy };
 }

@@ -1,24 +1,29 @@
 /** The scalars that the host computes during one call: sizes, parameters, counters and what follows from them. */
 import { KernelError } from "./arguments.js";
-import type { KernelSpec, ValueId } from "./manifest.js";
+import { DeviceError } from "./device.js";
+import { LOOP_CUT_OFF, type KernelSpec, type ValueId } from "./manifest.js";
 
 export type ScalarValue = number | boolean;
 
 /** The functions of operations.ts that a manifest names. */
 export type Operations = object;
 
+/** For each value of a kernel, the operations that take it, which a change of it makes stale. */
+export const valueUsers = new WeakMap<KernelSpec, ValueId[][]>();
+
 export class HostValues {
   private readonly kernel: KernelSpec;
   private readonly operations: Operations;
   private readonly known: (ScalarValue | undefined)[];
-  /** For each value, the operations that take it, which a change of it makes stale. */
   private readonly users: ValueId[][];
 
   constructor(kernel: KernelSpec, operations: Operations) {
     this.kernel = kernel;
     this.operations = operations;
     this.known = kernel.values.map((value) => ("constant" in value ? value.constant : undefined));
-    this.users = kernel.values.map(() => []);
+    this.users = valueUsers.get(kernel) ?? kernel.values.map(() => []);
+    if (valueUsers.has(kernel)) return;
+    valueUsers.set(kernel, this.users);
     kernel.values.forEach((value, id) => "op" in value && value.args.forEach((arg) => this.users[arg].push(id)));
   }
 
@@ -49,8 +54,11 @@ export class HostValues {
     this.known[id] = value;
   }
 
-  failure(number: number): KernelError {
-    const { place, message } = this.kernel.failures[number - 1];
-    return new KernelError(place, message.map((part) => (typeof part === "string" ? part : this.get(part))).join(""));
+  /** Throws the failure that a check or a shader's status names, if any. */
+  expectSuccess(status: number): void {
+    if (status === 0) return;
+    if (status === LOOP_CUT_OFF) throw new DeviceError("this GPU driver cut off a long loop inside a cell");
+    const { place, message } = this.kernel.failures[status - 1];
+    throw new KernelError(place, message.map((part) => (typeof part === "string" ? part : this.get(part))).join(""));
   }
 }

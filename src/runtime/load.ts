@@ -1,10 +1,11 @@
 /** Turns a manifest and its shader into functions. */
-import { KernelCall, type GpuCallOptions } from "./call.js";
+import { callKernel, type GpuCallOptions } from "./call.js";
 import { watched, type DeviceData } from "./device.js";
 import type { Operations } from "./host-values.js";
-import type { DispatchStep, Manifest } from "./manifest.js";
+import type { Manifest, Target } from "./manifest.js";
+import { lazyPipelines } from "./pipelines.js";
+import { isRecordable, Recorder } from "./record.js";
 import { safeOverrides } from "./self-test.js";
-import type { Pipeline } from "./submitter.js";
 
 export interface GpuProgram {
   readonly manifest: Manifest;
@@ -14,7 +15,10 @@ export interface GpuProgram {
   readonly operations: Operations;
 }
 
-export type GpuKernel = (args: object, options?: GpuCallOptions) => Promise<Record<string, DeviceData>>;
+export interface GpuKernel {
+  (args: object, options?: GpuCallOptions): Promise<Record<string, DeviceData>>;
+  record?: Recorder["record"];
+}
 
 export async function loadProgram(device: GPUDevice, program: GpuProgram): Promise<Record<string, GpuKernel>> {
   const { manifest, shader, selfTestShader, operations } = program;
@@ -26,30 +30,18 @@ export async function loadProgram(device: GPUDevice, program: GpuProgram): Promi
   );
   const module = await watched(device, () => device.createShaderModule({ label: manifest.shader, code }));
 
-  // Drivers compile slowly, and a call on a small or empty array needs only some of the entry points.
-  const pipelines = new Map<string, Pipeline>();
-  const pipelineFor = ({ entryPoint, bindings }: DispatchStep): Pipeline => {
-    const known = pipelines.get(entryPoint);
-    if (known) return known;
-    const visibility = 4;
-    const entries = bindings.map(({ binding, access }): GPUBindGroupLayoutEntry => {
-      return { binding, visibility, buffer: { type: access === "read" ? "read-only-storage" : "storage" } };
-    });
-    entries.push({ binding: 0, visibility, buffer: { type: "uniform", hasDynamicOffset: true } });
-    const layout = device.createBindGroupLayout({ entries });
-    const pipeline = device.createComputePipeline({
-      label: entryPoint,
-      layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
-      compute: { module, entryPoint, constants },
-    });
-    const made = { pipeline, layout };
-    pipelines.set(entryPoint, made);
-    return made;
-  };
-
-  const kernels = manifest.kernels.map((kernel): [string, GpuKernel] => [
-    kernel.name,
-    (args, options = {}) => new KernelCall(device, kernel, operations, pipelineFor, options).run(args),
-  ]);
+  const pipelineFor = lazyPipelines(device, module, constants);
+  const kernels = manifest.kernels.map((kernel): [string, GpuKernel] => {
+    const loaded = { device, kernel, operations, pipelineFor };
+    const call: GpuKernel = (args, options = {}) => callKernel(loaded, args, options);
+    const recorder = new Recorder(loaded);
+    if (isRecordable(kernel.steps)) call.record = (encoder, args, options) => recorder.record(encoder, args, options);
+    return [kernel.name, call];
+  });
   return Object.fromEntries(kernels);
+}
+
+/** Which default schedule suits a device: that for graphics cards, or that for rasterisers that run on the CPU. */
+export function targetOf({ adapterInfo }: GPUDevice): Target {
+  return (adapterInfo as { isFallbackAdapter?: boolean } | undefined)?.isFallbackAdapter ? "software" : "gpu";
 }

@@ -98,6 +98,8 @@ export interface KernelSpec {
 
 export type Arithmetic = "auto" | "guarded" | "integer" | "relaxed";
 
+export type Target = "gpu" | "software";
+
 export interface Manifest {
   readonly format: "stencilc-manifest";
   readonly version: 1;

@@ -1,44 +1,40 @@
 /** Gathers one call's dispatches and copies into submissions that are long enough to pay and too short for a watchdog. */
-import { mappedCopy, readbackBuffer, stateOf, storageBuffer, USAGE } from "./device.js";
-import type { BindingSpec } from "./manifest.js";
-
-export interface Pipeline {
-  readonly pipeline: GPUComputePipeline;
-  readonly layout: GPUBindGroupLayout;
-}
+import { reportProgress, type CallOptions, type Progress } from "./arguments.js";
+import { mappedCopy, readbackBuffer, stateOf, storageBuffer } from "./device.js";
+import type { HostValues } from "./host-values.js";
+import type { DispatchStep } from "./manifest.js";
+import { Bindings, UniformBlocks, type LoadedKernel } from "./pipelines.js";
+import type { Commands, Running } from "./steps.js";
 
 export const SUBMISSION = { dispatches: 512, uniformBlocks: 128, workgroups: 65535, milliseconds: 100 } as const;
 
-export class Submitter {
+export class Submitter implements Commands {
+  private readonly loaded: LoadedKernel;
   private readonly device: GPUDevice;
-  private readonly owned: GPUBuffer[] = [];
-  /** A uniform block for each different set of values in a submission, `stride` words apart. */
-  private readonly blocks: Uint32Array<ArrayBuffer>;
-  private readonly stride: number;
-  private readonly blockBytes: number;
-  private readonly uniforms: GPUBuffer;
-  private readonly groups = new Map<Pipeline, Map<string, GPUBindGroup>>();
-  private readonly ids = new Map<GPUBuffer, number>();
+  private readonly values: HostValues;
+  private readonly options: CallOptions;
+  /** Every buffer that the call made and has not handed to the caller. */
+  private readonly owned = new Set<GPUBuffer>();
+  private readonly blocks: UniformBlocks;
+  private bindings?: Bindings;
   private status?: GPUBuffer;
   private readback?: GPUBuffer;
   private encoder?: GPUCommandEncoder;
   private pass?: GPUComputePassEncoder;
-  private used = { blocks: 0, dispatches: 0, work: 0 };
+  private used = { dispatches: 0, work: 0 };
 
-  constructor(device: GPUDevice, uniformWords: number) {
-    this.device = device;
-    this.blockBytes = 16 * Math.ceil(uniformWords / 4);
-    this.stride = 64 * Math.ceil(uniformWords / 64);
-    this.blocks = new Uint32Array(this.stride * SUBMISSION.uniformBlocks);
-    const usage = USAGE.uniform | USAGE.copyTarget;
-    this.uniforms = this.own(device.createBuffer({ label: "uniforms", size: this.blocks.byteLength, usage }));
+  constructor(loaded: LoadedKernel, values: HostValues, options: CallOptions) {
+    this.loaded = loaded;
+    this.device = loaded.device;
+    this.values = values;
+    this.options = options;
+    this.blocks = new UniformBlocks(loaded.kernel);
   }
 
-  /** Whether the submission should go before more is added. */
   get full(): boolean {
-    const { blocks, dispatches, work } = this.used;
+    const [{ dispatches, work }, { words, stride }] = [this.used, this.blocks];
     const spent = work >= stateOf(this.device).budget;
-    return spent || blocks === SUBMISSION.uniformBlocks || dispatches >= SUBMISSION.dispatches;
+    return spent || words.length === stride * SUBMISSION.uniformBlocks || dispatches >= SUBMISSION.dispatches;
   }
 
   /** Whether any shader so far could have failed. */
@@ -46,30 +42,23 @@ export class Submitter {
     return this.status !== undefined;
   }
 
-  /** How many workgroups of this much work one dispatch may have. */
   capacity(work: number): number {
     return Math.min(SUBMISSION.workgroups, Math.max(64, Math.floor(stateOf(this.device).budget / work)));
   }
 
   statusBuffer(): GPUBuffer {
-    return (this.status ??= this.own(storageBuffer(this.device, "status", 4)));
+    return (this.status ??= this.newBuffer("status", 4));
   }
 
-  dispatch(
-    pipeline: Pipeline,
-    bindings: readonly BindingSpec[],
-    buffers: readonly GPUBuffer[],
-    words: readonly number[],
-    workgroups: number,
-    work: number,
-  ): void {
-    const last = this.stride * (this.used.blocks - 1);
-    if (last < 0 || words.some((word, k) => word !== this.blocks[last + k])) {
-      this.blocks.set(words, this.stride * this.used.blocks++);
-    }
+  newBuffer(label: string, bytes: number): GPUBuffer {
+    return this.own(storageBuffer(this.device, label, bytes));
+  }
+
+  dispatch(step: DispatchStep, buffers: readonly GPUBuffer[], words: number[], workgroups: number, work: number): void {
+    this.bindings ??= new Bindings(this.loaded, this.blocks, SUBMISSION.uniformBlocks);
     this.pass ??= this.commands().beginComputePass();
-    this.pass.setPipeline(pipeline.pipeline);
-    this.pass.setBindGroup(0, this.bindGroup(pipeline, bindings, buffers), [4 * this.stride * (this.used.blocks - 1)]);
+    this.pass.setPipeline(this.loaded.pipelineFor(step).pipeline);
+    this.pass.setBindGroup(0, this.bindings.group(step, buffers), [this.blocks.add(words)]);
     this.pass.dispatchWorkgroups(workgroups);
     this.used.dispatches++;
     this.used.work += workgroups * work;
@@ -85,33 +74,42 @@ export class Submitter {
   submit(): void {
     this.endPass();
     if (!this.encoder) return;
-    this.device.queue.writeBuffer(this.uniforms, 0, this.blocks, 0, this.stride * this.used.blocks);
+    this.bindings?.write(this.blocks);
     this.device.queue.submit([this.encoder.finish()]);
     this.encoder = undefined;
-    this.used = { blocks: 0, dispatches: 0, work: 0 };
+    this.blocks.words = [];
+    this.used = { dispatches: 0, work: 0 };
   }
 
-  /** Submits and waits. The result holds the status, and from its third word on the first `bytes` of `scalar`. */
-  async synchronise(scalar?: GPUBuffer, bytes: number = 4): Promise<ArrayBuffer> {
+  /** It also ends a call that was aborted. */
+  *synchronise(progress?: Progress, scalar?: GPUBuffer, bytes: number = 4): Running<ArrayBuffer> {
     const [state, { work }, started] = [stateOf(this.device), this.used, Date.now()];
     this.readback ??= this.own(readbackBuffer(this.device, 16));
     this.copy(this.statusBuffer(), this.readback, 4);
     if (scalar) this.copy(scalar, this.readback, bytes, 8);
     this.submit();
-    const words = await mappedCopy(this.readback);
+    const words = (yield mappedCopy(this.readback)) as ArrayBuffer;
     const pace = SUBMISSION.milliseconds / Math.max(1, Date.now() - started);
     if (work >= state.budget / 2) state.budget = Math.max(2 ** 24, state.budget * Math.min(2, Math.max(0.5, pace)));
+    this.values.expectSuccess(new Uint32Array(words)[0]);
+    reportProgress(this.options, progress);
     return words;
+  }
+
+  own(buffer: GPUBuffer): GPUBuffer {
+    this.owned.add(buffer);
+    return buffer;
+  }
+
+  handOver(buffer: GPUBuffer): GPUBuffer {
+    this.owned.delete(buffer);
+    return buffer;
   }
 
   destroy(): void {
     this.endPass();
+    this.bindings?.uniforms.destroy();
     for (const buffer of this.owned) buffer.destroy();
-  }
-
-  private own(buffer: GPUBuffer): GPUBuffer {
-    this.owned.push(buffer);
-    return buffer;
   }
 
   private commands(): GPUCommandEncoder {
@@ -121,22 +119,5 @@ export class Submitter {
   private endPass(): void {
     this.pass?.end();
     this.pass = undefined;
-  }
-
-  private bindGroup(pipeline: Pipeline, bindings: readonly BindingSpec[], buffers: readonly GPUBuffer[]): GPUBindGroup {
-    for (const buffer of buffers) if (!this.ids.has(buffer)) this.ids.set(buffer, this.ids.size);
-    const key = buffers.map((buffer) => this.ids.get(buffer)).join();
-    const groups = this.groups.get(pipeline) ?? new Map<string, GPUBindGroup>();
-    const group =
-      groups.get(key) ??
-      this.device.createBindGroup({
-        layout: pipeline.layout,
-        entries: [
-          { binding: 0, resource: { buffer: this.uniforms, size: this.blockBytes } },
-          ...bindings.map(({ binding }, k) => ({ binding, resource: { buffer: buffers[k] } })),
-        ],
-      });
-    this.groups.set(pipeline, groups.set(key, group));
-    return group;
   }
 }

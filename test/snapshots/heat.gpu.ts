@@ -2,11 +2,16 @@
 
 export type Kernel<Arguments, Outputs> = (args: Arguments, options?: GpuCallOptions<Outputs>) => Promise<Outputs>;
 
+export interface RecordableKernel<Arguments, Outputs, DeviceArguments> extends Kernel<Arguments, Outputs> {
+  /** Puts a call in the application's own encoder, without waiting. */
+  record(encoder: GPUCommandEncoder, args: DeviceArguments, options: RecordOptions<Outputs>): RecordedCall;
+}
+
 export interface Kernels {
   /**
    * Explicit heat diffusion with the edges held fixed. κ is diffusivity × Δt / Δx², and is stable up to 0.25.
    */
-  heat: Kernel<
+  heat: RecordableKernel<
     {
       /** nx × ny */
       T: ArrayInput<"Float32">;
@@ -16,6 +21,12 @@ export interface Kernels {
     {
       /** nx × ny */
       T: DeviceArray<"Float32">;
+    },
+    {
+      /** nx × ny */
+      T: DeviceData<"Float32">;
+      κ?: number;
+      steps?: number;
     }
   >;
 }
@@ -23,9 +34,10 @@ export interface Kernels {
 /** Prepares the kernels for a device, whose arithmetic is tested the first time. */
 export async function load(device: GPUDevice): Promise<Kernels> {
   const operations = { add_i32, div_i32, fld_i32, frombits_u32, lt_i32, max_i32, mul_i32, sub_i32 };
-  const program = { manifest: MANIFEST, shader: SHADER, selfTestShader: SELF_TEST_SHADER, operations };
+  const scheduled = { manifest: MANIFEST, shader: SHADER };
+  const program = { ...scheduled, selfTestShader: SELF_TEST_SHADER, operations };
   return (await loadProgram(device, program)) as unknown as Kernels;
 }
 
-export { ArgumentError, DeviceError, KernelError, upload };
-export type { ArrayInput, DeviceArray, DeviceData, DeviceScalar, HostArray, Progress };
+export { allocate, ArgumentError, DeviceError, KernelError, upload, wrap };
+export type { ArrayInput, DeviceArray, DeviceData, DeviceScalar, HostArray, Progress, RecordedCall };

@@ -2,11 +2,16 @@
 
 export type Kernel<Arguments, Outputs> = (args: Arguments, options?: GpuCallOptions<Outputs>) => Promise<Outputs>;
 
+export interface RecordableKernel<Arguments, Outputs, DeviceArguments> extends Kernel<Arguments, Outputs> {
+  /** Puts a call in the application's own encoder, without waiting. */
+  record(encoder: GPUCommandEncoder, args: DeviceArguments, options: RecordOptions<Outputs>): RecordedCall;
+}
+
 export interface Kernels {
   /**
    * The residual of the ice thickness H. Cells past the edge repeat the edge.
    */
-  residual: Kernel<
+  residual: RecordableKernel<
     {
       /** nx × ny */
       H: ArrayInput<"Float32">;
@@ -14,6 +19,10 @@ export interface Kernels {
     {
       /** nx × ny */
       r: DeviceArray<"Float32">;
+    },
+    {
+      /** nx × ny */
+      H: DeviceData<"Float32">;
     }
   >;
 }
@@ -21,9 +30,10 @@ export interface Kernels {
 /** Prepares the kernels for a device, whose arithmetic is tested the first time. */
 export async function load(device: GPUDevice): Promise<Kernels> {
   const operations = { add_i32, div_i32, fld_i32, max_i32, mul_i32, sub_i32 };
-  const program = { manifest: MANIFEST, shader: SHADER, selfTestShader: SELF_TEST_SHADER, operations };
+  const scheduled = { manifest: MANIFEST, shader: SHADER };
+  const program = { ...scheduled, selfTestShader: SELF_TEST_SHADER, operations };
   return (await loadProgram(device, program)) as unknown as Kernels;
 }
 
-export { ArgumentError, DeviceError, KernelError, upload };
-export type { ArrayInput, DeviceArray, DeviceData, DeviceScalar, HostArray, Progress };
+export { allocate, ArgumentError, DeviceError, KernelError, upload, wrap };
+export type { ArrayInput, DeviceArray, DeviceData, DeviceScalar, HostArray, Progress, RecordedCall };

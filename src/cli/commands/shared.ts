@@ -26,8 +26,9 @@ export function withSharedOptions(command: Command): Command {
         .choices(["auto", "guarded", "integer", "relaxed"])
         .default("auto"),
     )
-    .option("--cells <XxY>", "cells that one GPU thread computes (default: 4x4)")
-    .option("--workgroup <threads>", "threads in a workgroup (default: 64)", wholeNumber(1))
+    .addOption(new Option("--target <kind>", "schedule for this kind of adapter alone").choices(["gpu", "software"]))
+    .option("--cells <XxY>", "cells that one GPU thread computes")
+    .option("--workgroup <threads>", "threads in a workgroup", wholeNumber(1))
     .option(
       "--checkpoint-memory <MiB>",
       "for each loop that a derivative takes backward (default: 1024)",
