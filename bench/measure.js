@@ -16,12 +16,13 @@ export async function modulesOf(source, options) {
   return { cpu: await load(files["main.cpu.ts"]), gpu: await load(files["main.gpu.ts"]) };
 }
 
-export function noise(nx, ny = nx) {
+export function noise(nx, ny = nx, ...more) {
+  const shape = [nx, ny, ...more];
   let state = 1;
-  const data = new Float32Array(nx * ny).map(
+  const data = new Float32Array(shape.reduce((a, b) => a * b)).map(
     () => 1 + (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32,
   );
-  return { data, shape: [nx, ny] };
+  return { data, shape };
 }
 
 /** The median milliseconds of each function. They take turns, after one round to warm up. */

@@ -18,6 +18,7 @@ import type { Arithmetic, Target } from "./runtime/manifest.js";
 import * as operations from "./runtime/operations.js";
 import * as runtimeReference from "./runtime/reference.js";
 import { Tape } from "./runtime/tape.js";
+import { expectTuning, tunedFields, type Tuning } from "./tuning.js";
 
 export interface CompileOptions extends SourceOptions {
   /** Compiles only this kernel, which may be in an included file. */
@@ -27,11 +28,14 @@ export interface CompileOptions extends SourceOptions {
   readonly target?: Target;
   /** Replaces parts of the target's default. */
   readonly schedule?: Partial<Schedule>;
+  /** The contents of a schedule file. `schedule` wins over it. */
+  readonly tuning?: Tuning;
 }
 
 export interface BuiltKernel extends Lowered {
   /** `kernel` after the passes that both back ends share. */
   readonly optimised: Kernel;
+  readonly schedules: Readonly<Record<Target, Schedule>>;
 }
 
 export interface Built {
@@ -41,8 +45,7 @@ export interface Built {
   readonly kernels: readonly BuiltKernel[];
   readonly arithmetic: Arithmetic;
   readonly targets: readonly Target[];
-  readonly schedules: Readonly<Record<Target, Schedule>>;
-  /** That of the passes which both back ends share, and of the reference. The targets agree in all that those use. */
+  /** That of the reference and of `optimised`, which no tuning changes. */
   readonly schedule: Schedule;
 }
 
@@ -53,15 +56,25 @@ export function build(program: Program, options: CompileOptions = {}): Built {
   const { arithmetic = "auto", target } = options;
   if (!ARITHMETICS.includes(arithmetic)) refuse("option", `the arithmetic is one of ${ARITHMETICS.join(", ")}`);
   if (target !== undefined && !TARGETS.includes(target)) refuse("option", `the target is ${TARGETS.join(" or ")}`);
-  const [gpu, software] = TARGETS.map((it) => ({ ...defaultSchedule(it, arithmetic), ...options.schedule }));
-  const [schedule, problem] = [software, scheduleProblem(gpu) ?? scheduleProblem(software)];
-  if (problem) refuse("option", problem);
+  const tuning = options.tuning === undefined ? undefined : expectTuning(options.tuning);
+  const asked = Object.fromEntries(Object.entries(options.schedule ?? {}).filter(([, value]) => value !== undefined));
+  const scheduleFor = (kind: Target, tuned: Partial<Schedule> = {}): Schedule => {
+    const whole = { ...defaultSchedule(kind, arithmetic), ...tuned, ...asked };
+    const problem = scheduleProblem(whole);
+    return problem ? refuse("option", problem) : whole;
+  };
+  const schedule = scheduleFor("software");
   const errors = new Map<string, Diagnostic>();
   const kernels: BuiltKernel[] = [];
   for (const definition of chooseKernels(program, options.kernel)) {
     try {
       const lowered = lowerKernel(program, definition);
-      kernels.push({ ...lowered, optimised: optimise(lowered.graph, lowered.kernel, schedule) });
+      const [gpu, software] = TARGETS.map((it) => scheduleFor(it, tunedFields(tuning, lowered.kernel.name, it)));
+      kernels.push({
+        ...lowered,
+        schedules: { gpu, software },
+        optimised: optimise(lowered.graph, lowered.kernel, schedule),
+      });
     } catch (error) {
       if (!(error instanceof CompileError)) throw error;
       for (const found of error.diagnostics) errors.set(JSON.stringify([found.message, found.location]), found);
@@ -72,18 +85,21 @@ export function build(program: Program, options: CompileOptions = {}): Built {
   const sourceName = program.entry.source.name;
   const stem = sourceName.replace(/(?<=.)\.(stc|jl)$/is, "");
   const targets = target ? [target] : TARGETS;
-  return { sourceName, stem, kernels, arithmetic, targets, schedules: { gpu, software }, schedule };
+  return { sourceName, stem, kernels, arithmetic, targets, schedule };
 }
 
 /** The shaders and manifest that suit a kind of adapter, unless the build was for one target alone. */
 export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
   const { sourceName, stem, kernels, arithmetic, targets } = built;
-  const schedule = built.schedules[targets.includes(adapter) ? adapter : targets[0]];
-  const module = new ShaderModule(arithmetic, schedule.workgroup);
-  const shaders = kernels.map(({ graph, kernel }) => new KernelShaders(graph, module, kernel.name));
-  const specs = kernels.map(({ graph, optimised }, k) =>
-    describeKernel(graph, planForGpu(graph, optimised, schedule), shaders[k], schedule),
+  const target = targets.includes(adapter) ? adapter : targets[0];
+  const module = new ShaderModule(arithmetic);
+  const shaders = kernels.map(
+    ({ graph, kernel, schedules }) => new KernelShaders(graph, module, kernel.name, schedules[target].workgroup),
   );
+  const specs = kernels.map(({ graph, kernel, optimised, schedules: { [target]: schedule } }, k) => {
+    const fused = schedule.recompute === built.schedule.recompute ? optimised : optimise(graph, kernel, schedule);
+    return describeKernel(graph, planForGpu(graph, fused, schedule), shaders[k], schedule);
+  });
   const { text, overrides } = module.finish(header(sourceName), shaders);
   return {
     manifest: {

@@ -21,15 +21,16 @@ export async function compile(source: string, options: CompileOptions = {}): Pro
     const ir = kernels.map(({ kernel }) => printKernel(kernel)).join("\n");
     const programs = built.targets.map((target) => gpuProgram(built, target));
     const plans = kernels.map(({ graph, optimised }) => ({ graph, plan: planForCpu(graph, optimised, schedule) }));
+    const { shader, manifest } = programs[Math.max(0, built.targets.indexOf(options.tuning?.target ?? "gpu"))];
     const files = {
-      [`${stem}.wgsl`]: programs[0].shader,
+      [`${stem}.wgsl`]: shader,
       [`${stem}.cpu.ts`]: await cpuModule(sourceName, plans),
       [`${stem}.gpu.ts`]: await gpuModule(
         sourceName,
         kernels.map(({ kernel }) => kernel),
         programs,
       ),
-      [`${stem}.json`]: manifestText(programs[0].manifest),
+      [`${stem}.json`]: manifestText(manifest),
     };
     return { files, diagnostics: [], ir };
   } catch (error) {

@@ -115,7 +115,9 @@ test.each([":clamp", ":wrap", ":mirror", "0"])(
       "st3x3(H, i, j)",
       `st3x3(H, i, j; boundary = ${boundary})`,
     );
-    const interior = /_interior\([^]*?let j = .*([^]*?)\n}/.exec((await compiled(source)).file(".wgsl"))[1];
+    const interior = /_interior\([^]*?let j = .*([^]*?)\n}/.exec(
+      (await compiled(source, { schedule: { cells: [4, 4] } })).file(".wgsl"),
+    )[1];
     expect(interior).not.toMatch(/\b(min|max|select|mod1?_i32|if)\b/);
     // A 4×4 tile has 6×6 loads and 2·4·5 faces.
     expect([/\bH\[/g, /sqrt_f32/g].map((pattern) => interior.match(pattern).length)).toEqual([36, 40]);

@@ -5,12 +5,33 @@ import { loadProgram } from "../src/lower/modules.js";
 import { elementsOf } from "../src/runtime/formats.js";
 import { compiled, mismatch, STACKS } from "./support/harness.js";
 import { randomProgram } from "./support/programs.js";
+import { fieldShapes, randomSchedule, randomSolver } from "./support/solvers.js";
 
 /** Between them, they turn every strategy on and off. */
 const SCHEDULES = [
-  {},
-  { cells: [1], interior: false, recompute: -1, workgroup: 256, block: 2, chunk: 3 },
-  { cells: [2, 3], recompute: 2000, march: 3, workgroup: 7, block: 8, chunk: 16, bindings: 6 },
+  { cells: [4, 2] },
+  {
+    cells: [1],
+    interior: false,
+    vectors: "none",
+    merge: false,
+    steps: 1,
+    recompute: -1,
+    workgroup: 256,
+    block: 2,
+    chunk: 3,
+  },
+  {
+    cells: [2, 3],
+    recompute: 2000,
+    march: 3,
+    workgroup: 6,
+    rows: 2,
+    workgroupMemory: true,
+    block: 8,
+    chunk: 16,
+    bindings: 6,
+  },
 ];
 
 const SHAPES = [
@@ -20,13 +41,14 @@ const SHAPES = [
   [19, 3],
   [7, 1],
   [12, 10],
+  [16, 12],
   [3, 2],
   [0, 4],
 ];
 
 function argumentsFor(seed, call, Float) {
   const random = randomSource(1000 * seed + call);
-  const shape = SHAPES[call === 0 ? 0 : Math.floor(random() * SHAPES.length)];
+  const shape = SHAPES[call < 2 ? 6 * call : Math.floor(random() * SHAPES.length)];
   const array = (type, sizes) => {
     const drawn = Array.from({ length: sizes.reduce((a, b) => a * b) }, () => drawElement(random, type, call % 4));
     return { data: elementsOf(type, drawn), shape: sizes };
@@ -62,6 +84,24 @@ test.each(seeds)("program %i agrees between interpreter, reference and GPU under
   const stacks = SCHEDULES.map((_, k) => STACKS[(seed + k) % STACKS.length]);
   const replies = await Promise.all(kernels.map((kernel, k) => kernel.gpuCalls(stacks[k], calls)));
   replies.forEach(({ outcomes }, k) => agree(outcomes, `${stacks[k].name} under schedule ${k}`));
+});
+
+test.each(seeds)("solver %i has the interpreter's bits under a random schedule", async (seed) => {
+  const [source, schedule, random] = [randomSolver(seed), randomSchedule(seed), randomSource(seed)];
+  const calls = [
+    [20, 12, 4],
+    [13, 14, 3],
+    [4, 3, 2],
+  ].map(([nx, ny, steps]) => {
+    const field = (shape) => ({ data: new Float32Array(shape[0] * shape[1]).map(() => random() - 0.5), shape });
+    return { ...Object.fromEntries(fieldShapes(nx, ny).map(([name, shape]) => [name, field(shape)])), s: 0.3, steps };
+  });
+  const kernel = await compiled(source, { schedule });
+  const expected = calls.map(kernel.interpret);
+  const faults = [calls.map(kernel.cpu), (await kernel.gpuCalls(STACKS[seed % 3], calls)).outcomes].flatMap(
+    (outcomes) => outcomes.map((outcome, call) => expected[call].error ?? mismatch(outcome, expected[call])),
+  );
+  expect(faults.join(""), `${source}\n${JSON.stringify(schedule)}`).toBe("");
 });
 
 test.each(seeds.slice(0, Math.ceil(seeds.length / 4)))(

@@ -3,7 +3,8 @@ import { build, type Built, type BuiltKernel, type CompileOptions } from "../bui
 import { chooseKernels } from "../lower/kernel.js";
 import { loadProgram } from "../lower/modules.js";
 import type { Arithmetic, Target } from "../runtime/manifest.js";
-import { CliError, EXIT } from "./errors.js";
+import { expectTuning, type Tuning } from "../tuning.js";
+import { CliError, EXIT, reasonOf } from "./errors.js";
 import { readIncluded, readSource } from "./files.js";
 
 export interface SharedOptions {
@@ -14,7 +15,8 @@ export interface SharedOptions {
   readonly adapter?: string;
   readonly target?: Target;
   readonly cells?: string;
-  readonly workgroup?: number;
+  readonly workgroup?: string;
+  readonly schedule?: string;
   readonly checkpointMemory?: number;
   readonly json?: boolean;
 }
@@ -28,11 +30,28 @@ export function definesOf({ define = [] }: SharedOptions): Record<string, string
   return Object.fromEntries(entries);
 }
 
+function sizesOf(text: string): number[] {
+  return text.split(/[x×,]/i).map(Number);
+}
+
+export function readTuning(path: string): Tuning {
+  const text = readSource(path);
+  let data: unknown;
+  try {
+    data = JSON.parse(text.trim());
+  } catch (error) {
+    throw new CliError(EXIT.usage, `cannot use ${path}: it is not JSON in UTF-8 (${reasonOf(error)})`);
+  }
+  return expectTuning(data, path);
+}
+
 export function compileOptions(path: string, options: SharedOptions): CompileOptions {
   const { kernel, arithmetic, target, cells, workgroup, checkpointMemory } = options;
+  const [across, rows = 1, ...more] = sizesOf(workgroup ?? "");
+  if (more.length > 0) throw new CliError(EXIT.usage, "a workgroup is given as THREADS or as XxY");
   const schedule = {
-    ...(cells !== undefined && { cells: cells.split(/[x×,]/).map(Number) }),
-    ...(workgroup !== undefined && { workgroup }),
+    ...(cells !== undefined && { cells: sizesOf(cells) }),
+    ...(workgroup !== undefined && { workgroup: across * rows, rows }),
     ...(checkpointMemory !== undefined && { checkpointMemory }),
   };
   return {
@@ -44,6 +63,7 @@ export function compileOptions(path: string, options: SharedOptions): CompileOpt
     arithmetic,
     target,
     schedule,
+    tuning: options.schedule === undefined ? undefined : readTuning(options.schedule),
   };
 }
 

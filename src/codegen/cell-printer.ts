@@ -3,6 +3,8 @@ import { lineOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
 import { Interpreter } from "../ir/interpret.js";
 import {
+  cellNodes,
+  isArray,
   isInCell,
   reachable,
   type ArrayNode,
@@ -12,7 +14,7 @@ import {
   type Operation,
 } from "../ir/nodes.js";
 import type { Scalar, ScalarType } from "../ir/nodes.js";
-import type { Stage } from "../passes/plan.js";
+import { isInPlace, type Stage } from "../passes/plan.js";
 import { isFloatType, type FloatType } from "../runtime/formats.js";
 import { printLoop, printScan, printTally, printTree } from "./loops.js";
 import { commentText, type Namer } from "./names.js";
@@ -48,6 +50,11 @@ export interface Syntax extends ScalarSyntax {
   /** Whether the host computes an operation, which then has a name like a parameter. */
   isOuter?(node: Operation): boolean;
   element(array: ArrayNode, indices: readonly Scalar[]): Access;
+  /** For a store with lanes: the vector that starts at an element, and the statement that sets it. */
+  readonly vectors?: {
+    at(array: ArrayNode, indices: readonly Scalar[]): Access;
+    store(type: ScalarType, vector: string, values: readonly string[]): string;
+  };
 }
 
 /** A longer expression gets a name even if it is used once. */
@@ -174,19 +181,34 @@ export class CellPrinter {
 
   /** Sets variables all at once. */
   assign(names: readonly string[], values: readonly Scalar[]): void {
-    const texts = values.map((value, k) =>
-      values.length > 1 ? this.snapshot(value, `next_${names[k]}`) : bare(this.text(value)),
-    );
+    const texts = values.map((value, k) => {
+      const text = bare(this.text(value));
+      const isSettled = values.length === 1 || (/^[\p{L}\w]+$/u.test(text) && !names.slice(0, k).includes(text));
+      return isSettled ? text : this.snapshot(value, `next_${names[k]}`);
+    });
     this.add(...names.map((name, k) => `${name} = ${texts[k]};`));
   }
 
   /** A stage's stores and scan. All that it reads is loaded before anything is written. */
-  stage({ stores, scan }: Stage): void {
-    const pending = stores.map(({ array, indices, value, when }) => {
-      const text =
-        stores.length > 1 && array.kind === "update" ? this.snapshot(value, array.name) : bare(this.text(value));
-      const store = this.syntax.store(array.type, this.element(array, indices), text);
-      return when.kind === "constant" && when.value ? store : `if (${bare(this.text(when))}) { ${store} }`;
+  stage(stage: Stage): void {
+    const [{ stores, scan }, { vectors }] = [stage, this.syntax];
+    const isRisky = stores.length > 1 && isInPlace(stage);
+    const loaded = (node: Scalar, name?: string): string => {
+      const text = bare(this.text(node));
+      return isRisky && this.homeOf(node).inline.has(node) && node.known === "device"
+        ? this.snapshot(node, name)
+        : text;
+    };
+    const pending = stores.map(({ array, indices, value, when, lanes }) => {
+      const values = [value, ...(lanes ?? [])].map((it) => loaded(it, array.name));
+      const { operands, text } = lanes && vectors ? vectors.at(array, indices) : this.syntax.element(array, indices);
+      const place = text(
+        operands.map((it) => (isRisky && cellNodes([it]).some(isArray) ? this.snapshot(it) : this.text(it))),
+      );
+      const store =
+        lanes && vectors ? vectors.store(array.type, place, values) : this.syntax.store(array.type, place, values[0]);
+      if (when.kind === "constant" && when.value) return store;
+      return `if (${cellNodes([when]).some(isArray) ? loaded(when) : bare(this.text(when))}) { ${store} }`;
     });
     this.add(...pending);
     if (scan) printScan(this, scan);

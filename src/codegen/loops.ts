@@ -1,7 +1,7 @@
 /** Prints the loops, trees and scans that run inside one cell, in either target. */
 import type { Loop, Node, Reduce, Scalar, Sequence, Tally } from "../ir/nodes.js";
 import type { Stage } from "../passes/plan.js";
-import type { Launch } from "../passes/tiles.js";
+import type { Launch } from "../passes/launch/launch.js";
 import type { FloatType } from "../runtime/formats.js";
 import { bare, INDEX_NAMES, type CellPrinter } from "./cell-printer.js";
 

@@ -4,9 +4,9 @@ import type { Graph } from "../ir/graph.js";
 import { cellNodes, costOf, isCellLoop, isInCell, reachable } from "../ir/nodes.js";
 import type { ArrayNode, CellLoop, Node, Scalar, ScalarType, Scan, Site } from "../ir/nodes.js";
 import { inlined } from "../ir/routine.js";
-import { stageRoots, type Plan, type Stage, type Step } from "../passes/plan.js";
+import { reachingOutputs, stageTargets, type Plan, type Stage, type Step } from "../passes/plan.js";
 import type { Schedule } from "../passes/schedule.js";
-import { launchesOf, type Launch } from "../passes/tiles.js";
+import { launchesOf, launchRoots, type Launch } from "../passes/launch/launch.js";
 import type { ArraySpec, HostValue, KernelSpec, StepSpec, ValueId } from "../runtime/manifest.js";
 import { high_f64, low_f64 } from "../runtime/floats.js";
 import { isFloatType } from "../runtime/formats.js";
@@ -35,8 +35,8 @@ function tripsOf(graph: Graph, loops: readonly (CellLoop | Scan)[]): Scalar {
 }
 
 /** A rough count of one workgroup's operations. */
-function workOf(graph: Graph, { stage, march, cells }: Launch, workgroup: number): Scalar {
-  const roots = [...stageRoots(stage), ...(march?.next ?? [])];
+function workOf(graph: Graph, launch: Launch, workgroup: number): Scalar {
+  const [{ stage, march, cells }, roots] = [launch, launchRoots(launch)];
   const loops = [...cellNodes(roots).filter(isCellLoop), ...(stage.scan ? [stage.scan.node] : [])];
   const once = graph.int(Math.min((costOf(roots) + 8) * workgroup * (march ? cells[march.axis] : 1), 2 ** 30));
   return loops.length === 0 ? once : graph.apply("mul", graph.apply("float", once), tripsOf(graph, loops));
@@ -81,6 +81,7 @@ export function describeKernel(
     return arrayIds.get(node) as number;
   };
 
+  const seen = reachingOutputs({ kernel, steps, outputs });
   let stages = 0;
   const dispatches = (stage: Stage): StepSpec[] => {
     const number = ++stages;
@@ -88,7 +89,11 @@ export function describeKernel(
     return launchesOf(graph, stage, schedule)
       .filter(({ threads }) => threads !== graph.int(0))
       .map((launch) => {
-        const { name, bindings } = shaders.add(launch, number);
+        const { name, bindings } = shaders.add(
+          launch,
+          number,
+          stageTargets(stage).some((target) => seen.has(target)),
+        );
         return {
           do: "dispatch",
           entryPoint: name,

@@ -17,7 +17,7 @@ const WGSL = `
   pass patch pixelfragment precise precision premerge priv pub readonly ref regardless register reinterpret_cast
   resource restrict self set shared sizeof smooth snorm static_assert static_cast std subroutine target template
   thread_local trait typedef typeid typename union unless unorm unsafe unsized use using varying virtual volatile wgsl
-  where writeonly array atomic bool f16 f32 i32 u32 ptr sampler vec2u vec3u vec4u read read_write storage uniform
+  where writeonly array atomic bool f16 f32 i32 u32 ptr sampler vec4 workgroupBarrier vec2u vec3u vec4u read read_write storage uniform
   workgroup abs atomicLoad atomicMax bitcast ceil clamp countLeadingZeros floor fma frexp ldexp max min round select sign sqrt
   trunc arrayLength atan atan2 cos exp exp2 length log log2 pow quantizeToF16 sin tan tanh vec2f`;
 

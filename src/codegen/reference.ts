@@ -2,14 +2,16 @@
 import { lineOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
 import { cellNodes, reachable, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
-import { allSteps, stageRoots, type Checkpoint, type Plan, type Stage, type Step } from "../passes/plan.js";
+import { mayUnderflow } from "../ir/underflow.js";
+import { allSteps, type Checkpoint, type Plan, type Stage, type Step } from "../passes/plan.js";
 import { VALUES } from "../runtime/formats.js";
-import { bare, CellPrinter, INDEX_NAMES, type Access, type Syntax } from "./cell-printer.js";
+import { bare, CellPrinter, type Access, type Syntax } from "./cell-printer.js";
 import { CPU_LIBRARY } from "./libraries.js";
 import { placeName } from "./manifest.js";
 import { commentText, Namer } from "./names.js";
+import { nestRoots, nestsOf, printNest, type Nest } from "./nests.js";
 import { printRoutines, ROUTINE_NAMES } from "./routines.js";
-import { mayUnderflow, scalarTypeName, typescriptSyntax } from "./typescript-syntax.js";
+import { scalarTypeName, typescriptSyntax } from "./typescript-syntax.js";
 
 /**
  * V8 inlines about this many calls of `f32` in one function, and the rest make it six times slower. A stage with more
@@ -47,6 +49,7 @@ class ReferencePrinter {
   /** Variables that change, or that outlive the block that sets them. They are declared at the top. */
   private readonly mutable = new Set<Node>();
   private readonly tapes = new Map<string, string>();
+  private readonly nests = new Map<Stage, Nest[]>();
   private readonly syntax: Syntax;
   private readonly isLong: boolean;
   private failures?: string;
@@ -57,9 +60,11 @@ class ReferencePrinter {
     this.plan = plan;
     this.typed = typed;
     this.namer = new Namer(["args", "options", "pool", "failure", "exact"], outer);
-    const nodes = allSteps(plan.steps).flatMap((step) =>
-      step.kind === "stage" ? cellNodes(stageRoots(step.stage)) : [],
-    );
+    for (const step of allSteps(plan.steps)) {
+      graph.renewBudget();
+      if (step.kind === "stage") this.nests.set(step.stage, nestsOf(graph, step.stage));
+    }
+    const nodes = [...this.nests.values()].flat().flatMap((nest) => cellNodes(nestRoots(nest)));
     this.isLong = nodes.length > LONG_KERNEL || countRoundings(nodes) > INLINED_CALLS;
     this.syntax = {
       ...typescriptSyntax(typed, false),
@@ -221,45 +226,28 @@ class ReferencePrinter {
     printer.add(`if (${site} > 0) throw failure(${site});`);
   }
 
-  private stage(stage: Stage): readonly string[] {
-    const { graph } = this;
+  private nest(nest: Nest): readonly string[] {
+    const { stage, row, skipped } = nest;
     const addresses = stage.stores.flatMap(({ array, indices }) => this.element(array, indices).operands);
     const roots = [
       ...stage.domain,
       ...stage.domain,
       ...addresses,
       ...stage.stores.flatMap(({ value, when }) => [value, when]),
-      ...stageRoots({ ...stage, stores: [] }),
+      ...nestRoots({ ...nest, stage: { ...stage, stores: [] } }),
     ];
     const namer = new Namer([], this.namer);
     for (const node of reachable(roots, (it) => !("shape" in it)))
       if ("shape" in node || this.mutable.has(node)) this.nameOf(node);
     const roundsInPlace = countRoundings(cellNodes(roots)) > INLINED_CALLS;
-    const printer = new CellPrinter(
-      graph,
-      { ...this.syntax, ...typescriptSyntax(this.typed, roundsInPlace) },
-      namer,
-      roots,
-    );
+    const syntax = { ...this.syntax, ...typescriptSyntax(this.typed, roundsInPlace) };
+    const printer = new CellPrinter(this.graph, syntax, namer, roots);
     if (roundsInPlace) printer.add("let exact = 0;");
-    const indices = stage.domain.map((_, axis) => namer.fresh(INDEX_NAMES[axis] ?? "index"));
-    const extents = stage.domain.map((size) => printer.text(size));
-    const nest = (axis: number): void => {
-      if (axis >= 0) {
-        const index = indices[axis];
-        return printer.block(
-          `for (let ${index} = 0; ${index} < ${extents[axis]}; ${index}++)`,
-          [[graph.index(axis), index]],
-          () => nest(axis - 1),
-        );
-      }
-      if (stage.failure) this.fail(printer, stage.failure);
-      printer.stage(stage);
-    };
-    if (stage.domain.length > 0 && !stage.stores.some(({ array }) => array.kind === "map"))
-      printer.add(`elementCount("a check", [${extents.join(", ")}]);`);
-    nest(stage.domain.length - 1);
-    const comment = stage.span ? [`// ${commentText(stage.span.source.name)}:${lineOf(stage.span)}`] : [];
+    if (stage.domain.length > 0 && !skipped && !stage.stores.some(({ array }) => array.kind === "map"))
+      printer.add(`elementCount("a check", [${stage.domain.map((size) => printer.text(size)).join(", ")}]);`);
+    printNest(printer, nest, (failure) => this.fail(printer, failure));
+    const part = skipped ? ", at the edges" : row?.margins.flat().some(Boolean) ? ", away from the edges" : "";
+    const comment = stage.span ? [`// ${commentText(stage.span.source.name)}:${lineOf(stage.span)}${part}`] : [];
     if (this.isLong) return [...comment, "(() => {", ...printer.lines, "})();", ""];
     // Whatever stands before the loops is local to this stage.
     return printer.lines[0]?.startsWith("for (") && stage.domain.length > 0
@@ -287,7 +275,7 @@ class ReferencePrinter {
     ];
     switch (step.kind) {
       case "stage":
-        return this.stage(step.stage);
+        return this.nests.get(step.stage)?.flatMap((nest) => this.nest(nest)) ?? [];
       case "check": {
         const printer = new CellPrinter(this.graph, this.syntax, this.namer, [step.failure]);
         this.fail(printer, step.failure);

@@ -1,8 +1,8 @@
 /** How the reference writes values, operations and variables. */
-import { isOp } from "../ir/fold.js";
-import { constantOf, type Constant, type Node, type Scalar, type ScalarType } from "../ir/nodes.js";
+import type { Constant, ScalarType } from "../ir/nodes.js";
 import { SUFFIX } from "../ir/operations.js";
 import { shortestFloat, showConstant } from "../ir/print.js";
+import { mayUnderflow } from "../ir/underflow.js";
 import { isFloatType } from "../runtime/formats.js";
 import { fillTemplate, type ScalarSyntax } from "./cell-printer.js";
 
@@ -16,21 +16,6 @@ function constantText({ type, value }: Constant): string {
   const short = isFloatType(type) ? shortestFloat(type, Number(value)) : showConstant(value);
   if (Number.isFinite(value) && Number(short) !== value) return `${SUFFIX[type]}(${short})`;
   return short.startsWith("-") ? `(${short})` : short;
-}
-
-function isSquare(node: Scalar): boolean {
-  return isOp(node, "mul") && node.args[0] === node.args[1];
-}
-
-/**
- * Whether an operation calls `f32`. A sum of squares cannot underflow, nor can a product of roots, which are 0 or
- * at least 2⁻⁶³, nor a product with a constant from 1 up.
- */
-export function mayUnderflow(node: Node): boolean {
-  if (node.kind !== "operation" || !node.definition.typescript?.startsWith("f32(")) return false;
-  if (node.op === "add") return !node.args.every(isSquare);
-  if (node.op !== "mul") return true;
-  return !node.args.every((arg) => isOp(arg, "sqrt")) && !node.args.some((arg) => Math.abs(constantOf(arg) ?? 0) >= 1);
 }
 
 /** Without `typed` the text is JavaScript. With `roundsInPlace` it needs a variable `exact`, and never calls `f32`. */

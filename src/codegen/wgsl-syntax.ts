@@ -2,6 +2,7 @@
 import type { ArrayNode, Constant, ScalarType } from "../ir/nodes.js";
 import { SUFFIX } from "../ir/operations.js";
 import { shortestFloat } from "../ir/print.js";
+import { mayUnderflow } from "../ir/underflow.js";
 import { BINS } from "../passes/exact-sums.js";
 import { high_f64, low_f64 } from "../runtime/floats.js";
 import type { Arithmetic } from "../runtime/manifest.js";
@@ -35,23 +36,30 @@ function constantText({ type, value }: Constant, relaxed: boolean): string {
   return `literal(${hex(bits_f32(x))} /* ${shown} */)`;
 }
 
-export function wgslSyntax(arithmetic: Arithmetic): ScalarSyntax {
-  const relaxed = arithmetic === "relaxed";
-  // What leaves a shader has the one NaN.
-  const canonical = relaxed ? {} : { Float32: "bits_f32", Float64: "stored_f64" };
+/** A value as it goes into a buffer. What leaves a shader has the one NaN. */
+export function stored(arithmetic: Arithmetic, type: ScalarType, value: string): string {
+  const canonical = arithmetic === "relaxed" ? {} : { Float32: "bits_f32", Float64: "stored_f64" };
   const storing: Partial<Record<ScalarType, string>> = { Bool: "u32", ...canonical };
+  return storing[type] ? `${storing[type]}(${value})` : value;
+}
+
+export function wgslSyntax(arithmetic: Arithmetic): ScalarSyntax {
+  const [relaxed, mayGuard] = [arithmetic === "relaxed", arithmetic === "auto" || arithmetic === "guarded"];
   return {
     counter: "var",
     lazyArms: false,
     constant: (node) => constantText(node, relaxed),
-    operation: ({ definition }, operands) => {
+    operation: (node, operands) => {
+      const { definition } = node;
+      if (mayGuard && node.type === "Float32" && (node.op === "add" || node.op === "mul") && !mayUnderflow(node))
+        return `normal_${node.op}(${operands.map(bare).join(", ")})`;
       const template = (relaxed && definition.relaxed) || definition.wgsl;
       if (!template) return `${definition.name}(${operands.map(bare).join(", ")})`;
       return fillTemplate(template, /^\w+\([$\d, ]+\)$/.test(template) ? operands.map(bare) : operands);
     },
     load: ({ kind, type }, at) =>
       type === "Bool" ? `(${at} != 0u)` : type === "Float32" && kind === "input" && !relaxed ? `flushed(${at})` : at,
-    store: (type, at, value) => `${at} = ${storing[type] ? `${storing[type]}(${value})` : value};`,
+    store: (type, at, value) => `${at} = ${stored(arithmetic, type, value)};`,
     declare: (name, type, value, mutable) =>
       value === undefined ? `var ${name}: ${TYPES[type]};` : `${mutable ? "var" : "let"} ${name} = ${value};`,
     stack: (name, type, length) => `var ${name}: array<${TYPES[type]}, ${length}>;`,

@@ -1,20 +1,31 @@
 /** Prints shaders: one entry point for each launch of each stage. */
 import { lineOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, isCellLoop, isInside, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
+import {
+  cellNodes,
+  constantCount,
+  costOf,
+  isCellLoop,
+  type ArrayNode,
+  type Node,
+  type Operation,
+  type Scalar,
+  type ScalarType,
+} from "../ir/nodes.js";
 import { showSize } from "../ir/print.js";
 import { arraysRead } from "../passes/cells.js";
 import { stageRoots, stageTargets } from "../passes/plan.js";
-import type { Launch } from "../passes/tiles.js";
+import { launchRoots, type Launch } from "../passes/launch/launch.js";
 import { isFloatType } from "../runtime/formats.js";
 import type { Arithmetic, BindingSpec } from "../runtime/manifest.js";
-import { bare, CellPrinter, INDEX_NAMES, type Access, type Syntax } from "./cell-printer.js";
+import { bare, CellPrinter, INDEX_NAMES, type Syntax } from "./cell-printer.js";
 import { wgslLibrary } from "./libraries.js";
 import type { Library } from "./link.js";
 import { printMarch } from "./loops.js";
 import { commentText, identifier, Namer } from "./names.js";
 import { printRoutines, ROUTINE_NAMES } from "./routines.js";
-import { isPacked, storedType, TYPES, wgslSyntax } from "./wgsl-syntax.js";
+import { ShaderMemory } from "./wgsl-memory.js";
+import { isPacked, stored, storedType, TYPES, wgslSyntax } from "./wgsl-syntax.js";
 
 export interface EntryPoint {
   readonly name: string;
@@ -25,6 +36,24 @@ interface Pending {
   readonly entry: EntryPoint;
   readonly launch: Launch;
   readonly arrays: ReadonlyMap<ArrayNode, string>;
+  readonly isSeen: boolean;
+}
+
+const costly = new WeakMap<Node, boolean>();
+
+function isCostly(node: Node): boolean {
+  if (!costly.has(node)) costly.set(node, costOf([node]) >= 6);
+  return costly.get(node) as boolean;
+}
+
+/** For a division by what the host knows, the last operand of `div_by` and its kin. */
+function inverseOfDivisor(graph: Graph, { op, type, args: [, divisor] }: Operation): Scalar | undefined {
+  if (type !== "Int32" || !["div", "rem", "mod", "mod1"].includes(op)) return undefined;
+  if (divisor.known === "device" || divisor.kind === "constant") return undefined;
+  const size = graph.apply("uint", graph.apply("max", divisor, graph.apply("sub", graph.int(0), divisor)));
+  const inverse = graph.apply("div", graph.constant("UInt32", 2 ** 32 - 1), size);
+  inverse.name ??= `${divisor.name ?? "value"}_inverse`;
+  return inverse;
 }
 
 /** The shaders of one kernel. Entry points are named first, since their variables must not hide one another's bindings. */
@@ -34,26 +63,37 @@ export class KernelShaders {
   private readonly graph: Graph;
   private readonly module: ShaderModule;
   private readonly name: string;
+  private readonly workgroup: number;
   private readonly fields = new Namer(["zero", "first_group"]);
   private readonly block: string;
   private readonly declared = new Map<string, string>();
   private readonly declarations: string[] = [];
   private readonly bodies: string[] = [];
 
-  constructor(graph: Graph, module: ShaderModule, name: string) {
+  constructor(graph: Graph, module: ShaderModule, name: string, workgroup: number) {
+    this.workgroup = workgroup;
     this.graph = graph;
     this.module = module;
     this.name = identifier(name).replace(/\W/g, "") || "kernel";
     this.block = module.namer.fresh(`${this.name}_uniforms`);
   }
 
-  add(launch: Launch, stageNumber: number): EntryPoint {
-    const { stage } = launch;
-    const [roots, written] = [[...stageRoots(stage), ...(launch.march?.next ?? [])], stageTargets(stage)];
+  /** `isSeen` says that what it stores may end up in an output, where each NaN must be the one NaN. */
+  add(launch: Launch, stageNumber: number, isSeen: boolean): EntryPoint {
+    const { stage, fill, vectors } = launch;
+    const written = stageTargets(stage);
     const arrays = new Map<ArrayNode, string>();
-    const bindings = [...new Set([...arraysRead(roots), ...written])].map((array, k) => {
+    for (const block of fill ? stageTargets(fill) : []) {
+      const name = this.module.namer.fresh(block.name ?? "block");
+      arrays.set(block, name);
+      this.declarations.push(
+        `var<workgroup> ${name}: array<${storedType(block.type)}, ${constantCount(block.shape)}>;`,
+      );
+    }
+    const bound = [...new Set([...arraysRead(launchRoots(launch)), ...written])].filter((array) => !arrays.has(array));
+    const bindings = bound.map((array, k) => {
       const access = written.includes(array) ? ("read_write" as const) : ("read" as const);
-      arrays.set(array, this.variableFor(array, k + 2, access));
+      arrays.set(array, this.variableFor(array, k + 2, access, vectors?.arrays.has(array)));
       return { binding: k + 2, array, access };
     });
     const status =
@@ -62,7 +102,7 @@ export class KernelShaders {
       `${/^[a-z]/i.test(this.name) ? this.name : "kernel"}_${stageNumber}_${launch.part}`,
     );
     const entry = { name, bindings: [...status, ...bindings] };
-    this.bodies.push(this.print({ entry, launch, arrays }));
+    this.bodies.push(this.print({ entry, launch, arrays, isSeen }));
     return entry;
   }
 
@@ -82,8 +122,9 @@ export class KernelShaders {
     return [[...head, ...this.declarations].join("\n"), ...this.bodies].join("\n\n");
   }
 
-  private variableFor(array: ArrayNode, binding: number, access: string): string {
-    const type = isPacked(array) ? "u32" : storedType(array.type);
+  private variableFor(array: ArrayNode, binding: number, access: string, asVectors?: boolean): string {
+    const element = isPacked(array) ? "u32" : storedType(array.type);
+    const type = asVectors ? `vec4<${element}>` : element;
     const key = `${array.name} ${type} ${binding} ${access}`;
     if (!this.declared.has(key)) {
       const name = this.module.namer.fresh(array.name ?? "temporary");
@@ -93,61 +134,72 @@ export class KernelShaders {
     return this.declared.get(key) as string;
   }
 
-  private syntax({ launch, arrays }: Pending, namer: Namer, preamble: string[]): Syntax {
-    const { graph } = this;
-    const accesses = new Map<string, Access>();
-    const element = (array: ArrayNode, indices: readonly Scalar[]): Access => {
-      const name = arrays.get(array) as string;
-      const offset = graph.offset(array.shape, indices);
-      // An arm that is not taken may read out of range, and WGSL may end an invocation that does.
-      const isSafe = launch.facts.proves(graph, isInside(graph, array.shape, indices));
-      const word = (at: string): string =>
-        `${name}[${isSafe ? at : `min(bitcast<u32>(${at}), arrayLength(&${name}) - 1u)`}]`;
-      if (!isPacked(array)) return { operands: [offset], text: ([at]) => word(bare(at)) };
-      return { operands: [offset, offset], text: ([at]) => `half_in(${word(`${at} >> 1u`)}, ${bare(at)})` };
+  private syntax({ launch, arrays, isSeen }: Pending, namer: Namer, preamble: string[]): Syntax {
+    const [{ graph }, { arithmetic }] = [this, this.module];
+    const [scalars, memory] = [wgslSyntax(arithmetic), new ShaderMemory(graph, launch, arrays)];
+    const [hasThreads, names] = [launch.stage.domain.length > 0, new Map<Scalar, string>()];
+    const outer = (node: Scalar): string => {
+      if (!names.has(node)) {
+        names.set(node, namer.fresh(node.name ?? "value"));
+        preamble.push(`let ${names.get(node)} = ${this.uniform(node)};`);
+      }
+      return names.get(node) as string;
     };
+    const written = (type: ScalarType, value: string): string =>
+      isSeen || !isFloatType(type) ? stored(arithmetic, type, value) : value;
     return {
-      ...wgslSyntax(this.module.arithmetic),
-      // A float that is the same in every cell may be as costly as a Float64 `exp`.
-      isOuter: ({ type, known }) => isFloatType(type) && known !== "device" && launch.stage.domain.length > 0,
-      outer: (node) => {
-        const wanted = node.name ?? "value";
-        const parts = node.type === "Float64" ? [`${wanted}_low`, `${wanted}_high`] : [wanted];
-        if (!this.uniforms.has(node))
-          this.uniforms.set(
-            node,
-            parts.map((part) => this.fields.fresh(part)),
-          );
-        const name = namer.fresh(wanted);
-        const words = this.uniforms
-          .get(node)
-          ?.map((field) => `${this.block}.${field}`)
-          .join(", ");
-        const value = node.type === "Bool" ? `${words} != 0u` : node.type === "Float64" ? `vec2u(${words})` : words;
-        preamble.push(`let ${name} = ${value};`);
-        return name;
+      ...scalars,
+      outer,
+      // What is the same in every cell may be as costly as a division, or as a Float64 `exp`.
+      isOuter: (node) => node.known !== "device" && hasThreads && (isFloatType(node.type) || isCostly(node)),
+      operation: (node, operands) => {
+        const inverse = hasThreads && inverseOfDivisor(graph, node);
+        if (!inverse) return scalars.operation(node, operands);
+        return `${node.op}_by(${operands.map(bare).join(", ")}, ${outer(inverse)})`;
       },
-      element: (array, indices) => {
-        const key = [array, ...indices].map(({ id }) => id).join();
-        if (!accesses.has(key)) accesses.set(key, element(array, indices));
-        return accesses.get(key) as Access;
+      element: (array, indices) => memory.element(array, indices),
+      store: (type, element, value) => `${element} = ${written(type, value)};`,
+      vectors: {
+        at: (array, indices) => memory.vector(array, indices),
+        store: (type, vector, values) => `${vector} = vec4(${values.map((it) => written(type, it)).join(", ")});`,
       },
     };
   }
 
+  /** The expression for a scalar that the host computes. */
+  private uniform(node: Scalar): string {
+    const wanted = node.name ?? "value";
+    const parts = node.type === "Float64" ? [`${wanted}_low`, `${wanted}_high`] : [wanted];
+    const fields = this.uniforms.get(node) ?? parts.map((part) => this.fields.fresh(part));
+    this.uniforms.set(node, fields);
+    const words = fields.map((field) => `${this.block}.${field}`).join(", ");
+    return node.type === "Bool" ? `${words} != 0u` : node.type === "Float64" ? `vec2u(${words})` : words;
+  }
+
   private print(pending: Pending): string {
-    const { graph, module } = this;
-    const { stage, thread, threads, origin, cells, part, march } = pending.launch;
+    const { graph, module, workgroup } = this;
+    const { stage, thread, threads, origin, cells, part, march, fill, isActive } = pending.launch;
     const namer = new Namer(["group", "local", "thread"], module.namer);
     const preamble: string[] = [];
     const syntax = this.syntax(pending, namer, preamble);
-    const addresses = stage.stores.flatMap(({ array, indices }) => syntax.element(array, indices).operands);
-    const values = stage.stores.flatMap(({ value, when }) => [value, when]);
-    const roots: Node[] = [threads, ...origin, ...values, ...addresses, ...stageRoots({ ...stage, stores: [] })];
+    const stores = [...stage.stores, ...(fill?.stores ?? [])];
+    const addresses = stores.map(({ array, indices }) => graph.offset(array.shape, indices));
+    const values = stores.flatMap(({ value, when, lanes = [] }) => [value, when, ...lanes]);
+    const roots: Node[] = [
+      isActive ?? threads,
+      ...origin,
+      ...values,
+      ...addresses,
+      ...stageRoots({ ...stage, stores: [] }),
+    ];
     if (march) roots.push(march.count, ...march.next);
     const printer = new CellPrinter(graph, syntax, namer, roots);
     printer.bind(thread, "thread");
-    printer.add(`if (thread >= ${printer.text(threads)}) { return; }`);
+    if (fill) {
+      printer.stage(fill);
+      printer.add("workgroupBarrier();");
+    }
+    printer.add(`if (${isActive ? `!${printer.text(isActive)}` : `thread >= ${printer.text(threads)}`}) { return; }`);
     // After a failure, the data may be such that a loop would never end.
     if (cellNodes(roots).some((node) => node.kind === "loop" && !node.host && node.condition !== graph.true))
       printer.add("if (atomicLoad(&status) != 0u) { return; }");
@@ -161,18 +213,20 @@ export class KernelShaders {
     if (hasLoops(pending.launch)) printer.add("report_cut_off();");
 
     const place = stage.span ? `${commentText(stage.span.source.name)}:${lineOf(stage.span)}: ` : "";
-    const what = { cells: "all", interior: "the interior", rim: "the rim" }[part];
+    const what = { cells: "all", interior: "the interior", vectors: "the tiles", rim: "the rim" }[part];
     const over =
       stage.domain.length > 0 ? `${what} of ${stage.domain.map((size) => showSize(size)).join(" × ")}` : "one cell";
-    const tile = cells.some((n) => n > 1) ? `, ${cells.join(" × ")} cells a thread` : "";
+    const tile = cells.some((n) => n > 1)
+      ? `, ${cells.join(" × ")} cells a thread${part === "vectors" ? ", in vectors" : ""}`
+      : "";
     const start = [
       `zero = ${this.block}.zero;`,
       ...preamble,
-      `let thread = i32((${this.block}.first_group + group.x) * ${module.workgroup}u + local);`,
+      `let thread = i32((${this.block}.first_group + group.x) * ${workgroup}u + local);`,
     ];
     return [
       `// ${place}${over}${tile}.`,
-      `@compute @workgroup_size(${module.workgroup})`,
+      `@compute @workgroup_size(${workgroup})`,
       `fn ${pending.entry.name}(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {`,
       ...[...start, ...printer.lines].map((line) => `  ${line}`),
       "}",
@@ -192,13 +246,11 @@ function hasLoops({ stage }: Launch): boolean {
 
 export class ShaderModule {
   readonly arithmetic: Arithmetic;
-  readonly workgroup: number;
   readonly namer: Namer;
   private readonly library: Library;
 
-  constructor(arithmetic: Arithmetic, workgroup: number) {
+  constructor(arithmetic: Arithmetic) {
     this.arithmetic = arithmetic;
-    this.workgroup = workgroup;
     this.library = wgslLibrary(arithmetic);
     this.namer = new Namer([...this.library.names, ...ROUTINE_NAMES, "group", "local", "thread"]);
   }

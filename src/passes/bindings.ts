@@ -3,10 +3,8 @@ import type { Graph } from "../ir/graph.js";
 import { isInCell, isScalar, isUniform, type ArrayNode, type Kernel, type Node, type Scalar } from "../ir/nodes.js";
 import { rewrite, withChildren, type Mapping } from "../ir/rewrite.js";
 import { arraysRead, rewriteCells, UNCHANGED, type Cell } from "./cells.js";
+import { mayLoop } from "./plan.js";
 import type { Schedule } from "./schedule.js";
-
-/** One binding is for the output and one for failures. */
-export const RESERVED_BINDINGS = 2;
 
 /** Stores parts of an expression in arrays of their own, until what is left reads few enough. */
 function cut(graph: Graph, { domain, roots }: Cell, most: number): Mapping {
@@ -65,8 +63,9 @@ function pack(graph: Graph, roots: readonly Scalar[], arrays: readonly ArrayNode
 }
 
 export function limitBindings(graph: Graph, kernel: Kernel, { bindings }: Schedule): Kernel {
-  const most = bindings - RESERVED_BINDINGS;
   return rewriteCells(graph, kernel, (cell) => {
+    // One binding is for the output or a check's failure, and a loop needs another for its own.
+    const most = bindings - (cell.owner?.kind === "scan" || mayLoop(cell.roots) ? 2 : 1);
     if (cell.onHost || arraysRead(cell.roots).length <= most) return UNCHANGED;
     const first = cut(graph, cell, most);
     const roots = cell.roots.map(first);

@@ -11,13 +11,14 @@ import {
   reachable,
   rootsOf,
   sameNodes,
+  type ArrayNode,
   type Kernel,
   type MapNode,
   type Node,
   type Read,
 } from "../ir/nodes.js";
 import { atIndices, label, rewriteKernel } from "../ir/rewrite.js";
-import { cellsOf, type Cell } from "./cells.js";
+import { arraysRead, cellsOf, type Cell } from "./cells.js";
 import type { Schedule } from "./schedule.js";
 
 /** A read that repeats an unknown number of times counts as this many. */
@@ -25,6 +26,9 @@ const REPEATED = 16;
 
 /** The cost of one load, which reading a stored array would pay as well. */
 const LOAD = 4;
+
+/** Loading this many arrays again costs more than one that holds the result. */
+const SEVERAL = 3;
 
 /** Whether a read meets the same element again and again: under a broadcast, in a product, or on each trip of a loop. */
 function repeats({ free, indices, array }: Read, { domain, owner }: Cell): boolean {
@@ -69,8 +73,8 @@ function lostSharing(reads: readonly Read[]): number {
   return ofMaps.length > 64 || [1, 2, 3].some(differ) ? 1 : differ(0) ? 0.25 : 0;
 }
 
-/** How often each array's elements are wanted, with a buffer that is needed anyway counting as once. */
-function demand(kernel: Kernel): Map<Node, number> {
+/** The arrays that need a buffer anyway, and how often each array's elements are wanted, with such a buffer counting as once. */
+function demand(kernel: Kernel): [Set<Node>, Map<Node, number>] {
   const reads = new Map<Node, number>();
   const stored = new Set<Node>(kernel.outputs.map(({ array }) => array));
   const nodes = reachable(rootsOf(kernel));
@@ -84,22 +88,42 @@ function demand(kernel: Kernel): Map<Node, number> {
   }
   const totals = new Map<Node, number>([...stored].map((array) => [array, 1]));
   for (const [read, count] of reads) totals.set((read as Read).array, (totals.get((read as Read).array) ?? 0) + count);
-  return totals;
+  return [stored, totals];
+}
+
+function fieldsRead({ body }: MapNode): ArrayNode[] {
+  return arraysRead([body]).filter((array) => array.shape.length > 0);
+}
+
+/**
+ * Whether a map could be stored by the pass of one that it reads, which loads all its other arrays anyway: the stresses
+ * beside the pressure, say. Its readers then load one array instead of several.
+ */
+function ridesAlong(graph: Graph, map: MapNode): boolean {
+  const [{ shape, body }, arrays] = [map, fieldsRead(map)];
+  const reads = cellNodes([body]).filter((node) => node.kind === "read");
+  const carries = (other: ArrayNode): boolean =>
+    other.kind === "map" &&
+    sameNodes(other.shape, shape) &&
+    reads.every(({ array, indices }) => array !== other || sameNodes(indices, graph.indices(shape.length))) &&
+    arrays.every((array) => array === other || arraysRead([other.body]).includes(array));
+  return arrays.length >= SEVERAL && arrays.some(carries);
 }
 
 export function fuse(graph: Graph, kernel: Kernel, { recompute }: Schedule): Kernel {
   if (recompute < 0) return kernel;
-  const wanted = demand(kernel);
+  const [stored, wanted] = demand(kernel);
   const inlined = new Set<Node>();
-  const isWorthInlining = (map: MapNode, uses: number): boolean => {
+  const isWorthInlining = (map: MapNode, original: Node): boolean => {
+    const uses = wanted.get(original) ?? 0;
+    if (stored.has(original) && fieldsRead(map).length >= SEVERAL) return false;
     const hasLoop = (): boolean => cellNodes([map.body]).some(isCellLoop);
     // A loop stays where lowering put it if that makes it parallel later: alone in a scalar, or along `dims`.
     if (map.shape.length === 0 || map.shape.includes(graph.int(1))) if (hasLoop()) return false;
-    return uses <= 1 || (uses - 1) * (costOf([map.body]) - LOAD) <= recompute;
+    return uses <= 1 || ((uses - 1) * (costOf([map.body]) - LOAD) <= recompute && !ridesAlong(graph, map));
   };
   const leave = (node: Node, original: Node): Node | undefined => {
-    if (original.kind === "map" && node.kind === "map" && isWorthInlining(node, wanted.get(original) ?? 0))
-      inlined.add(original);
+    if (original.kind === "map" && node.kind === "map" && isWorthInlining(node, original)) inlined.add(original);
     if (node.kind !== "read" || node.array.kind !== "map") return undefined;
     const isTableEntry = node.fixed && node.free.length === 0 && costOf([node.array.body]) < 200;
     if (!isTableEntry && !inlined.has((original as Read).array)) return undefined;

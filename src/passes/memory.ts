@@ -9,13 +9,13 @@ import { allSteps, stageRoots, stageTargets, type Step } from "./plan.js";
 
 type Live = ReadonlySet<ArrayNode>;
 
-function usedBy(step: Step): readonly ArrayNode[] {
+export function usedBy(step: Step): readonly ArrayNode[] {
   if (step.kind === "stage") return [...arraysRead(stageRoots(step.stage)), ...stageTargets(step.stage)];
   if (step.kind === "save") return step.arrays;
   return step.kind === "move" ? step.from : step.kind === "fetch" ? [step.from] : [];
 }
 
-function definedBy(step: Step): readonly ArrayNode[] {
+export function definedBy(step: Step): readonly ArrayNode[] {
   if (step.kind === "restore") return step.arrays;
   return step.kind === "allocate" ? [step.array] : step.kind === "move" ? step.to : [];
 }

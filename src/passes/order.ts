@@ -240,7 +240,13 @@ function checkpointRoom(graph: Graph, arrays: readonly ArrayNode[], mebibytes: n
   );
 }
 
-export function planKernel(graph: Graph, kernel: Kernel, limits: Limits): Plan {
+/** `arrange` may change the steps before buffers are given out. */
+export function planKernel(
+  graph: Graph,
+  kernel: Kernel,
+  limits: Limits,
+  arrange: (steps: Step[], outputs: readonly ArrayNode[]) => Step[] = (steps) => steps,
+): Plan {
   const arrays = kernel.outputs.map(({ array }) => array);
   const steps = new Orderer(graph, limits).block(arrays, kernel, { done: new Set(), binders: new Set() });
   const outputs = kernel.outputs.map((output, k) => {
@@ -250,13 +256,6 @@ export function planKernel(graph: Graph, kernel: Kernel, limits: Limits): Plan {
     steps.push({ kind: "move", to: [own], from: [array] });
     return { ...output, array: own };
   });
-  return {
-    kernel,
-    outputs,
-    steps: assignBuffers(
-      graph,
-      steps,
-      outputs.map(({ array }) => array),
-    ),
-  };
+  const results = outputs.map(({ array }) => array);
+  return { kernel, outputs, steps: assignBuffers(graph, arrange(steps, results), results) };
 }

@@ -4,8 +4,6 @@
  */
 import type { Graph } from "../ir/graph.js";
 import {
-  constantOf,
-  costOf,
   isCellLoop,
   isInCell,
   type CellLoop,
@@ -16,26 +14,35 @@ import {
   type Kernel,
 } from "../ir/nodes.js";
 import type { Loop, Node, Scalar, Scan, Sequence, Shape } from "../ir/nodes.js";
-import { combination, elementAt, replacingResults, rewrite, rewriteKernel, substitute, tree } from "../ir/rewrite.js";
+import { elementAt, replacingResults, rewrite, rewriteKernel, substitute } from "../ir/rewrite.js";
 import { rewriteCells, type Cell } from "./cells.js";
 import { splitTally } from "./exact-sums.js";
+import { writtenLength } from "./launch/trees.js";
 import type { Schedule } from "./schedule.js";
 
-/** Levels of blocks. What is left after them, one thread combines. */
-const LEVELS = 2;
-
-/** The neighbours that a thread combines without a loop, and the most that doing so may cost. */
-const GROUP = 8;
-const GROUP_COST = 600;
+/** Levels of blocks, for some 2^24 elements. What is left after them, one thread combines. */
+function levelsFor(block: number): number {
+  return Math.min(4, Math.max(2, Math.ceil(24 / Math.log2(block)) - 1));
+}
 
 const MOST_TOTALS = 2 ** 22;
 
 /** Partial results of a tree whose length is not known at the call. */
 const PARTIALS = 4096;
 
-/** The same operator over the elements from `first`, at most `most` of them. */
-function stretch(graph: Graph, of: Sequence, first: Scalar, most: Scalar): Sequence {
-  const count = graph.apply("min", graph.apply("sub", of.count, first), most);
+/** The same operator over the elements of one block. */
+function stretch(graph: Graph, of: Sequence, block: Scalar, size: Scalar): Sequence {
+  const first = graph.apply("mul", block, size);
+  // The first form cannot overflow, so away from the last block it can be proved constant.
+  const count =
+    of.count.known === "call"
+      ? graph.apply(
+          "select",
+          graph.apply("lt", block, graph.apply("fld", of.count, size)),
+          size,
+          graph.apply("rem", of.count, size),
+        )
+      : graph.apply("min", graph.apply("sub", of.count, first), size);
   const counter = graph.counter("device", count);
   return { ...of, count, counter, element: elementAt(graph, of, graph.apply("add", first, counter)) };
 }
@@ -53,7 +60,7 @@ function totals(graph: Graph, sequence: Sequence): Scalar[] {
 
 /** An array of the total of each block, in each lane. The lanes are the first indices. */
 function blockTotals(graph: Graph, of: Sequence, lanes: Shape, blocks: Scalar, size: Scalar): ArrayNode[] {
-  const block = stretch(graph, of, graph.apply("mul", graph.index(lanes.length), size), size);
+  const block = stretch(graph, of, graph.index(lanes.length), size);
   return totals(graph, block).map((total) => graph.map([...lanes, blocks], total));
 }
 
@@ -87,7 +94,7 @@ function splitTree(graph: Graph, of: Sequence, lanes: Shape, { block }: Schedule
       over(graph, of, used, (k) => readAll(graph, partials, [...own, k])),
     );
   }
-  for (let level = 0; level < LEVELS && sequence.count.range[1] > block; level++) {
+  for (let level = 0; level < levelsFor(block) && sequence.count.range[1] > block; level++) {
     const size = blockSize(graph, sequence.count, lanes, block);
     const blocks = graph.blocks(sequence.count, size);
     const partials = blockTotals(graph, sequence, lanes, blocks, size);
@@ -187,7 +194,7 @@ function splitScan(graph: Graph, scan: Scan, size: number, levels: number): Arra
   });
   const prefixes = splitScan(graph, above, size, levels - 1);
   const first = graph.apply("mul", block, length);
-  const local = stretch(graph, scan, first, length);
+  const local = stretch(graph, scan, block, length);
   return results(
     graph.scan({
       ...scan,
@@ -208,31 +215,10 @@ function splitScan(graph: Graph, scan: Scan, size: number, levels: number): Arra
 }
 
 export function parallelise(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel {
-  const replace = (node: Compound): ArrayNode[] | undefined =>
-    node.kind === "scan" && node.order === "tree" ? splitScan(graph, node, schedule.block, LEVELS) : undefined;
-  return rewriteKernel(graph, splitInCells(graph, kernel, schedule), { leave: replacingResults(replace) });
-}
-
-/** Makes each tree in a cell take its elements eight at a time, which spares most of its stack traffic. */
-export function groupTrees(graph: Graph, kernel: Kernel): Kernel {
-  const replace = (node: Compound): Scalar[] | undefined => {
-    if (node.kind !== "reduce" || node.count.range[1] < 2 * GROUP || GROUP * costOf(node.children) > GROUP_COST)
-      return undefined;
-    const isWhole = (constantOf(node.count) ?? 1) % GROUP === 0;
-    const group = (position: Scalar): Scalar[] => {
-      const members = Array.from({ length: GROUP }, (_, k) => {
-        const at = graph.plus(graph.apply("mul", position, graph.int(GROUP)), k);
-        return { exists: isWhole ? graph.true : graph.apply("lt", at, node.count), value: elementAt(graph, node, at) };
-      });
-      return tree(members, (left, right) => {
-        const both = combination(graph, node, left.value, right.value);
-        return {
-          exists: left.exists,
-          value: both.map((part, k) => graph.apply("select", right.exists, part, left.value[k])),
-        };
-      }).value;
-    };
-    return totals(graph, over(graph, node, graph.blocks(node.count, GROUP), group));
+  const replace = (node: Compound): ArrayNode[] | undefined => {
+    if (node.kind !== "scan" || node.order !== "tree") return undefined;
+    const size = Math.min(schedule.block, writtenLength(node, schedule.tileCost) ?? Infinity);
+    return splitScan(graph, node, size, levelsFor(size));
   };
-  return rewriteKernel(graph, kernel, { leave: replacingResults(replace) });
+  return rewriteKernel(graph, splitInCells(graph, kernel, schedule), { leave: replacingResults(replace) });
 }

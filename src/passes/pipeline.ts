@@ -4,6 +4,7 @@ import type { Graph } from "../ir/graph.js";
 import { reachable, rootsOf, type Kernel } from "../ir/nodes.js";
 import { verify } from "../ir/verify.js";
 import { LIMITS } from "../limits.js";
+import { arrange } from "./arrange.js";
 import { limitBindings } from "./bindings.js";
 import { contract } from "./contract.js";
 import { fuse } from "./fuse.js";
@@ -12,19 +13,20 @@ import { hoist } from "./hoist.js";
 import { makeUpdatesSafe } from "./in-place.js";
 import { narrow } from "./narrow.js";
 import { planKernel } from "./order.js";
-import { groupTrees, parallelise } from "./parallel.js";
+import { parallelise } from "./parallel.js";
 import type { Plan } from "./plan.js";
 import { prune, unmark } from "./prune.js";
 import { replayInCells } from "./replay.js";
 import { sortScatters } from "./scatter.js";
 import type { Schedule } from "./schedule.js";
+import { groupTimeSteps } from "./time-steps.js";
 import { unroll } from "./unroll.js";
 
 type Passes = Readonly<Record<string, (graph: Graph, kernel: Kernel, schedule: Schedule) => Kernel>>;
 
 const SHARED: Passes = { contract, unmark, prune, sortScatters, replayInCells, unroll, hoist, fuse, narrow };
 const FOR_CPU: Passes = { makeUpdatesSafe, hoist };
-const FOR_GPU: Passes = { packHalves, parallelise, groupTrees, makeUpdatesSafe, hoist, limitBindings };
+const FOR_GPU: Passes = { packHalves, parallelise, makeUpdatesSafe, hoist, groupTimeSteps, limitBindings };
 
 /** Sees the IR after each pass. */
 export type Observer = (pass: string, kernel: Kernel) => void;
@@ -59,5 +61,7 @@ export function planForCpu(graph: Graph, kernel: Kernel, schedule: Schedule): Pl
 
 export function planForGpu(graph: Graph, kernel: Kernel, schedule: Schedule, observe?: Observer): Plan {
   const limits = { buffers: schedule.bindings - 1, chunk: schedule.chunk, tapeMiB: schedule.checkpointMemory };
-  return planKernel(graph, runPasses(graph, kernel, FOR_GPU, schedule, observe), limits);
+  return planKernel(graph, runPasses(graph, kernel, FOR_GPU, schedule, observe), limits, (steps, outputs) =>
+    arrange(graph, steps, outputs, schedule),
+  );
 }

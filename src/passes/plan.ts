@@ -1,5 +1,6 @@
 /** A kernel in the order in which it runs: what both back ends print. */
 import type { Span } from "../diagnostics/source.js";
+import { cellNodes, isCellLoop } from "../ir/nodes.js";
 import type { ArrayNode, Kernel, Node, Output, Result, Scalar, Scan, Shape, Variable } from "../ir/nodes.js";
 
 export interface Store {
@@ -7,6 +8,8 @@ export interface Store {
   readonly indices: readonly Scalar[];
   readonly value: Scalar;
   readonly when: Scalar;
+  /** In a launch that stores vectors, the values of the three elements that follow. */
+  readonly lanes?: readonly Scalar[];
 }
 
 /** One pass over a domain. Its points are independent of each other. */
@@ -60,7 +63,7 @@ export interface Plan {
 
 export function stageRoots({ stores, failure, scan }: Stage): Node[] {
   return [
-    ...stores.flatMap(({ indices, value, when }) => [value, ...indices, when]),
+    ...stores.flatMap(({ indices, value, when, lanes = [] }) => [value, ...lanes, ...indices, when]),
     ...(failure ? [failure] : []),
     ...(scan?.node.children ?? []),
   ];
@@ -75,9 +78,32 @@ export function stageTargets({ stores, scan }: Stage): ArrayNode[] {
   ];
 }
 
+/** Whether it reads an array that it writes. */
+export function isInPlace(stage: Stage): boolean {
+  const targets: readonly Node[] = stageTargets(stage);
+  return cellNodes(stageRoots(stage)).some((node) => targets.includes(node));
+}
+
+/** Whether a driver could cut off a loop in the code for `roots`, which then needs a binding to say so. */
+export function mayLoop(roots: readonly Node[]): boolean {
+  return cellNodes(roots).some((node) => isCellLoop(node) || (node.kind === "operation" && node.definition.loops));
+}
+
 export function allSteps(steps: readonly Step[]): Step[] {
   return steps.flatMap((step) => [
     step,
     ...allSteps(step.kind === "loop" ? step.body : step.kind === "if" ? [...step.yes, ...step.no] : []),
   ]);
+}
+
+/** The arrays whose buffers, or copies of them, may end up as outputs. */
+export function reachingOutputs({ steps, outputs }: Plan): Set<ArrayNode> {
+  const sources = new Map<ArrayNode, ArrayNode[]>();
+  for (const step of allSteps(steps)) {
+    if (step.kind !== "move" && step.kind !== "copy") continue;
+    [step.to].flat().forEach((to, k) => sources.set(to, [...(sources.get(to) ?? []), [step.from].flat()[k]]));
+  }
+  const found = new Set(outputs.map(({ array }) => array));
+  for (const array of found) for (const source of sources.get(array) ?? []) found.add(source);
+  return found;
 }

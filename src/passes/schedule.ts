@@ -6,12 +6,28 @@ export interface Schedule {
   readonly cells: readonly number[];
   /** Tiles shrink until their code costs no more than this, since drivers compile long shaders slowly. */
   readonly tileCost: number;
-  /** The rows that a thread walks through where a whole tile is too costly. With 1, none does. */
-  readonly march: number;
+  /** Up to this many cells, a stage takes one dispatch with one cell a thread, and its tiles are never compiled. */
+  readonly small: number;
   /** Threads in a workgroup. */
   readonly workgroup: number;
+  /** The rows that those threads stand in. With 1, workgroups simply follow each other through the tiles. */
+  readonly rows: number;
+  /** Whether a tile loads and stores four neighbours at once: never, if it can for some arrays, or only if for all. */
+  readonly vectors: "none" | "some" | "all";
+  /** The rows that a marching thread walks through. With 1, none does. */
+  readonly march: number;
+  /** Whether threads march wherever that shares more, and not only where a whole tile is too costly. */
+  readonly preferMarch: boolean;
+  /** Whether a workgroup first loads its block of each array into workgroup memory. Tiles with vectors do not. */
+  readonly workgroupMemory: boolean;
   /** Whether cells away from the edges get a shader without boundary logic. */
   readonly interior: boolean;
+  /** Whether stages over nearly the same cells may share a pass. */
+  readonly merge: boolean;
+  /** The most trips of a time loop in one pass. */
+  readonly steps: number;
+  /** The most running totals of one thread, as in the tile of a matrix product. */
+  readonly accumulators: number;
   /** How many instructions fusion may spend on recomputing an array, to save its buffer. Below 0, nothing is fused. */
   readonly recompute: number;
   /** The elements that one thread combines in a parallel tree: a power of two. */
@@ -26,12 +42,21 @@ export interface Schedule {
 
 export const TARGETS: readonly Target[] = ["gpu", "software"];
 
+/** A rasteriser on the CPU pays for each thread and for each element that it moves, wherever that lies. */
 const SOFTWARE: Schedule = {
-  cells: [4, 4],
+  cells: [8, 4, 2],
   tileCost: 1400,
-  march: 32,
+  small: 1024,
   workgroup: 64,
+  rows: 1,
+  vectors: "some",
+  march: 32,
+  preferMarch: false,
+  workgroupMemory: false,
   interior: true,
+  merge: true,
+  steps: 4,
+  accumulators: 64,
   recompute: 120,
   block: 256,
   chunk: 4096,
@@ -39,7 +64,18 @@ const SOFTWARE: Schedule = {
   checkpointMemory: 1024,
 };
 
-const GPU: Schedule = { ...SOFTWARE, cells: [1, 4], workgroup: 128 };
+/** A graphics card needs many threads, and neighbouring ones at neighbouring addresses: one word or one vector apart. */
+const GPU: Schedule = {
+  ...SOFTWARE,
+  cells: [1, 4, 2],
+  small: 16384,
+  workgroup: 128,
+  vectors: "all",
+  march: 8,
+  steps: 2,
+  accumulators: 32,
+  block: 32,
+};
 
 export function defaultSchedule(target: Target, arithmetic: Arithmetic): Schedule {
   const schedule = target === "gpu" ? GPU : SOFTWARE;
@@ -47,22 +83,45 @@ export function defaultSchedule(target: Target, arithmetic: Arithmetic): Schedul
   return arithmetic === "integer" ? { ...schedule, tileCost: 400 } : schedule;
 }
 
-/** What is wrong with a schedule, if anything. */
-export function scheduleProblem({
-  cells,
-  march,
-  workgroup,
-  block,
-  chunk,
-  bindings,
-  checkpointMemory,
-}: Schedule): string | undefined {
-  const within = (n: number, low: number, high: number): boolean => Number.isInteger(n) && n >= low && n <= high;
-  if (cells.length > 4 || !cells.every((n) => within(n, 1, 16))) return "cells are 1 to 16 along each of up to 4 axes";
-  if (!within(march, 1, 1024)) return "a march is 1 to 1024 rows";
-  if (!within(workgroup, 1, 256)) return "a workgroup has 1 to 256 threads";
-  if (!within(block, 2, 4096) || (block & (block - 1)) !== 0) return "a block is a power of two from 2 to 4096";
-  if (!within(chunk, 1, 2 ** 20)) return "a chunk is 1 to 2^20 trips";
-  if (!(checkpointMemory >= 0 && checkpointMemory <= 2 ** 24)) return "the memory for checkpoints is 0 to 2^24 MiB";
-  return within(bindings, 6, 64) ? undefined : "a shader binds 6 to 64 buffers";
+type Rule = readonly [holds: (value: unknown) => boolean, expected: string];
+
+function whole(low: number, high: number): Rule {
+  return [(n) => Number.isInteger(n) && Number(n) >= low && Number(n) <= high, `a whole number from ${low} to ${high}`];
+}
+
+const SWITCH: Rule = [(value) => typeof value === "boolean", "true or false"];
+
+const RULES: Readonly<Record<keyof Schedule, Rule>> = {
+  cells: [
+    (cells) => Array.isArray(cells) && cells.length <= 4 && cells.every(whole(1, 16)[0]),
+    "1 to 16 along each of up to 4 axes",
+  ],
+  tileCost: whole(0, 20_000),
+  small: whole(0, 2 ** 30),
+  workgroup: whole(1, 256),
+  rows: whole(1, 256),
+  vectors: [(value) => ["none", "some", "all"].includes(value as string), "none, some or all"],
+  march: whole(1, 1024),
+  preferMarch: SWITCH,
+  workgroupMemory: SWITCH,
+  interior: SWITCH,
+  merge: SWITCH,
+  steps: whole(1, 8),
+  accumulators: whole(1, 128),
+  recompute: whole(-1, 20_000),
+  block: [(n) => whole(2, 4096)[0](n) && Number.isInteger(Math.log2(Number(n))), "a power of two from 2 to 4096"],
+  chunk: whole(1, 2 ** 20),
+  bindings: whole(6, 64),
+  checkpointMemory: [(n) => typeof n === "number" && n >= 0 && n <= 2 ** 24, "0 to 2^24 MiB"],
+};
+
+/** What is wrong with some fields of a schedule, if anything. */
+export function scheduleProblem(schedule: Partial<Schedule>): string | undefined {
+  for (const [name, value] of Object.entries(schedule)) {
+    if (!Object.hasOwn(RULES, name)) return `a schedule has no \`${name}\`; it has ${Object.keys(RULES).join(", ")}`;
+    const [holds, expected] = RULES[name as keyof Schedule];
+    if (!holds(value)) return `a schedule's \`${name}\` is ${expected}, and not ${JSON.stringify(value)}`;
+  }
+  const { workgroup = 0, rows = 1 } = schedule;
+  return workgroup % rows === 0 ? undefined : `a workgroup of ${workgroup} threads cannot stand in ${rows} equal rows`;
 }

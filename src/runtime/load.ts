@@ -1,6 +1,6 @@
 /** Turns a manifest and its shader into functions. */
 import { callKernel, type GpuCallOptions } from "./call.js";
-import { watched, type DeviceData } from "./device.js";
+import { expectAlive, type DeviceData } from "./device.js";
 import type { Operations } from "./host-values.js";
 import type { Manifest, Target } from "./manifest.js";
 import { lazyPipelines } from "./pipelines.js";
@@ -22,15 +22,14 @@ export interface GpuKernel {
 
 export async function loadProgram(device: GPUDevice, program: GpuProgram): Promise<Record<string, GpuKernel>> {
   const { manifest, shader, selfTestShader, operations } = program;
+  expectAlive(device);
   const safe = selfTestShader ? await safeOverrides(device, selfTestShader) : [];
   const constants = Object.fromEntries(manifest.overrides.map((name) => [name, Number(safe.includes(name))]));
   // Some drivers inline a fallback before they see that it is never taken, which slows every compilation.
   const code = shader.replace(/^ {2}if (integer_\w+) .*\n/gm, (line, name: string) =>
     safe.includes(name) ? line : "",
   );
-  const module = await watched(device, () => device.createShaderModule({ label: manifest.shader, code }));
-
-  const pipelineFor = lazyPipelines(device, module, constants);
+  const pipelineFor = lazyPipelines(device, code, constants);
   const kernels = manifest.kernels.map((kernel): [string, GpuKernel] => {
     const loaded = { device, kernel, operations, pipelineFor };
     const call: GpuKernel = (args, options = {}) => callKernel(loaded, args, options);

@@ -18,13 +18,18 @@ export interface LoadedKernel {
 /** Makes each pipeline on first use: drivers compile slowly, and a call on a small array needs only some. */
 export function lazyPipelines(
   device: GPUDevice,
-  module: GPUShaderModule,
+  shader: string,
   constants: Record<string, number>,
 ): LoadedKernel["pipelineFor"] {
+  // A driver goes through a whole module for each pipeline, so each gets one without the other entry points.
+  const parts = shader.split("\n\n");
+  const common = parts.filter((part) => !part.includes("\n@compute ")).join("\n\n");
   const pipelines = new Map<string, Pipeline>();
   return ({ entryPoint, bindings }: DispatchStep): Pipeline => {
     const known = pipelines.get(entryPoint);
     if (known) return known;
+    const own = parts.find((part) => part.includes(`\nfn ${entryPoint}(`));
+    const module = device.createShaderModule({ label: entryPoint, code: `${own}\n\n${common}` });
     const visibility = 4;
     const entries = bindings.map(({ binding, access }): GPUBindGroupLayoutEntry => {
       return { binding, visibility, buffer: { type: access === "read" ? "read-only-storage" : "storage" } };

@@ -39,16 +39,38 @@ export function heat(
     reportProgress(options, { step: trip, steps: Math.max(steps, 0) });
     if (!(trip < Math.max(steps, 0))) break;
     const T_4 = pool.take("T", "Float32", [nx, ny], true);
-    // heat.stc:4
+    // heat.stc:4, away from the edges
+    for (let j = 1; j < ny - 1; j++) {
+      const T_at = T_3[1 + nx * j];
+      let T_kept: number = T_at;
+      let value_kept: number = f32(T_at - T_3[0 + nx * j]);
+      const j_p1 = j + 1;
+      const j_m1 = j - 1;
+      for (let i = 1; i < nx - 1; i++) {
+        const T_p1_0 = T_3[i + 1 + nx * j];
+        const difference = f32(T_p1_0 - T_kept); // heat.stc:4
+        const difference_2 = f32(f32(T_3[i + nx * j_p1] - T_kept) - f32(T_kept - T_3[i + nx * j_m1]));
+        const product = f32(κ * f32(f32(difference - value_kept) + difference_2));
+        T_4[i + nx * j] = f32(T_kept + product);
+        T_kept = T_p1_0;
+        value_kept = difference;
+      }
+    }
+
+    // heat.stc:4, at the edges
     {
       const n = Math.max(nx - 2, 0);
-      const n_2 = Math.max(ny - 2, 0);
+      const tiles = Math.max(ny - 2, 0);
       for (let j = 0; j < ny; j++) {
         const j_m1 = j - 1;
         const test: boolean = 0 <= j_m1;
-        const test_2: boolean = j_m1 < n_2;
+        const test_2: boolean = j_m1 < tiles;
         const j_p1 = j + 1;
         for (let i = 0; i < nx; i++) {
+          if (i >= 1 && i < nx - 1 && j >= 1 && j < ny - 1) {
+            i = nx - 2;
+            continue;
+          }
           const i_m1 = i - 1;
           const T_0_0 = T_3[i + nx * j];
           let x: number;

@@ -33,7 +33,23 @@ export interface Kernels {
 
 /** Prepares the kernels for a device, whose arithmetic is tested the first time. */
 export async function load(device: GPUDevice): Promise<Kernels> {
-  const operations = { add_i32, div_i32, fld_i32, frombits_u32, lt_i32, max_i32, mul_i32, sub_i32 };
+  const operations = {
+    add_i32,
+    and_bool,
+    and_i32,
+    div_i32,
+    div_u32,
+    eq_i32,
+    fld_i32,
+    frombits_u32,
+    lt_i32,
+    max_i32,
+    mul_i32,
+    not_bool,
+    select_bool,
+    sub_i32,
+    uint_i32,
+  };
   const scheduled = { manifest: MANIFEST, shader: SHADER };
   const program = { ...scheduled, selfTestShader: SELF_TEST_SHADER, operations };
   return (await loadProgram(device, program)) as unknown as Kernels;

@@ -3,114 +3,212 @@
 struct heat_Uniforms {
   zero: u32,
   first_group: u32,
-  ny: i32,
+  value: i32,
+  tiles: i32,
+  tiles_inverse: u32,
   nx: i32,
+  value_2: i32,
+  tiles_2: i32,
+  tiles_inverse_2: u32,
+  value_3: i32,
+  value_4: i32,
+  value_5: i32,
+  value_inverse: u32,
+  value_6: i32,
+  nx_inverse: u32,
+  value_7: i32,
+  ny: i32,
   κ: Float32,
+  value_8: i32,
+  tiles_3: i32,
+  tiles_inverse_3: u32,
+  value_9: i32,
+  value_10: i32,
+  value_11: i32,
+  value_inverse_2: u32,
+  value_12: i32,
+  value_13: i32,
+  value_14: i32,
 }
 @group(0) @binding(0) var<uniform> heat_uniforms: heat_Uniforms;
-@group(0) @binding(2) var<storage, read> T: array<Float32>;
-@group(0) @binding(3) var<storage, read_write> temporary: array<Float32>;
-@group(0) @binding(3) var<storage, read_write> T_2: array<Float32>;
+@group(0) @binding(2) var<storage, read> T: array<vec4<Float32>>;
+@group(0) @binding(3) var<storage, read_write> temporary: array<vec4<Float32>>;
+@group(0) @binding(2) var<storage, read> T_2: array<Float32>;
+@group(0) @binding(3) var<storage, read_write> temporary_2: array<Float32>;
+@group(0) @binding(3) var<storage, read_write> T_3: array<vec4<Float32>>;
+@group(0) @binding(3) var<storage, read_write> T_4: array<Float32>;
+
+// heat.stc:3: the tiles of nx × ny, 4 × 1 cells a thread, in vectors.
+@compute @workgroup_size(64)
+fn heat_1_vectors(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
+  zero = heat_uniforms.zero;
+  let value = heat_uniforms.value;
+  let tiles = heat_uniforms.tiles;
+  let tiles_inverse = heat_uniforms.tiles_inverse;
+  let nx = heat_uniforms.nx;
+  let thread = i32((heat_uniforms.first_group + group.x) * 64u + local);
+  if (thread >= value) { return; }
+  let i = 4i * rem_by(thread, tiles, tiles_inverse);
+  let j = div_by(thread, tiles, tiles_inverse);
+  let n = i + (nx * j);
+  let T_vector_at = T[n >> 2u];
+  temporary[n >> 2u] = vec4(bits_f32(flushed(T_vector_at.x)), bits_f32(flushed(T_vector_at.y)), bits_f32(flushed(T_vector_at.z)), bits_f32(flushed(T_vector_at.w)));
+}
 
 // heat.stc:3: the interior of nx × ny, 2 × 1 cells a thread.
 @compute @workgroup_size(64)
 fn heat_1_interior(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
   zero = heat_uniforms.zero;
-  let ny = heat_uniforms.ny;
+  let value = heat_uniforms.value_2;
+  let tiles = heat_uniforms.tiles_2;
+  let tiles_inverse = heat_uniforms.tiles_inverse_2;
   let nx = heat_uniforms.nx;
   let thread = i32((heat_uniforms.first_group + group.x) * 64u + local);
-  let n = nx / 2i;
-  if (thread >= (ny * n)) { return; }
-  let i = 2i * rem_i32(thread, n);
-  let j = thread / n;
-  let n_2 = i + (nx * j);
-  let n_3 = n_2 + 1i;
-  temporary[n_2] = bits_f32(flushed(T[n_2]));
-  temporary[n_3] = bits_f32(flushed(T[n_3]));
+  if (thread >= value) { return; }
+  let i = 2i * rem_by(thread, tiles, tiles_inverse);
+  let j = div_by(thread, tiles, tiles_inverse);
+  let n = i + (nx * j);
+  let n_2 = n + 1i;
+  temporary_2[n] = bits_f32(flushed(T_2[n]));
+  temporary_2[n_2] = bits_f32(flushed(T_2[n_2]));
 }
 
 // heat.stc:3: the rim of nx × ny.
 @compute @workgroup_size(64)
 fn heat_1_rim(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
   zero = heat_uniforms.zero;
+  let value = heat_uniforms.value_3;
+  let value_2 = heat_uniforms.value_4;
+  let value_3 = heat_uniforms.value_5;
+  let value_inverse = heat_uniforms.value_inverse;
+  let value_4 = heat_uniforms.value_6;
   let nx = heat_uniforms.nx;
-  let ny = heat_uniforms.ny;
+  let nx_inverse = heat_uniforms.nx_inverse;
+  let value_5 = heat_uniforms.value_7;
   let thread = i32((heat_uniforms.first_group + group.x) * 64u + local);
-  let n = 2i * (nx / 2i);
-  if (thread >= ((nx * ny) - (ny * n))) { return; }
-  let n_2 = nx - n;
-  let n_3 = ny * n_2;
-  let test = thread < n_3;
-  let n_4 = rem_i32(thread, n_2);
-  let n_5 = thread - n_3;
-  let n_6 = select(rem_i32(n_5, nx), select(n + n_4, n_4, n_4 < 0i), test);
-  let i = n_6;
-  let n_7 = n_5 / nx;
-  let n_8 = select(select(ny + n_7, n_7, n_7 < 0i), thread / n_2, test);
-  let j = n_8;
-  let n_9 = i + (nx * j);
-  temporary[n_9] = bits_f32(flushed(T[n_9]));
+  if (thread >= value) { return; }
+  let test = thread < value_2;
+  let n = rem_by(thread, value_3, value_inverse);
+  let n_2 = thread - value_2;
+  let n_3 = select(rem_by(n_2, nx, nx_inverse), select(value_4 + n, n, n < 0i), test);
+  let i = n_3;
+  let n_4 = div_by(n_2, nx, nx_inverse);
+  let n_5 = select(select(value_5 + n_4, n_4, n_4 < 0i), div_by(thread, value_3, value_inverse), test);
+  let j = n_5;
+  let n_6 = i + (nx * j);
+  temporary_2[n_6] = bits_f32(flushed(T_2[n_6]));
+}
+
+// heat.stc:4: the tiles of nx × ny, 4 × 1 cells a thread, in vectors.
+@compute @workgroup_size(64)
+fn heat_2_vectors(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
+  zero = heat_uniforms.zero;
+  let value = heat_uniforms.value;
+  let tiles = heat_uniforms.tiles;
+  let tiles_inverse = heat_uniforms.tiles_inverse;
+  let ny = heat_uniforms.ny;
+  let nx = heat_uniforms.nx;
+  let κ = heat_uniforms.κ;
+  let thread = i32((heat_uniforms.first_group + group.x) * 64u + local);
+  if (thread >= value) { return; }
+  let i = 4i * rem_by(thread, tiles, tiles_inverse);
+  let j = div_by(thread, tiles, tiles_inverse);
+  let j_m1 = j - 1i;
+  let test = 0i <= j_m1;
+  let test_2 = j_m1 < max(ny - 2i, 0i);
+  let n = i + (nx * j);
+  let T_vector_at = T[n >> 2u];
+  let T_0_0 = T_vector_at.x;
+  let T_p1_0 = T_vector_at.y;
+  let difference = sub_f32(T_p1_0, T_0_0); // heat.stc:4
+  let T_vector_at_2 = T[min(bitcast<u32>((n - 4i) >> 2u), arrayLength(&T) - 1u)];
+  let T_vector_at_3 = T[min(bitcast<u32>((i + (nx * (j + 1i))) >> 2u), arrayLength(&T) - 1u)];
+  let T_vector_at_4 = T[min(bitcast<u32>((i + (nx * j_m1)) >> 2u), arrayLength(&T) - 1u)];
+  let difference_2 = sub_f32(sub_f32(T_vector_at_3.x, T_0_0), sub_f32(T_0_0, T_vector_at_4.x));
+  let sum = add_f32(sub_f32(difference, sub_f32(T_0_0, T_vector_at_2.w)), difference_2);
+  let x = select(T_0_0, add_f32(T_0_0, mul_f32(κ, sum)), ((0i <= (i - 1i)) & test) & test_2);
+  let test_3 = test & test_2;
+  let T_p2_0 = T_vector_at.z;
+  let difference_3 = sub_f32(T_p2_0, T_p1_0);
+  let difference_4 = sub_f32(sub_f32(T_vector_at_3.y, T_p1_0), sub_f32(T_p1_0, T_vector_at_4.y));
+  let product = mul_f32(κ, add_f32(sub_f32(difference_3, difference), difference_4));
+  let T_p3_0 = T_vector_at.w;
+  let difference_5 = sub_f32(T_p3_0, T_p2_0);
+  let difference_6 = sub_f32(sub_f32(T_vector_at_3.z, T_p2_0), sub_f32(T_p2_0, T_vector_at_4.z));
+  let sum_2 = add_f32(sub_f32(difference_5, difference_3), difference_6);
+  let x_2 = select(T_p2_0, add_f32(T_p2_0, mul_f32(κ, sum_2)), test_3);
+  let T_vector_at_5 = T[min(bitcast<u32>((n + 4i) >> 2u), arrayLength(&T) - 1u)];
+  let difference_7 = sub_f32(sub_f32(T_vector_at_3.w, T_p3_0), sub_f32(T_p3_0, T_vector_at_4.w));
+  let sum_3 = add_f32(sub_f32(sub_f32(T_vector_at_5.x, T_p3_0), difference_5), difference_7);
+  let x_3 = select(T_p3_0, add_f32(T_p3_0, mul_f32(κ, sum_3)), (((i + 2i) < (nx - 2i)) & test) & test_2);
+  T_3[n >> 2u] = vec4(bits_f32(x), bits_f32(select(T_p1_0, add_f32(T_p1_0, product), test_3)), bits_f32(x_2), bits_f32(x_3));
 }
 
 // heat.stc:4: the interior of nx × ny, 2 × 1 cells a thread.
 @compute @workgroup_size(64)
 fn heat_2_interior(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
   zero = heat_uniforms.zero;
-  let ny = heat_uniforms.ny;
+  let value = heat_uniforms.value_8;
+  let tiles = heat_uniforms.tiles_3;
+  let tiles_inverse = heat_uniforms.tiles_inverse_3;
   let nx = heat_uniforms.nx;
   let κ = heat_uniforms.κ;
   let thread = i32((heat_uniforms.first_group + group.x) * 64u + local);
-  let n = max(nx - 2i, 0i) / 2i;
-  if (thread >= (max(ny - 2i, 0i) * n)) { return; }
-  let i = (2i * rem_i32(thread, n)) + 1i;
-  let j = (thread / n) + 1i;
-  let n_2 = i + (nx * j);
-  let T_0_0 = T[n_2];
-  let n_3 = n_2 + 1i;
-  let T_p1_0 = T[n_3];
+  if (thread >= value) { return; }
+  let i = (2i * rem_by(thread, tiles, tiles_inverse)) + 1i;
+  let j = div_by(thread, tiles, tiles_inverse) + 1i;
+  let n = i + (nx * j);
+  let T_0_0 = T_2[n];
+  let n_2 = n + 1i;
+  let T_p1_0 = T_2[n_2];
   let difference = sub_f32(T_p1_0, T_0_0); // heat.stc:4
-  let n_4 = i + (nx * (j + 1i));
-  let n_5 = i + (nx * (j - 1i));
-  let sum = add_f32(sub_f32(difference, sub_f32(T_0_0, T[n_2 - 1i])), sub_f32(sub_f32(T[n_4], T_0_0), sub_f32(T_0_0, T[n_5])));
-  let difference_2 = sub_f32(sub_f32(T[n_4 + 1i], T_p1_0), sub_f32(T_p1_0, T[n_5 + 1i]));
-  let sum_2 = add_f32(sub_f32(sub_f32(T[n_2 + 2i], T_p1_0), difference), difference_2);
-  T_2[n_2] = bits_f32(add_f32(T_0_0, mul_f32(κ, sum)));
-  T_2[n_3] = bits_f32(add_f32(T_p1_0, mul_f32(κ, sum_2)));
+  let n_3 = i + (nx * (j + 1i));
+  let n_4 = i + (nx * (j - 1i));
+  let difference_2 = sub_f32(sub_f32(T_2[n_3], T_0_0), sub_f32(T_0_0, T_2[n_4]));
+  let sum = add_f32(sub_f32(difference, sub_f32(T_0_0, T_2[n - 1i])), difference_2);
+  let difference_3 = sub_f32(sub_f32(T_2[n_3 + 1i], T_p1_0), sub_f32(T_p1_0, T_2[n_4 + 1i]));
+  let sum_2 = add_f32(sub_f32(sub_f32(T_2[n + 2i], T_p1_0), difference), difference_3);
+  T_4[n] = bits_f32(add_f32(T_0_0, mul_f32(κ, sum)));
+  T_4[n_2] = bits_f32(add_f32(T_p1_0, mul_f32(κ, sum_2)));
 }
 
 // heat.stc:4: the rim of nx × ny.
 @compute @workgroup_size(64)
 fn heat_2_rim(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
   zero = heat_uniforms.zero;
+  let value = heat_uniforms.value_9;
+  let value_2 = heat_uniforms.value_10;
+  let value_3 = heat_uniforms.value_11;
+  let value_inverse = heat_uniforms.value_inverse_2;
+  let value_4 = heat_uniforms.value_12;
+  let value_5 = heat_uniforms.value_13;
   let nx = heat_uniforms.nx;
+  let nx_inverse = heat_uniforms.nx_inverse;
+  let value_6 = heat_uniforms.value_14;
   let ny = heat_uniforms.ny;
   let κ = heat_uniforms.κ;
   let thread = i32((heat_uniforms.first_group + group.x) * 64u + local);
-  let n = max(ny - 2i, 0i);
-  let n_2 = max(nx - 2i, 0i);
-  let n_3 = 2i * (n_2 / 2i);
-  if (thread >= ((nx * ny) - (n * n_3))) { return; }
-  let n_4 = nx - n_3;
-  let n_5 = n * n_4;
-  let test = thread < n_5;
-  let n_6 = rem_i32(thread, n_4);
-  let n_7 = thread - n_5;
-  let n_8 = select(rem_i32(n_7, nx), select(n_3 + n_6, n_6, n_6 < 1i), test);
-  let i = n_8;
-  let n_9 = n_7 / nx;
-  let n_10 = select(select(n + n_9, n_9, n_9 < 1i), (thread / n_4) + 1i, test);
-  let j = n_10;
+  if (thread >= value) { return; }
+  let test = thread < value_2;
+  let n = rem_by(thread, value_3, value_inverse);
+  let n_2 = thread - value_2;
+  let n_3 = select(rem_by(n_2, nx, nx_inverse), select(value_5 + n, n, n < value_4), test);
+  let i = n_3;
+  let n_4 = div_by(n_2, nx, nx_inverse);
+  let n_5 = select(select(value_6 + n_4, n_4, n_4 < value_4), value_4 + div_by(thread, value_3, value_inverse), test);
+  let j = n_5;
   let i_m1 = i - 1i;
   let j_m1 = j - 1i;
-  let test_2 = (((0i <= i_m1) & (i_m1 < n_2)) & (0i <= j_m1)) & (j_m1 < n);
-  let n_11 = i + (nx * j);
-  let T_0_0 = T[n_11];
-  let difference = sub_f32(T[min(bitcast<u32>(n_11 + 1i), arrayLength(&T) - 1u)], T_0_0); // heat.stc:4
-  let difference_2 = sub_f32(T_0_0, T[min(bitcast<u32>(n_11 - 1i), arrayLength(&T) - 1u)]);
-  let T_0_p1 = T[min(bitcast<u32>(i + (nx * (j + 1i))), arrayLength(&T) - 1u)];
-  let T_0_m1 = T[min(bitcast<u32>(i + (nx * j_m1)), arrayLength(&T) - 1u)];
+  let test_2 = ((0i <= i_m1) & (i_m1 < max(nx - 2i, 0i))) & (0i <= j_m1);
+  let n_6 = i + (nx * j);
+  let T_0_0 = T_2[n_6];
+  let difference = sub_f32(T_2[min(bitcast<u32>(n_6 + 1i), arrayLength(&T_2) - 1u)], T_0_0); // heat.stc:4
+  let difference_2 = sub_f32(T_0_0, T_2[min(bitcast<u32>(n_6 - 1i), arrayLength(&T_2) - 1u)]);
+  let T_0_p1 = T_2[min(bitcast<u32>(i + (nx * (j + 1i))), arrayLength(&T_2) - 1u)];
+  let T_0_m1 = T_2[min(bitcast<u32>(i + (nx * j_m1)), arrayLength(&T_2) - 1u)];
   let sum = add_f32(sub_f32(difference, difference_2), sub_f32(sub_f32(T_0_p1, T_0_0), sub_f32(T_0_0, T_0_m1)));
-  T_2[n_11] = bits_f32(select(T_0_0, add_f32(T_0_0, mul_f32(κ, sum)), test_2));
+  let x = select(T_0_0, add_f32(T_0_0, mul_f32(κ, sum)), test_2 & (j_m1 < max(ny - 2i, 0i)));
+  T_4[n_6] = bits_f32(x);
 }
 
 // A Float32 travels as its bits, and is never subnormal. Only `+`, `*` and the estimates below use float hardware.
@@ -214,6 +312,12 @@ fn software_mul(a: u32, b: u32) -> u32 {
   return select(finite, select(negative | large, THE_NAN, small == 0u), large >= INFINITE);
 }
 
+fn mulhi_u32(a: u32, b: u32) -> u32 {
+  let middle = (a >> 16u) * (b & 0xffffu) + (((a & 0xffffu) * (b & 0xffffu)) >> 16u);
+  let other = (a & 0xffffu) * (b >> 16u) + (middle & 0xffffu);
+  return (a >> 16u) * (b >> 16u) + (middle >> 16u) + (other >> 16u);
+}
+
 // For a word that is not 0. Compilers expand `countLeadingZeros` at length, and 24 bits convert to a float exactly.
 fn leading_zeros(a: u32) -> u32 {
   let exponent = bitcast<u32>(f32(bitcast<i32>(select(a >> 8u, a, a < 256u)))) >> 23u;
@@ -226,5 +330,14 @@ fn normalised(a: u32) -> vec2u {
   return vec2u(a << n, n);
 }
 
-// Some drivers get `%` of negative operands wrong, so the remainder comes from the quotient.
-fn rem_i32(a: i32, b: i32) -> i32 { return select(a - (a / b) * b, 0, b == 0); }
+fn magnitude_i32(a: i32) -> u32 { return select(bitcast<u32>(a), 0u - bitcast<u32>(a), a < 0); }
+
+// Division is slow, so for a divisor that all threads share, the host gives (2^32 − 1) ÷ |b|. That leaves at most 1 to add.
+fn div_by(a: i32, b: i32, inverse: u32) -> i32 {
+  let divisor = max(magnitude_i32(b), 1u);
+  let low = mulhi_u32(magnitude_i32(a), inverse);
+  let quotient = bitcast<i32>(low + u32(magnitude_i32(a) - low * divisor >= divisor));
+  return select(quotient, 0 - quotient, (a ^ b) < 0);
+}
+
+fn rem_by(a: i32, b: i32, inverse: u32) -> i32 { return select(a - div_by(a, b, inverse) * b, 0, b == 0); }

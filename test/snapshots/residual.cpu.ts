@@ -21,7 +21,77 @@ export function residual(
   const pool = new ArrayPool();
 
   const r = pool.take("r", "Float32", [nx, ny]);
-  // residual.stc:15
+  // residual.stc:15, away from the edges
+  for (let j = 1; j < ny - 1; j++) {
+    const H_at = H[1 + nx * j];
+    const j_m1 = j - 1;
+    const H_at_2 = H[1 + nx * j_m1];
+    const gy = f32(H_at - H_at_2); // residual.stc:7
+    const j_p1 = j + 1;
+    const H_at_3 = H[1 + nx * j_p1];
+    const gy_2 = f32(H_at_3 - H_at);
+    const product = f32(f32(H_at * H_at) * H_at); // residual.stc:8
+    const H_at_4 = H[0 + nx * j];
+    const gx = f32(H_at - H_at_4); // residual.stc:7
+    const H_at_5 = H[0 + nx * j_m1];
+    const gy_3 = f32(H_at_4 - H_at_5);
+    const H_at_6 = H[0 + nx * j_p1];
+    const gy_4 = f32(H_at_6 - H_at_4);
+    const product_2 = f32(0.25 * f32(f32(f32(gy_3 + gy_4) + gy) + gy_2)); // residual.stc:8
+    const root = Math.fround(Math.sqrt(Math.fround(f32(gx * gx) + f32(product_2 * product_2)))); // residual.stc:4
+    const qx = f32(Math.fround(root * root) * f32(product - f32(f32(H_at_4 * H_at_4) * H_at_4))); // residual.stc:8
+    const gx_2 = f32(H_at_3 - H_at_6); // residual.stc:7
+    const gx_3 = f32(H_at_2 - H_at_5);
+    let H_kept: number = H_at;
+    let gy_kept: number = gy;
+    let gy_kept_2: number = gy_2;
+    let value_kept: number = product;
+    let qx_kept: number = qx;
+    let gx_kept: number = gx;
+    let gx_kept_2: number = gx_2;
+    let H_kept_2: number = H_at_3;
+    let gx_kept_3: number = gx_3;
+    let H_kept_3: number = H_at_2;
+    for (let i = 1; i < nx - 1; i++) {
+      const i_p1 = i + 1;
+      const H_p1_0 = H[i_p1 + nx * j];
+      const gx_4 = f32(H_p1_0 - H_kept); // residual.stc:7
+      const H_p1_m1 = H[i_p1 + nx * j_m1];
+      const gy_5 = f32(H_p1_0 - H_p1_m1);
+      const H_p1_p1 = H[i_p1 + nx * j_p1];
+      const gy_6 = f32(H_p1_p1 - H_p1_0);
+      const product_3 = f32(0.25 * f32(f32(f32(gy_kept + gy_kept_2) + gy_5) + gy_6)); // residual.stc:8
+      const sum = Math.fround(f32(gx_4 * gx_4) + f32(product_3 * product_3)); // residual.stc:4
+      const root_2 = Math.fround(Math.sqrt(sum));
+      const product_4 = f32(f32(H_p1_0 * H_p1_0) * H_p1_0); // residual.stc:8
+      const qx_2 = f32(Math.fround(root_2 * root_2) * f32(product_4 - value_kept));
+      const gx_5 = f32(H_p1_p1 - H_kept_2); // residual.stc:7
+      const product_5 = f32(0.25 * f32(f32(f32(gx_kept + gx_4) + gx_kept_2) + gx_5)); // residual.stc:9
+      const sum_2 = Math.fround(f32(product_5 * product_5) + f32(gy_kept_2 * gy_kept_2)); // residual.stc:4
+      const root_3 = Math.fround(Math.sqrt(sum_2));
+      const difference = f32(f32(f32(H_kept_2 * H_kept_2) * H_kept_2) - value_kept); // residual.stc:9
+      const qy = f32(Math.fround(root_3 * root_3) * difference);
+      const gx_6 = f32(H_p1_m1 - H_kept_3); // residual.stc:7
+      const product_6 = f32(0.25 * f32(f32(f32(gx_kept_3 + gx_6) + gx_kept) + gx_4)); // residual.stc:9
+      const sum_3 = Math.fround(f32(product_6 * product_6) + f32(gy_kept * gy_kept)); // residual.stc:4
+      const root_4 = Math.fround(Math.sqrt(sum_3));
+      const difference_2 = f32(value_kept - f32(f32(H_kept_3 * H_kept_3) * H_kept_3)); // residual.stc:9
+      const qy_2 = f32(Math.fround(root_4 * root_4) * difference_2);
+      r[i + nx * j] = f32(f32(qx_2 - qx_kept) + f32(qy - qy_2));
+      H_kept = H_p1_0;
+      gy_kept = gy_5;
+      gy_kept_2 = gy_6;
+      value_kept = product_4;
+      qx_kept = qx_2;
+      gx_kept = gx_4;
+      gx_kept_2 = gx_5;
+      H_kept_2 = H_p1_p1;
+      gx_kept_3 = gx_6;
+      H_kept_3 = H_p1_m1;
+    }
+  }
+
+  // residual.stc:15, at the edges
   {
     const n = nx - 1;
     const n_2 = ny - 1;
@@ -29,6 +99,10 @@ export function residual(
       const j_m1 = Math.max(j - 1, 0);
       const j_p1 = Math.min(j + 1, n_2);
       for (let i = 0; i < nx; i++) {
+        if (i >= 1 && i < nx - 1 && j >= 1 && j < ny - 1) {
+          i = nx - 2;
+          continue;
+        }
         const i_p1 = Math.min(i + 1, n);
         const H_p1_0 = H[i_p1 + nx * j];
         const H_0_0 = H[i + nx * j];

@@ -77,7 +77,7 @@ function outcomeOf(run) {
 
 /** One kernel, as its generated files give it. */
 export async function compiled(source, options = {}) {
-  const settings = { read: readIncluded, target: "software", ...options };
+  const settings = { read: readIncluded, target: "software", ...options, schedule: { small: 0, ...options.schedule } };
   const { files, diagnostics } = await compile(source, settings);
   if (diagnostics.length > 0) throw new Error(diagnostics.map(renderDiagnostic).join("\n"));
   const folder = scratch();

@@ -27,8 +27,9 @@ export function withSharedOptions(command: Command): Command {
         .default("auto"),
     )
     .addOption(new Option("--target <kind>", "schedule for this kind of adapter alone").choices(["gpu", "software"]))
+    .option("--schedule <file>", "a schedule file from `stencilc tune`")
     .option("--cells <XxY>", "cells that one GPU thread computes")
-    .option("--workgroup <threads>", "threads in a workgroup", wholeNumber(1))
+    .option("--workgroup <XxY>", "threads in a workgroup, or its shape")
     .option(
       "--checkpoint-memory <MiB>",
       "for each loop that a derivative takes backward (default: 1024)",

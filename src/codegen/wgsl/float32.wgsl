@@ -102,6 +102,18 @@ fn mul_f32(a: Float32, b: Float32) -> Float32 {
   return select(tiny, product, native_mul | (twice > 0x01000000u));
 }
 
+// A sum that is known not to underflow.
+fn normal_add(a: Float32, b: Float32) -> Float32 {
+  if integer_add { return software_add(a, b); }
+  return hardware_add(bitcast<f32>(a), bitcast<f32>(b));
+}
+
+// A product that is known not to underflow.
+fn normal_mul(a: Float32, b: Float32) -> Float32 {
+  if integer_mul { return software_mul(a, b); }
+  return hardware_mul(bitcast<f32>(a), bitcast<f32>(b));
+}
+
 // 2^23 × dividend / divisor, within 15.
 fn quotient_estimate(dividend: u32, divisor: u32) -> u32 {
   if integer_div { return software_quotient(dividend, divisor); }

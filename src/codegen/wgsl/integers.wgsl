@@ -51,3 +51,23 @@ fn report_cut_off() {
   while trips < 3u { trips += 1u + zero; }
   if trips < 3u { report(0x7fffffff); }
 }
+
+// Division is slow, so for a divisor that all threads share, the host gives (2^32 − 1) ÷ |b|. That leaves at most 1 to add.
+fn div_by(a: i32, b: i32, inverse: u32) -> i32 {
+  let divisor = max(magnitude_i32(b), 1u);
+  let low = mulhi_u32(magnitude_i32(a), inverse);
+  let quotient = bitcast<i32>(low + u32(magnitude_i32(a) - low * divisor >= divisor));
+  return select(quotient, 0 - quotient, (a ^ b) < 0);
+}
+
+fn rem_by(a: i32, b: i32, inverse: u32) -> i32 { return select(a - div_by(a, b, inverse) * b, 0, b == 0); }
+
+fn mod_by(a: i32, b: i32, inverse: u32) -> i32 {
+  let rest = rem_by(a, b, inverse);
+  return select(rest, rest + b, (rest != 0) & ((rest ^ b) < 0));
+}
+
+fn mod1_by(a: i32, b: i32, inverse: u32) -> i32 {
+  let rest = mod_by(a, b, inverse);
+  return select(rest, b, rest == 0);
+}

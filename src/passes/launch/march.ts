@@ -2,9 +2,9 @@
  * Lets a thread walk along an axis and keep what the next row needs of this one. That shares as much as a tall tile,
  * with the code of a single row, so it serves cells that are too costly to write out many times.
  */
-import type { Graph } from "../ir/graph.js";
-import { cellNodes, isInCell, isScalar, reachable, type Node, type Scalar, type Variable } from "../ir/nodes.js";
-import { rewrite, substitute } from "../ir/rewrite.js";
+import type { Graph } from "../../ir/graph.js";
+import { cellNodes, isInCell, isScalar, reachable, type Node, type Scalar, type Variable } from "../../ir/nodes.js";
+import { rewrite, substitute } from "../../ir/rewrite.js";
 
 export interface Carry {
   /** The scalars of one row, in terms of `carried`. */
@@ -12,6 +12,8 @@ export interface Carry {
   readonly carried: readonly Variable[];
   /** What each of them holds in the next row. */
   readonly next: readonly Scalar[];
+  /** What each of them stands for, by which a walk can start without warming up. */
+  readonly first: readonly Scalar[];
   /** The rows to walk before all that is carried is right. */
   readonly warmUp: number;
 }
@@ -32,7 +34,14 @@ export function carryAlong(graph: Graph, scalars: readonly Scalar[], axis: numbe
   const enter = (node: Node): boolean => isInCell(node) && !ahead.has(node);
   for (const root of roots) {
     for (const node of reachable([root], enter).filter((it) => ahead.has(it) && !variables.has(it))) {
-      variables.set(node, graph.variable((node as Scalar).type, "device", `${node.name ?? "value"}_kept`));
+      variables.set(
+        node,
+        graph.variable(
+          (node as Scalar).type,
+          "device",
+          `${(node.kind === "read" ? node.array : node).name ?? "value"}_kept`,
+        ),
+      );
       roots.add(ahead.get(node) as Scalar);
     }
   }
@@ -46,5 +55,5 @@ export function carryAlong(graph: Graph, scalars: readonly Scalar[], axis: numbe
   let [stale, warmUp] = [carried, 0];
   const isStale = ({ free }: Scalar): boolean => stale.some((variable) => free.includes(variable));
   for (; row.some(isStale) && warmUp <= carried.length; warmUp++) stale = carried.filter((_, k) => isStale(next[k]));
-  return { row, carried, next, warmUp };
+  return { row, carried, next, first: [...variables.keys()] as Scalar[], warmUp };
 }

@@ -1,0 +1,90 @@
+/** How a shader reaches the elements of its arrays. */
+import type { Facts } from "../ir/facts.js";
+import type { Graph } from "../ir/graph.js";
+import { cellNodes, constantCount, isCellLoop, isInside, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
+import { launchRoots, type Launch } from "../passes/launch/launch.js";
+import { stageTargets } from "../passes/plan.js";
+import { bare, type Access } from "./cell-printer.js";
+import { isPacked } from "./wgsl-syntax.js";
+
+export class ShaderMemory {
+  private readonly graph: Graph;
+  private readonly launch: Launch;
+  private readonly names: Map<ArrayNode, string>;
+  private readonly accesses = new Map<string, Access>();
+  /** For each array that is bound as vectors, one that stands for them. Its index is that of a vector's first element. */
+  private readonly views = new Map<ArrayNode, ArrayNode>();
+  /** The vectors that are known to be in range. */
+  private readonly safe = new Set<Node>();
+  private readonly counts = new Map<Node, Scalar[]>();
+
+  constructor(graph: Graph, launch: Launch, names: ReadonlyMap<ArrayNode, string>) {
+    this.graph = graph;
+    this.launch = launch;
+    this.names = new Map(names);
+    for (const array of launch.vectors?.arrays ?? []) {
+      const view = graph.slot("UInt32", [graph.product(array.shape)], `${array.name ?? "temporary"}_vector`);
+      this.views.set(array, view);
+      this.names.set(view, names.get(array) as string);
+    }
+    for (const { counter, count } of cellNodes(launchRoots(launch)).filter(isCellLoop))
+      this.counts.set(counter, [...(this.counts.get(counter) ?? []), count ?? graph.int(2 ** 31 - 1)]);
+  }
+
+  element(array: ArrayNode, indices: readonly Scalar[]): Access {
+    const key = [array, ...indices].map(({ id }) => id).join();
+    if (!this.accesses.has(key)) this.accesses.set(key, this.access(array, indices));
+    return this.accesses.get(key) as Access;
+  }
+
+  /** The vector that starts at an element. */
+  vector(array: ArrayNode, indices: readonly Scalar[]): Access {
+    const isSafe = this.isInRange(array, indices);
+    return {
+      operands: [this.graph.offset(array.shape, indices)],
+      text: ([at]) => this.word(array, `${at} >> 2u`, isSafe),
+    };
+  }
+
+  /** An arm that is not taken may read out of range, and WGSL may end an invocation that does. */
+  private word(array: ArrayNode, at: string, isSafe: boolean): string {
+    const name = this.names.get(array) as string;
+    return `${name}[${isSafe ? at : `min(bitcast<u32>(${at}), arrayLength(&${name}) - 1u)`}]`;
+  }
+
+  private isInRange(array: ArrayNode, indices: readonly Scalar[]): boolean {
+    const { graph, launch } = this;
+    // The cells of a workgroup's block are all in range, or else their stores are skipped.
+    if (launch.fill && constantCount(array.shape) && stageTargets(launch.fill).includes(array)) return true;
+    const counters = new Set(indices.flatMap(({ free }) => free.filter((it) => this.counts.get(it)?.length === 1)));
+    const facts = [...counters].reduce<Facts>(
+      (known, counter) => known.withPosition(counter as Scalar, (this.counts.get(counter) as Scalar[])[0]),
+      launch.facts,
+    );
+    return (
+      !indices.some(({ free }) => launch.fill && free.includes(launch.thread)) &&
+      facts.proves(graph, isInside(graph, array.shape, indices))
+    );
+  }
+
+  private access(array: ArrayNode, indices: readonly Scalar[]): Access {
+    const { graph } = this;
+    const offset = graph.offset(array.shape, indices);
+    if ([...this.views.values()].includes(array))
+      return {
+        operands: [offset],
+        text: ([at]) => this.word(array, `${at} >> 2u`, this.safe.has(graph.read(array, indices))),
+      };
+    const [isSafe, view] = [this.isInRange(array, indices), this.views.get(array)];
+    const twice = [offset, offset];
+    if (isPacked(array))
+      return { operands: twice, text: ([at]) => `half_in(${this.word(array, `${at} >> 1u`, isSafe)}, ${bare(at)})` };
+    if (!view) return { operands: [offset], text: ([at]) => this.word(array, bare(at), isSafe) };
+    const lane = this.launch.vectors?.laneOf(array, indices);
+    if (lane === undefined)
+      return { operands: twice, text: ([at]) => `${this.word(array, `${at} >> 2u`, isSafe)}[${at} & 3i]` };
+    const vector = graph.read(view, [graph.plus(offset, -lane)]);
+    if (isSafe) this.safe.add(vector);
+    return { operands: [vector], text: ([loaded]) => `${loaded}.${"xyzw"[lane]}` };
+  }
+}

@@ -1,0 +1,18 @@
+/** Proves that a Float32 operation needs no flush. */
+import { isOp } from "./fold.js";
+import { constantOf, type Node, type Scalar } from "./nodes.js";
+
+function isSquare(node: Scalar): boolean {
+  return isOp(node, "mul") && node.args[0] === node.args[1];
+}
+
+/**
+ * Whether a result may have to be flushed. A sum of squares cannot underflow, nor can a product of roots, which are 0 or
+ * at least 2⁻⁶³, nor a product with a constant from 1 up.
+ */
+export function mayUnderflow(node: Node): boolean {
+  if (node.kind !== "operation" || !node.definition.typescript?.startsWith("f32(")) return false;
+  if (node.op === "add") return !node.args.every(isSquare);
+  if (node.op !== "mul") return true;
+  return !node.args.every((arg) => isOp(arg, "sqrt")) && !node.args.some((arg) => Math.abs(constantOf(arg) ?? 0) >= 1);
+}

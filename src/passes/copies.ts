@@ -1,0 +1,74 @@
+/** Writes a stage out for several cells at once. */
+import type { Graph } from "../ir/graph.js";
+import { combine, linearAtom, linearOf } from "../ir/linear.js";
+import { cellNodes, costOf, type Scalar } from "../ir/nodes.js";
+import { atIndices } from "../ir/rewrite.js";
+import { stageRoots, type Stage } from "./plan.js";
+
+/** What a load or store costs beyond the instructions that `costOf` gives it. */
+const MEMORY = 8;
+
+export function scalarsOf({ stores, failure }: Stage, zero: Scalar): Scalar[] {
+  return [failure ?? zero, ...stores.flatMap(({ value, when, indices }) => [value, when, ...indices])];
+}
+
+/** A stage that does the work of several copies of `stage`, each given as its scalars. */
+export function joined(graph: Graph, stage: Stage, copies: readonly (readonly Scalar[])[]): Stage {
+  const failures = [...new Set(copies.map(([failure]) => failure))].filter((failure) => failure !== graph.int(0));
+  const stores = copies.flatMap(([, ...rest]) =>
+    stage.stores.map(({ array, indices }) => {
+      const [value, when, ...at] = rest.splice(0, 2 + indices.length);
+      return { array, value, when, indices: at };
+    }),
+  );
+  return {
+    ...stage,
+    stores,
+    failure: failures.length > 0 ? failures.reduce((a, b) => graph.apply("max", a, b)) : undefined,
+  };
+}
+
+/** The stage at every offset of a tile. Along the axes in `whole`, the offset is the index. */
+export function tiled(graph: Graph, stage: Stage, cells: readonly number[], whole: readonly boolean[] = []): Stage {
+  const scalars = scalarsOf(stage, graph.int(0));
+  const copies = Array.from({ length: countOf(cells) }, (_, k) => {
+    const offsets = graph.unflatten(
+      cells.map((n) => graph.int(n)),
+      graph.int(k),
+    );
+    return atIndices(
+      graph,
+      scalars,
+      offsets.map((offset, axis) => (whole[axis] ? offset : graph.apply("add", graph.index(axis), offset))),
+    );
+  });
+  return joined(graph, stage, copies);
+}
+
+/** The stage with its scalars changed all at once. */
+export function changed(graph: Graph, stage: Stage, change: (scalars: Scalar[]) => Scalar[]): Stage {
+  const { stores, ...rest } = joined(graph, stage, [change(scalarsOf(stage, graph.int(0)))]);
+  return { ...rest, stores: stores.filter(({ when }) => when !== graph.false) };
+}
+
+export function countOf(cells: readonly number[]): number {
+  return cells.reduce((a, b) => a * b, 1);
+}
+
+/** The length of its code. */
+export function cost(stage: Stage): number {
+  return costOf(stageRoots(stage)) + 4 * stage.stores.length;
+}
+
+/** The time that it takes. */
+export function timeOf(stage: Stage, more: readonly Scalar[] = []): number {
+  const roots = [...stageRoots(stage), ...more];
+  const reads = cellNodes(roots).filter((node) => node.kind === "read").length;
+  return costOf(roots) + MEMORY * reads + (4 + MEMORY) * stage.stores.length;
+}
+
+/** How far an element is from its cell along an axis, if that is a constant. */
+export function shiftIn(graph: Graph, indices: readonly Scalar[], axis: number): number | undefined {
+  const gap = indices[axis] && combine(linearOf(indices[axis]), 1, linearAtom(graph.index(axis)), -1);
+  return gap?.terms.length === 0 ? gap.constant : undefined;
+}
