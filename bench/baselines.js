@@ -1,53 +1,10 @@
-// What a competent person writes by hand: plain WGSL with one cell a thread, and loops with Math.fround.
-
-const WINDOW = `
-    let west = max(i - 1, 0); let east = min(i + 1, nx - 1);
-    let south = max(j - 1, 0) * nx; let row = j * nx; let north = min(j + 1, ny - 1) * nx;
-    let sw = src[south + west]; let s = src[south + i]; let se = src[south + east];
-    let w = src[row + west]; let c = src[row + i]; let e = src[row + east];
-    let nw = src[north + west]; let n = src[north + i]; let ne = src[north + east];`;
-
-const SHADERS = {
-  copy: "dst[j * nx + i] = src[j * nx + i];",
-  laplacian: `
-    let west = max(i - 1, 0); let east = min(i + 1, nx - 1);
-    let south = max(j - 1, 0) * nx; let row = j * nx; let north = min(j + 1, ny - 1) * nx;
-    dst[row + i] = src[row + west] + src[row + east] + src[south + i] + src[north + i] - 4.0 * src[row + i];`,
-  residual: `${WINDOW}
-    dst[row + i] = flux(c, e, n - s + ne - se) - flux(w, c, nw - sw + n - s) + flux(c, n, e - w + ne - nw) - flux(s, c, se - sw + e - w);`,
-};
-
-export const WORKGROUPS = [
-  [8, 8],
-  [16, 16],
-  [64, 1],
-];
-
-/** Returns a function that runs the kernel from `src` to `dst` and waits for it. */
-export function plainKernel(device, name, [x, y], size, src, dst) {
-  const code = `
-    @group(0) @binding(0) var<storage, read> src: array<f32>;
-    @group(0) @binding(1) var<storage, read_write> dst: array<f32>;
-    @group(0) @binding(2) var<uniform> sizes: vec2i;
-    fn flux(a: f32, b: f32, across: f32) -> f32 {
-      let slope = sqrt((b - a) * (b - a) + 0.0625 * across * across);
-      return slope * slope * (b * b * b - a * a * a);
-    }
-    @compute @workgroup_size(${x}, ${y}) fn main(@builtin(global_invocation_id) id: vec3u) {
-      let nx = sizes.x; let ny = sizes.y; let i = i32(id.x); let j = i32(id.y);
-      if i >= nx || j >= ny { return; }
-      ${SHADERS[name]}
-    }`;
-  return launcher(device, code, [x, y], size, [src, dst]);
-}
+// What a competent person writes by hand: a scatter with atomics, and loops with Math.fround.
+import { inOnePass, perCell } from "./plain.js";
+import { WINDOW } from "./work/stencils.js";
 
 /** The pullback of the residual as it is usually written: each cell adds to its neighbours, by compare-exchange. */
-export function atomicPullback(device, [x, y], size, src, seed, dst) {
-  const code = `
-    @group(0) @binding(0) var<storage, read> src: array<f32>;
-    @group(0) @binding(1) var<storage, read> seed: array<f32>;
-    @group(0) @binding(2) var<storage, read_write> dst: array<atomic<u32>>;
-    @group(0) @binding(3) var<uniform> sizes: vec2i;
+export function atomicPullback(device, group, size, src, seed, dst) {
+  const functions = `
     fn add(at: i32, value: f32) {
       var old = atomicLoad(&dst[at]);
       loop {
@@ -61,43 +18,19 @@ export function atomicPullback(device, [x, y], size, src, seed, dst) {
       let steep = (b - a) * (b - a) + 0.0625 * across * across;
       let rise = b * b * b - a * a * a;
       return vec3f(-2.0 * (b - a) * rise - 3.0 * steep * a * a, 2.0 * (b - a) * rise + 3.0 * steep * b * b, 0.125 * across * rise);
-    }
-    @compute @workgroup_size(${x}, ${y}) fn main(@builtin(global_invocation_id) id: vec3u) {
-      let nx = sizes.x; let ny = sizes.y; let i = i32(id.x); let j = i32(id.y);
-      if i >= nx || j >= ny { return; }
+    }`;
+  const body = `
       ${WINDOW}
       let weight = seed[row + i];
       let fe = weight * slopes(c, e, n - s + ne - se); let fw = -weight * slopes(w, c, nw - sw + n - s);
       let fu = weight * slopes(c, n, e - w + ne - nw); let fd = -weight * slopes(s, c, se - sw + e - w);
       add(south + west, -fw.z - fd.z); add(south + i, fd.x - fe.z - fw.z); add(south + east, fd.z - fe.z);
       add(row + west, fw.x - fu.z - fd.z); add(row + i, fe.x + fw.y + fu.x + fd.y); add(row + east, fe.y + fu.z + fd.z);
-      add(north + west, fw.z - fu.z); add(north + i, fu.y + fe.z + fw.z); add(north + east, fe.z + fu.z);
-    }`;
-  return launcher(device, code, [x, y], size, [src, seed, dst], dst);
-}
-
-function launcher(device, code, [x, y], size, buffers, cleared) {
-  const pipeline = device.createComputePipeline({
-    layout: "auto",
-    compute: { module: device.createShaderModule({ code }) },
-  });
-  const sizes = device.createBuffer({
-    size: 8,
-    usage: globalThis.GPUBufferUsage.UNIFORM | globalThis.GPUBufferUsage.COPY_DST,
-  });
-  device.queue.writeBuffer(sizes, 0, Int32Array.of(size, size));
-  const entries = [...buffers, sizes].map((buffer, binding) => ({ binding, resource: { buffer } }));
-  const group = device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries });
-  return () => {
-    const encoder = device.createCommandEncoder();
-    if (cleared) encoder.clearBuffer(cleared);
-    const pass = encoder.beginComputePass();
-    pass.setPipeline(pipeline);
-    pass.setBindGroup(0, group);
-    pass.dispatchWorkgroups(Math.ceil(size / x), Math.ceil(size / y));
-    pass.end();
-    device.queue.submit([encoder.finish()]);
-    return device.queue.onSubmittedWorkDone();
+      add(north + west, fw.z - fu.z); add(north + i, fu.y + fe.z + fw.z); add(north + east, fe.z + fu.z);`;
+  const scatter = inOnePass([perCell(device, "src seed dst+", body, [size, size], group, functions)(src, seed, dst)]);
+  return (encoder) => {
+    encoder.clearBuffer(dst);
+    scatter(encoder);
   };
 }
 

@@ -1,12 +1,9 @@
 // What derivatives cost, against the forward run and against a scatter with atomics.
-import { atomicPullback, WORKGROUPS } from "./baselines.js";
+import { atomicPullback } from "./baselines.js";
+import { submit } from "./contest.js";
 import { buffersMadeBy, example, expectSameBits, medians, modulesOf, ms, noise, report } from "./measure.js";
-
-const ADJOINT = `${example("residual")}
-@kernel function adjoint(H::Float[nx, ny], seed::Float[nx, ny])
-    slope = pullback(residual, H, seed)
-    return slope
-end`;
+import { WORKGROUPS } from "./plain.js";
+import { ADJOINT } from "./work/stencils.js";
 
 const THROUGH_TIME = `${example("heat")}
 @kernel function both(T::Float[nx, ny], κ::Float, steps::Int32)
@@ -32,9 +29,10 @@ async function pullback(device, size) {
   const done = () => device.queue.onSubmittedWorkDone();
   const forward = () => kernels.residual({ H: from }, { into: { r: to } }).then(done);
   const backward = () => kernels.adjoint({ H: from, seed: weights }, { into: { slope: to } }).then(done);
-  const scatters = WORKGROUPS.map((shape) =>
-    atomicPullback(device, shape, size, from.buffer, weights.buffer, to.buffer),
-  );
+  const scatters = WORKGROUPS.map((shape) => {
+    const encode = atomicPullback(device, shape, size, from.buffer, weights.buffer, to.buffer);
+    return () => submit(device, encode);
+  });
   const expected = cpu.adjoint({ H, seed }).slope.data;
   await scatters[0]();
   if ((await to.read()).data.some((x, k) => !(Math.abs(x - expected[k]) < 1e-3)))

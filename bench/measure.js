@@ -55,11 +55,10 @@ export function expectSameBits(what, a, b) {
   if (!x.equals(y)) throw new Error(`${what}: the bits differ`);
 }
 
-export const ms = (time) => `${time.toFixed(time < 100 ? 1 : 0)} ms`;
+export const ms = (time) => `${time.toFixed(time < 1 ? 3 : time < 100 ? 1 : 0)} ms`;
 
 /** A goal is an upper bound on the figure. */
 export function report(what, details, figure, goal) {
-  console.log(
-    `  ${what.padEnd(38)} ${details.padEnd(58)} ${figure.toFixed(2).padStart(6)}  goal ≤ ${goal}  ${figure <= goal ? "met" : "MISSED"}`,
-  );
+  const verdict = goal === undefined ? "" : `  goal ≤ ${goal}  ${figure <= goal ? "met" : "MISSED"}`;
+  console.log(`  ${what.padEnd(44)} ${details.padEnd(48)} ${figure.toFixed(2).padStart(6)}${verdict}`);
 }

@@ -1,5 +1,5 @@
 // Runs hand-written WGSL, for the baselines.
-const { STORAGE, UNIFORM, COPY_SRC, COPY_DST } = { STORAGE: 128, UNIFORM: 64, COPY_SRC: 4, COPY_DST: 8 };
+const [STORAGE, UNIFORM, COPY_SRC, COPY_DST] = [128, 64, 4, 8];
 
 export const WORKGROUPS = [
   [8, 8],
@@ -10,13 +10,13 @@ export const WORKGROUPS = [
 export const buffer = (device, count) => device.createBuffer({ size: 4 * count, usage: STORAGE | COPY_SRC | COPY_DST });
 
 /**
- * `names` are the arrays in the order of their bindings, each with `!` after it if it is written. The shader also sees
+ * `names` are the arrays in the order of their bindings, each with `!` after it if it is written, or `+` if by atomics. The shader also sees
  * `size`, four integers. Returns a function from buffers to one that puts the dispatch in a pass.
  */
 export function shader(device, names, code, size, workgroups, element = "f32") {
   const arrays = names.split(" ").map((name, k) => {
-    const access = name.endsWith("!") ? "read_write" : "read";
-    return `@group(0) @binding(${k + 1}) var<storage, ${access}> ${name.replace("!", "")}: array<${element}>;`;
+    const [access, type] = [/[!+]/.test(name) ? "read_write" : "read", name.endsWith("+") ? "atomic<u32>" : element];
+    return `@group(0) @binding(${k + 1}) var<storage, ${access}> ${name.replace(/[!+]/, "")}: array<${type}>;`;
   });
   const module = device.createShaderModule({
     code: `@group(0) @binding(0) var<uniform> size: vec4i;\n${arrays.join("\n")}\n${code}`,

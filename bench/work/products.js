@@ -70,7 +70,7 @@ function weightGradient(device, tile, n, channels, { X, G }, to) {
   const [rows, weights, threads] = [n / tile, 9 * channels ** 2, tile * tile];
   const partials = buffer(device, rows * weights);
   const walk = `var<workgroup> field: array<f32, ${(tile + 2) ** 2}>; var<workgroup> sums: array<f32, ${9 * threads}>;
-    ${head(tile).replace("let i = i32(group.x)", "let unused = i32(group.x)")}
+    ${head(tile)}
     let side = size.x + 2; let c = i32(group.x); let f = i32(group.z); let own = y * ${tile} + x;
     ${taps((p, q) => `var total${p}${q} = 0.0;`)}
     for (var start = 0; start < size.x; start += ${tile}) {

@@ -64,3 +64,15 @@ export const sevenPoint = (n) =>
     dst[plane + row + i] = src[plane + row + west] + src[plane + row + east] + src[plane + south + i]
       + src[plane + north + i] + src[below + row + i] + src[above + row + i] - 6.0 * src[plane + row + i];`,
   );
+
+export const ADJOINT = `${example("residual")}
+@kernel function adjoint(H::Float[nx, ny], seed::Float[nx, ny])
+    slope = pullback(residual, H, seed)
+    return slope
+end`;
+
+export const pullback = (n) => ({
+  name: `the residual's pullback ${n}²`,
+  source: ADJOINT,
+  args: () => ({ H: noise(n), seed: { ...noise(n), data: noise(n).data.reverse() } }),
+});

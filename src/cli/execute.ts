@@ -6,7 +6,7 @@ import type { ScalarType } from "../ir/nodes.js";
 import { KernelError, type CallOptions, type HostArray } from "../runtime/arguments.js";
 import { download } from "../runtime/device.js";
 import { elementsOf } from "../runtime/formats.js";
-import { loadProgram, type GpuProgram } from "../runtime/load.js";
+import { loadProgram, targetOf, type GpuProgram } from "../runtime/load.js";
 import { finished } from "../runtime/reference.js";
 import type { Argument } from "./inputs.js";
 
@@ -35,7 +35,7 @@ function finishedScalar(type: ScalarType, value: number): HostArray {
 export async function gpuRunner(
   device: GPUDevice,
   built: Built,
-  program: GpuProgram = gpuProgram(built),
+  program: GpuProgram = gpuProgram(built, targetOf(device)),
 ): Promise<Runner<Promise<Output[]>>> {
   const [kernel] = Object.values(await loadProgram(device, program));
   return async (args, options) => {

@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import packageText from "../../package.json?raw";
 import { declareBuilding } from "./commands/building.js";
 import { declareChecking } from "./commands/checking.js";
+import { declareTiming } from "./commands/timing.js";
 import { EXIT, reportError } from "./errors.js";
 
 /** Returns the exit status. */
@@ -18,7 +19,8 @@ export async function main(argv: readonly string[]): Promise<number> {
     .exitOverride()
     .showHelpAfterError("(add --help for the options)");
 
-  for (const declare of [declareBuilding, declareChecking]) declare(program, (result) => (status = result));
+  for (const declare of [declareBuilding, declareChecking, declareTiming])
+    declare(program, (result) => (status = result));
 
   try {
     if (argv.length <= 2) program.help({ error: true });

@@ -127,7 +127,7 @@ export class KernelShaders {
     const type = asVectors ? `vec4<${element}>` : element;
     const key = `${array.name} ${type} ${binding} ${access}`;
     if (!this.declared.has(key)) {
-      const name = this.module.namer.fresh(array.name ?? "temporary");
+      const name = this.module.namer.fresh(`${array.name ?? "temporary"}${asVectors ? "_vectors" : ""}`);
       this.declared.set(key, name);
       this.declarations.push(`@group(0) @binding(${binding}) var<storage, ${access}> ${name}: array<${type}>;`);
     }

@@ -1,0 +1,28 @@
+/** The commands that time a program on the GPU. */
+import type { Command } from "commander";
+import type { TimingCommand } from "../trial.js";
+import type { TuneCommand } from "../tune.js";
+import { wholeNumber, withSharedOptions, type Finish } from "./shared.js";
+
+function withInputs(command: Command): Command {
+  return withSharedOptions(command)
+    .argument("<file>", "a .stc file")
+    .argument("[name=value...]", "inputs to use; the rest are made up")
+    .option("--size <XxY>", "the sizes of made-up arrays: one for all, or one for each size name");
+}
+
+export function declareTiming(program: Command, finish: Finish): void {
+  withInputs(program.command("bench"))
+    .description("time a kernel on the GPU, and compare its bandwidth with a copy's")
+    .action(async (path: string, words: string[], options: TimingCommand) => {
+      finish(await (await import("../bench.js")).benchCommand(path, words, options));
+    });
+
+  withInputs(program.command("tune"))
+    .description("search for the fastest schedule on this GPU, and save it")
+    .option("-o, --output <file>", "the schedule file (default: NAME.schedule.json)")
+    .option("--seconds <n>", "start no more candidates after this long", wholeNumber(0), 120)
+    .action(async (path: string, words: string[], options: TuneCommand) => {
+      finish(await (await import("../tune.js")).tuneCommand(path, words, options));
+    });
+}
