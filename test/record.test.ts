@@ -11,6 +11,7 @@ beforeEach(async () => void (device = await (await dawn.requestAdapter()).reques
 afterEach(() => device.destroy());
 
 const heat = await compiledFile("examples/heat.stc");
+const gather = await compiled("@kernel function k(K::Int32[n])\n x = [K[k] for k in K]\n return x\nend");
 const { allocate, upload, wrap } = await import(heat.gpuModule);
 const T = field([20, 13], (i, j) => Math.sin(i * j));
 const loaded = async (kernel) => (await import(kernel.gpuModule)).load(device);
@@ -91,7 +92,7 @@ end`);
 });
 
 test("each recording has its own status", async () => {
-  const gpu = await loaded(await compiled("@kernel function k(K::Int32[n])\n x = [K[k] for k in K]\n return x\nend"));
+  const gpu = await loaded(gather);
   const into = { x: allocate(device, "Int32", [2]) };
   const [good, bad] = [ints([2, 1]), ints([2, 3])].map((K) => ({ K: upload(device, "Int32", K) }));
   for (let round = 0; round < 3; round++) {
@@ -116,8 +117,11 @@ test("wrong calls are clear errors, and leave the encoder usable", async () => {
   });
   await call.status();
   expect(mismatch({ T: await to.read() }, heat.cpu({ T, steps: 2 }))).toBeUndefined();
+});
 
-  const record = (encoder) => gpu.heat.record(encoder, { T: from, steps: 2 }, { into: { T: to } });
+test("a status tells if its commands never ran, and a lost device is an error", async () => {
+  const [gpu, from] = [await loaded(gather), upload(device, "Int32", ints([2, 1]))];
+  const record = (encoder) => gpu.k.record(encoder, { K: from }, { into: { x: allocate(device, "Int32", [2]) } });
   const early = record(device.createCommandEncoder());
   await expect(early.status()).rejects.toThrow("not submitted");
   early.release();

@@ -55,7 +55,9 @@ test.each([":clamp", ":wrap", ":mirror", "1.5"])("vector tiles with boundary = %
   const it = await compiled(example("laplacian").replace("A, i, j)", `A, i, j; boundary = ${boundary})`), {
     target: "gpu",
   });
-  expect([/L_vectors\[.*\] = vec4\(/g, /\bL\w*\[/g].map((pattern) => count(entry(it, "vectors"), pattern))).toEqual([4, 4]);
+  expect([/L_vectors\[.*\] = vec4\(/g, /\bL\w*\[/g].map((pattern) => count(entry(it, "vectors"), pattern))).toEqual([
+    4, 4,
+  ]);
   await agrees(
     it,
     GRIDS.map((shape) => ({ A: array(shape) })),

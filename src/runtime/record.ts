@@ -2,7 +2,7 @@
 import { ArgumentError } from "./arguments.js";
 import { bindArguments, bindTargets } from "./bind.js";
 import type { Targets } from "./call.js";
-import { DeviceError, download, expectAlive, storageBuffer, type DeviceData } from "./device.js";
+import { DeviceError, download, expectAlive, storageBuffer, watched, type DeviceData } from "./device.js";
 import { HostValues } from "./host-values.js";
 import type { ArrayId, StepSpec } from "./manifest.js";
 import { Bindings, type LoadedKernel } from "./pipelines.js";
@@ -143,8 +143,11 @@ export class Recorder {
 
   private encode(encoder: GPUCommandEncoder, { status, script, groups = [] }: Workspace): void {
     const { device, pipelineFor } = this.loaded;
-    device.queue.writeBuffer(status, 0, NOT_RUN);
-    encoder.clearBuffer(status);
+    // These two cost as much as a small dispatch.
+    if (script?.mayFail) {
+      device.queue.writeBuffer(status, 0, NOT_RUN);
+      encoder.clearBuffer(status);
+    }
     let pass: GPUComputePassEncoder | undefined;
     script?.commands.forEach((command, k) => {
       if (command.step) {
@@ -169,7 +172,9 @@ export class Recorder {
     };
     const read = async (): Promise<void> => {
       if (!isOpen) throw new ArgumentError("this recording was released, so its status is gone");
-      const { data } = await download(this.loaded.device, { buffer: workspace.status, type: "UInt32", shape: [] });
+      const { device } = this.loaded;
+      if (!workspace.script?.mayFail) return watched(device, () => device.queue.onSubmittedWorkDone()).then(release);
+      const { data } = await download(device, { buffer: workspace.status, type: "UInt32", shape: [] });
       if (data[0] === NOT_RUN[0]) {
         outcome = undefined;
         throw new DeviceError(

@@ -18,6 +18,8 @@ export class Script implements Commands {
   readonly blocks: UniformBlocks;
   /** The buffers for its temporaries. */
   readonly scratch = new Set<GPUBuffer>();
+  /** Whether any of its shaders can report a failure. */
+  mayFail = false;
   private readonly status: GPUBuffer;
   private readonly borrow: (label: string, bytes: number, taken: ReadonlySet<GPUBuffer>) => GPUBuffer;
 
@@ -32,6 +34,7 @@ export class Script implements Commands {
   }
 
   statusBuffer(): GPUBuffer {
+    this.mayFail = true;
     return this.status;
   }
 
