@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import tseslint from "typescript-eslint";
 
 export default tseslint.config(
-  { ignores: ["dist/", "out/", "test/snapshots/"] },
+  { ignores: ["**/dist/", "out/", "**/.stencilc/", "test/snapshots/"] },
   js.configs.recommended,
   tseslint.configs.recommended,
   {
@@ -10,7 +10,7 @@ export default tseslint.config(
     languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly" } },
   },
   {
-    files: ["src/**/*.ts"],
+    files: ["src/**/*.ts", "playground/**/*.ts", "examples/**/*.ts"],
     rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
   },
 );

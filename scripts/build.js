@@ -1,5 +1,5 @@
-// Bundles the library and the command into dist/.
-import { readFile, rm } from "node:fs/promises";
+// Bundles the library, the command and the playground into dist/.
+import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { build } from "esbuild";
 
@@ -19,7 +19,13 @@ const rawText = {
 
 await rm("dist", { recursive: true, force: true });
 await build({
-  entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts", vitest: "src/vitest.ts" },
+  entryPoints: {
+    index: "src/index.ts",
+    cli: "src/cli/main.ts",
+    node: "src/node.ts",
+    vite: "src/vite.ts",
+    vitest: "src/vitest.ts",
+  },
   outdir: "dist",
   bundle: true,
   splitting: true,
@@ -38,9 +44,41 @@ await build({
     "leven",
     "prettier",
     "string-width",
+    "unplugin",
     "vitest",
     "webgpu",
   ],
   legalComments: "eof",
   plugins: [rawText],
 });
+
+const { metafile } = await build({
+  entryPoints: {
+    index: "playground/index.html",
+    icon: "playground/icon.svg",
+    style: "playground/style.css",
+    page: "playground/page/main.ts",
+    worker: "playground/worker/main.ts",
+  },
+  outdir: "dist/playground",
+  loader: { ".html": "copy", ".svg": "copy" },
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  target: "es2023",
+  charset: "utf8",
+  minify: true,
+  metafile: true,
+  plugins: [rawText],
+});
+
+// The playground is made to be published, so it carries the licences of what is bundled in it.
+const bundled = Object.keys(metafile.inputs).flatMap(
+  (path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
+);
+const licences = [];
+for (const folder of [...new Set(bundled)].sort()) {
+  for (const name of (await readdir(folder)).filter((it) => /^licen[cs]e|notices/i.test(it)))
+    licences.push(`${folder.replace(/^.*node_modules\//, "")}\n\n${await readFile(`${folder}/${name}`, "utf8")}`);
+}
+await writeFile("dist/playground/licences.txt", licences.join(`\n${"-".repeat(80)}\n`));

@@ -1,7 +1,8 @@
 /** The commands that make something of a program. */
 import { Option, type Command } from "commander";
 import type { CompileCommand } from "../compile.js";
-import { withSharedOptions, type Finish } from "./shared.js";
+import type { PlaygroundCommand } from "../playground.js";
+import { wholeNumber, withSharedOptions, type Finish } from "./shared.js";
 
 export function declareBuilding(program: Command, finish: Finish): void {
   withSharedOptions(program.command("compile", { isDefault: true }))
@@ -13,5 +14,14 @@ export function declareBuilding(program: Command, finish: Finish): void {
     .addOption(new Option("--emit <what>", "print the IR").choices(["ir", "optimised-ir"]))
     .action(async (paths: string[], options: CompileCommand) => {
       finish(await (await import("../compile.js")).compileCommand(paths, options));
+    });
+
+  program
+    .command("playground")
+    .description("try the language in a browser, on a page that only this machine can reach")
+    .addOption(new Option("--port <n>", "the port, or 0 for any that is free").argParser(wholeNumber(0)).default(7878))
+    .addOption(new Option("-o, --output <dir>", "write the page there as static files instead").conflicts("port"))
+    .action(async (options: PlaygroundCommand) => {
+      finish(await (await import("../playground.js")).playgroundCommand(options));
     });
 }

@@ -1,0 +1,96 @@
+/** A kernel's arguments, from what the visitor has typed and what its manifest says. */
+import { refuse } from "../../src/diagnostics/diagnostic.js";
+import { shortestFloat } from "../../src/ir/print.js";
+import { numberArgument, showShape } from "../../src/runtime/arguments.js";
+import { isFloatType, type ScalarType } from "../../src/runtime/formats.js";
+import { HostValues } from "../../src/runtime/host-values.js";
+import type { KernelSpec } from "../../src/runtime/manifest.js";
+import * as operations from "../../src/runtime/operations.js";
+import type { Formula } from "../protocol.js";
+
+/** The text of each control that was set, by the name of its size or parameter. */
+export type Settings = Readonly<Record<string, string>>;
+
+export interface Field {
+  readonly kind: "size" | "scalar" | "array";
+  readonly name: string;
+  readonly type: ScalarType;
+  readonly text: string;
+  /** What is wrong with `text`. */
+  readonly problem?: string;
+}
+
+export interface Call {
+  readonly fields: readonly Field[];
+  readonly scalars: ReadonlyMap<string, number | boolean>;
+  readonly formulas: readonly Formula[];
+  /** The shapes of all arrays that the kernel may make. */
+  readonly shapes: readonly (readonly number[])[];
+}
+
+/** Elements in any one array. More could take the whole tab down. */
+const LARGEST_ARRAY = 2048 ** 2;
+
+/** The size along each axis at first, by the highest rank among the arguments. */
+const FIRST_SIZES = [256, 96, 32, 12];
+
+const FIRST_FORMULA = "exp(-30((x - 0.5)^2 + (y - 0.5)^2))";
+
+export function showScalar(type: ScalarType, value: number | boolean): string {
+  if (type === "Bool") return String(Boolean(value));
+  return isFloatType(type) ? shortestFloat(type, Number(value)).replace("Infinity", "Inf") : String(value);
+}
+
+function parseScalar(name: string, type: ScalarType, text: string): number | boolean {
+  if (type === "Bool") return text === "true";
+  const number = Number(text.replace(/Inf$/, "Infinity").trim() || NaN);
+  return numberArgument({ [name]: Number.isNaN(number) && text !== "NaN" ? text : number }, name, type);
+}
+
+export function callOf(spec: KernelSpec, settings: Settings): Call {
+  const values = new HostValues(spec, operations);
+  const setting = (name: string): string | undefined => (Object.hasOwn(settings, name) ? settings[name] : undefined);
+  const shapeOf = (array: number): number[] => spec.arrays[array].shape.map((size) => values.number(size));
+  const [fields, formulas, scalars]: [Field[], Formula[], Map<string, number | boolean>] = [[], [], new Map()];
+
+  const rank = Math.max(...spec.sizes.map(({ array }) => spec.arrays[array].shape.length));
+  for (const { value } of spec.sizes) {
+    const { variable: name } = spec.values[value] as { variable: string };
+    const text = setting(name) ?? String(FIRST_SIZES[rank - 1]);
+    const problem = /^\s*\d{1,7}\s*$/.test(text) ? undefined : `\`${name}\` must be a whole number below ten million`;
+    values.set(value, problem ? 0 : Number(text));
+    fields.push({ kind: "size", name, type: "Int32", text, problem });
+  }
+  for (const parameter of spec.parameters) {
+    if ("array" in parameter) continue;
+    const { name, type, value } = parameter;
+    const first = parameter.default === undefined ? (isFloatType(type) ? 0.5 : 8) : values.get(parameter.default);
+    const field: Field = { kind: "scalar", name, type, text: setting(name) ?? showScalar(type, first) };
+    try {
+      const scalar = parseScalar(name, type, field.text);
+      values.set(value, scalar);
+      scalars.set(name, scalar);
+      fields.push(field);
+    } catch (error) {
+      values.set(value, first);
+      fields.push({ ...field, problem: (error as Error).message });
+    }
+  }
+  for (const parameter of spec.parameters) {
+    if (!("array" in parameter)) continue;
+    const [{ name }, { type }] = [parameter, spec.arrays[parameter.array]];
+    const text = setting(name) ?? (isFloatType(type) ? FIRST_FORMULA : type === "Bool" ? "x < y" : "1 + (i + j) % 7");
+    fields.push({ kind: "array", name, type, text });
+    formulas.push({ name, type, text, shape: shapeOf(parameter.array).map((size) => Math.max(0, size)) });
+  }
+  return { fields, scalars, formulas, shapes: spec.arrays.map((_, array) => shapeOf(array)) };
+}
+
+/** Throws a CompileError if the call should not be made. */
+export function checkCall({ fields, shapes }: Call): void {
+  for (const { problem } of fields) if (problem) refuse("call", problem);
+  const large = shapes.find((shape) => shape.reduce((count, size) => count * size, 1) > LARGEST_ARRAY);
+  if (!large) return;
+  const message = `this needs an array of shape ${showShape(large)}, and the playground's limit is 2048² elements`;
+  refuse("limit", message, undefined, "`stencilc run` takes up to 2³⁰");
+}

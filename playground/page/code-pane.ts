@@ -1,0 +1,67 @@
+/** The left half of the page: the source, the tabs of what it compiles to, and its errors. */
+import { CompileError, type Diagnostic } from "../../src/diagnostics/diagnostic.js";
+import type { Listings, Source } from "../protocol.js";
+import { byId, choice, element } from "./dom.js";
+import { ListingViewer, SourceEditor } from "./editor.js";
+import type { Remote } from "./remote.js";
+
+type Tab = "source" | keyof Listings;
+
+/** A message, with its `quoted` parts as code. */
+function prose(text: string): (Node | string)[] {
+  return text.split("`").map((part, k) => (k % 2 === 1 ? element("code", {}, part) : part));
+}
+
+export class CodePane {
+  readonly editor: SourceEditor;
+  private readonly viewer = new ListingViewer(byId("listing"));
+  private readonly compiler: Remote;
+  private readonly markTab = choice(byId("tabs"), (tab) => void this.showTab(tab as Tab));
+  private tab: Tab = "source";
+  /** The listings are made only when a tab wants them, since formatting the reference takes longest of all. */
+  private current?: { readonly source: Source; readonly signal: AbortSignal; listings?: Promise<Listings> };
+
+  constructor(compiler: Remote, onEdit: () => void) {
+    this.compiler = compiler;
+    this.editor = new SourceEditor(byId("editor"), compiler.ask("names", undefined), onEdit);
+  }
+
+  /** `signal` aborts when the source is out of date. */
+  setSource(source: Source, signal: AbortSignal): void {
+    this.current = { source, signal };
+    void this.showTab(this.tab);
+  }
+
+  showProblems(diagnostics: readonly Diagnostic[]): void {
+    this.editor.mark(diagnostics);
+    byId("problems").replaceChildren(...diagnostics.map((diagnostic) => this.problem(diagnostic)));
+  }
+
+  private problem({ code, message, location, help, notes = [] }: Diagnostic): HTMLElement {
+    const onclick = (): void => {
+      void this.showTab("source");
+      if (location) this.editor.reveal(location);
+    };
+    const place = location ? [element("button", { onclick }, `line ${location.line}:${location.column}`)] : [];
+    const hints = [...notes, ...(help ? [help] : [])].map((hint) =>
+      element("p", { className: "hint" }, ...prose(hint)),
+    );
+    const head = element("p", {}, element("strong", {}, `error[${code}]`), ...place, ...prose(message));
+    return element("li", {}, head, ...hints);
+  }
+
+  private async showTab(tab: Tab): Promise<void> {
+    const { current } = this;
+    this.markTab((this.tab = tab));
+    [byId("editor").hidden, byId("listing").hidden] = [tab !== "source", tab === "source"];
+    if (tab === "source" || !current) return;
+    const isWanted = (): boolean => this.tab === tab && this.current === current;
+    this.viewer.show("Compiling…");
+    try {
+      const listings = await (current.listings ??= this.compiler.ask("listings", current.source, current));
+      if (isWanted()) this.viewer.show(listings[tab], tab);
+    } catch (error) {
+      if (isWanted() && error instanceof CompileError) this.viewer.show("The source has an error.");
+    }
+  }
+}

@@ -1,0 +1,71 @@
+/** A control for each size and parameter. */
+import { isFloatType } from "../../src/runtime/formats.js";
+import type { Field } from "./call.js";
+import { byId, element } from "./dom.js";
+
+interface Control {
+  readonly row: HTMLElement;
+  show(field: Field): void;
+}
+
+type OnChange = (name: string, text: string) => void;
+
+/** A slider's ends and step: from zero to twice the value that it starts at, in round steps. */
+function rangeAround(value: number, { type }: Field): { min: string; max: string; step: string } {
+  const reach = Number.isFinite(value) && value !== 0 ? 2 * Math.abs(value) : 1;
+  const fine = Number(`1e${Math.floor(Math.log10(reach)) - 2}`);
+  const [end, step] = isFloatType(type) ? [reach, fine] : [Math.max(10, reach), 1];
+  return { min: String(value < 0 ? -end : 0), max: String(value < 0 ? 0 : end), step: String(step) };
+}
+
+function controlFor(field: Field, onChange: OnChange): Control {
+  const { kind, name, type } = field;
+  const id = `parameter-${name}`;
+  const label = element("label", { htmlFor: id, title: type }, name);
+  const row = (...parts: HTMLElement[]): HTMLElement =>
+    element("div", { className: `control ${kind}` }, label, ...parts);
+  if (kind === "scalar" && type === "Bool") {
+    const box = element("input", { id, type: "checkbox", oninput: () => onChange(name, String(box.checked)) });
+    return { row: row(box), show: ({ text }) => (box.checked = text === "true") };
+  }
+  const box = element("input", { id, type: "text", spellcheck: false, autocomplete: "off", autocapitalize: "off" });
+  box.oninput = () => onChange(name, box.value);
+  const slider = element("input", { type: "range", ariaLabel: `${name}, as a slider`, min: "0", max: "0" });
+  slider.oninput = () => onChange(name, slider.value);
+  const show = ({ text, problem }: Field): void => {
+    if (box.value !== text) box.value = text;
+    box.ariaInvalid = String(problem !== undefined);
+    if (kind !== "scalar" || problem) return;
+    const value = Number(text);
+    if (slider.min === slider.max || value < Number(slider.min) || value > Number(slider.max))
+      Object.assign(slider, rangeAround(value, field));
+    slider.value = text;
+  };
+  return { row: kind === "scalar" ? row(slider, box) : row(box), show };
+}
+
+export class Controls {
+  private readonly onChange: OnChange;
+  private controls: Control[] = [];
+  private key = "";
+
+  constructor(onChange: OnChange) {
+    this.onChange = onChange;
+  }
+
+  /** Elements are kept while `owner` has the same parameters, so that the one in use keeps the focus. */
+  show(owner: string, fields: readonly Field[]): void {
+    const key = JSON.stringify([owner, fields.map(({ kind, name, type }) => [kind, name, type])]);
+    if (key !== this.key) {
+      [this.key, this.controls] = [key, fields.map((field) => controlFor(field, this.onChange))];
+      const rows = (kind: Field["kind"]): HTMLElement[] =>
+        this.controls.filter((_, k) => fields[k].kind === kind).map(({ row }) => row);
+      byId("scalars").replaceChildren(...rows("scalar"));
+      byId("sizes").replaceChildren(...rows("size"));
+      byId("arrays").replaceChildren(...rows("array"));
+      byId("formula-help").hidden = rows("array").length === 0;
+      byId("parameters").hidden = fields.length === 0;
+    }
+    fields.forEach((field, k) => this.controls[k].show(field));
+  }
+}

@@ -1,0 +1,140 @@
+/** Wires the page together: an edit is compiled, and what compiles is run. */
+import { CompileError } from "../../src/diagnostics/diagnostic.js";
+import type { Progress } from "../../src/runtime/arguments.js";
+import type { Arithmetic, KernelSpec } from "../../src/runtime/manifest.js";
+import type { Source } from "../protocol.js";
+import { callOf, type Settings } from "./call.js";
+import { CodePane } from "./code-pane.js";
+import type { Side } from "./compare.js";
+import { Controls } from "./controls.js";
+import { byId, choice, element } from "./dom.js";
+import { draftOf, keepDraft } from "./drafts.js";
+import { EXAMPLES } from "./examples.js";
+import { newWorkers } from "./remote.js";
+import { showReport } from "./report.js";
+import { Results } from "./results.js";
+import { Session } from "./session.js";
+
+/** How long typing must pause before the source is compiled. */
+const PAUSE_MS = 250;
+
+let example = EXAMPLES[0];
+let settings: Settings = {};
+let arithmetic: Arithmetic = "auto";
+let compiled: { readonly source: Source; readonly kernels: readonly KernelSpec[] } | undefined;
+let compiling = new AbortController();
+
+const [examples, kernels] = [byId<"select">("examples"), byId<"select">("kernels")];
+const workers = newWorkers();
+const adapter = workers.gpu.ask("adapter", undefined).catch(() => undefined);
+const hasGpu = adapter.then((name) => name !== undefined);
+const results = new Results();
+const code = new CodePane(workers.compiler, () => {
+  keepDraft(example, code.editor.text);
+  void compile(PAUSE_MS);
+});
+const controls = new Controls((name, text) => {
+  settings = { ...settings, [name]: text };
+  run();
+});
+const session = new Session(workers, hasGpu, {
+  activity: showActivity,
+  playback: showPlayback,
+  results(comparison, awaitsGpu) {
+    if (byId("problems").hasChildNodes()) code.showProblems([]);
+    results.show(comparison, awaitsGpu, arithmetic);
+  },
+  failure(diagnostics) {
+    code.showProblems(diagnostics);
+    results.markStale("The run failed", diagnostics[0].message.replaceAll("`", ""));
+  },
+});
+
+function showActivity(side?: Side, progress?: Progress): void {
+  const count = (n: number): string => n.toLocaleString("en");
+  const total = progress?.steps === undefined ? "" : ` of ${count(progress.steps)}`;
+  const step = progress ? `, step ${count(progress.step)}${total}` : "";
+  byId("activity").hidden = !side;
+  if (side) byId("activity-text").textContent = `Running on the ${side.toUpperCase()}${step}`;
+  byId("results").ariaBusy = String(side !== undefined);
+}
+
+function showPlayback(playing: boolean, frame?: number): void {
+  byId("playback").hidden = frame === undefined && !playing;
+  byId("results").classList.toggle("playing", playing);
+  if (byId("play").textContent !== (playing ? "Pause" : "Play")) byId("play").textContent = playing ? "Pause" : "Play";
+  byId("frame").textContent = `call ${frame ?? 1}`;
+  byId<"button">("rewind").disabled = (frame ?? 1) === 1;
+}
+
+function run(): void {
+  if (!compiled) return;
+  const spec = compiled.kernels[kernels.selectedIndex];
+  const call = callOf(spec, settings);
+  controls.show(example.name, call.fields);
+  byId("again").hidden = true;
+  session.run({ source: compiled.source, kernel: spec.name, call });
+}
+
+async function compile(pauseMs: number = 0): Promise<void> {
+  compiling.abort();
+  const { signal } = (compiling = new AbortController());
+  const source = { path: `${example.name}.stc`, text: code.editor.text, arithmetic };
+  byId("revert").hidden = source.text === example.text;
+  byId("code").ariaBusy = "true";
+  await new Promise((resolve) => setTimeout(resolve, pauseMs));
+  try {
+    const checking = workers.compiler.ask("check", source, { signal });
+    if (!signal.aborted) code.setSource(source, signal);
+    compiled = { source, kernels: await checking };
+    const names = compiled.kernels.map(({ name }) => name);
+    const chosen = kernels.value;
+    kernels.replaceChildren(...names.map((name) => element("option", { selected: name === chosen }, name)));
+    kernels.hidden = names.length === 1;
+    code.showProblems([]);
+    run();
+  } catch (error) {
+    if (signal.aborted) return;
+    if (!(error instanceof CompileError)) throw error;
+    compiled = undefined;
+    session.clear();
+    code.showProblems(error.diagnostics);
+    results.markStale("The source has an error", "These results are from before it.");
+  }
+  byId("code").ariaBusy = "false";
+}
+
+/** The address names the example, so that it can be linked to. */
+function openExample(): void {
+  example = EXAMPLES.find(({ name }) => `#${name}` === location.hash) ?? EXAMPLES[0];
+  [settings, results.preferred, examples.value, compiled] = [example.settings, example.output, example.name, undefined];
+  session.clear();
+  results.markStale("Compiling", `${example.name}.stc`);
+  code.editor.open(draftOf(example));
+  byId("file").textContent = `${example.name}.stc`;
+  void compile();
+}
+
+examples.append(...EXAMPLES.map(({ name, title }) => element("option", { value: name }, title)));
+examples.onchange = () => (location.hash = examples.value);
+onhashchange = openExample;
+kernels.onchange = byId("again").onclick = run;
+choice(byId("arithmetic"), (value) => {
+  arithmetic = value as Arithmetic;
+  void compile();
+});
+byId("revert").onclick = () => code.editor.replace(example.text);
+byId("play").onclick = () => session.togglePlay();
+byId("rewind").onclick = () => session.rewind();
+byId("stop").onclick = () => {
+  session.stop();
+  results.markStale("Stopped", "An edit or a change of parameters starts a new run.");
+  byId("again").hidden = false;
+};
+byId("test").onclick = async () => {
+  session.stop();
+  await showReport();
+  run();
+};
+void adapter.then((name) => (byId("adapter").textContent = name ? `GPU: ${name}` : "No WebGPU"));
+openExample();

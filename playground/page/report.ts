@@ -1,0 +1,74 @@
+/** "Test this GPU": the self-test and every example on the visitor's device, as text to copy. */
+import packageText from "../../package.json?raw";
+import { selfTestLines } from "../../src/cli/lowerings.js";
+import { CompileError } from "../../src/diagnostics/diagnostic.js";
+import { callOf } from "./call.js";
+import { arraysFor, compare, differenceOf } from "./compare.js";
+import { byId } from "./dom.js";
+import { EXAMPLES, type Example } from "./examples.js";
+import { newWorkers, type Workers } from "./remote.js";
+
+/** Whether an example has the same bits on both, and its line of the report. */
+async function tryExample(workers: Workers, example: Example, signal: AbortSignal): Promise<[boolean, string]> {
+  const source = { path: `${example.name}.stc`, text: example.text, arithmetic: "auto" } as const;
+  try {
+    const [spec] = await workers.compiler.ask("check", source, { signal });
+    const call = callOf(spec, example.settings);
+    const trial = { source, kernel: spec.name, call, arrays: await arraysFor(workers, call, signal), hasGpu: true };
+    const { cpu, gpu = cpu } = await compare(workers, trial, { signal });
+    const difference = differenceOf(cpu, gpu);
+    const hashes = [cpu, gpu].map(({ outputs }) => outputs[0].sha256.slice(0, 8)).join("  ");
+    return [!difference, `${hashes}  ${difference ? `DIFFERENT: ${difference}` : "same bits"}`];
+  } catch (error) {
+    if (error instanceof CompileError) return [false, `FAILED: ${error.message}`];
+    throw error;
+  }
+}
+
+async function* reportLines(workers: Workers, signal: AbortSignal): AsyncGenerator<string> {
+  yield `stencilc ${(JSON.parse(packageText) as { version: string }).version}`;
+  yield `browser: ${navigator.userAgent}`;
+  const adapter = await workers.gpu.ask("adapter", undefined, { signal });
+  if (adapter === undefined) return yield "This browser offers no WebGPU, so there is no GPU to test.";
+  yield `adapter: ${adapter}\n`;
+  const tested = await workers.gpu.ask("selfTest", undefined, { signal });
+  yield* selfTestLines(tested);
+  if (tested.failures.length > 0) return;
+  yield `\n${"example".padEnd(19)}CPU       GPU       all outputs`;
+  let same = 0;
+  for (const example of EXAMPLES) {
+    const [ok, line] = await tryExample(workers, example, signal);
+    same += Number(ok);
+    yield example.name.padEnd(19) + line;
+  }
+  yield `\n${same} of ${EXAMPLES.length} examples have the same bits on this GPU as on the CPU.`;
+}
+
+/** Opens the dialog and fills it. Resolves when it is closed. */
+export async function showReport(): Promise<void> {
+  const [dialog, text] = [byId<"dialog">("report"), byId<"pre">("report-text")];
+  const [stop, copy] = [byId<"button">("report-stop"), byId<"button">("report-copy")];
+  const [controller, workers] = [new AbortController(), newWorkers()];
+  const closed = new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
+  void closed.then(() => controller.abort());
+  stop.onclick = () => controller.abort();
+  copy.onclick = async () => {
+    // Selected, it can be copied by hand where the page may not use the clipboard.
+    getSelection()?.selectAllChildren(text);
+    await navigator.clipboard.writeText(text.textContent);
+    copy.textContent = "Copied";
+  };
+  [text.textContent, copy.textContent, dialog.ariaBusy] = ["", "Copy", "true"];
+  dialog.showModal();
+  try {
+    for await (const line of reportLines(workers, controller.signal)) {
+      text.append(`${line}\n`);
+      text.scrollTop = text.scrollHeight;
+    }
+  } catch (error) {
+    text.append(controller.signal.aborted ? "\nStopped before the end.\n" : `\nFAILED: ${(error as Error).message}\n`);
+  }
+  for (const worker of Object.values(workers)) worker.close();
+  dialog.ariaBusy = "false";
+  await closed;
+}

@@ -1,0 +1,125 @@
+/** Keeps the results in step with the source and the controls. The latest wish wins, and nothing here blocks. */
+import { CompileError, type Diagnostic } from "../../src/diagnostics/diagnostic.js";
+import type { Progress } from "../../src/runtime/arguments.js";
+import type { Arguments, Outcome, Source } from "../protocol.js";
+import type { Call } from "./call.js";
+import { arraysFor, compare, type Comparison, type Side, type Trial } from "./compare.js";
+import type { Workers } from "./remote.js";
+
+export interface Wish {
+  readonly source: Source;
+  readonly kernel: string;
+  readonly call: Call;
+}
+
+export interface SessionView {
+  /** What is at work, or undefined when nothing is. */
+  activity(side?: Side, progress?: Progress): void;
+  results(comparison: Comparison, awaitsGpu: boolean): void;
+  failure(diagnostics: readonly Diagnostic[]): void;
+  /** `frame` is absent if no output can be fed back. */
+  playback(playing: boolean, frame?: number): void;
+}
+
+/** A run that is younger than this may finish first, so that a dragged slider still gets pictures. */
+const PATIENCE_MS = 300;
+
+/** `arrays`, with each replaced by the output of its name, type and shape. Undefined if there is no such output. */
+function fedBack(arrays: Arguments, { formulas }: Call, { outputs }: Outcome): Arguments | undefined {
+  const fitting = outputs.filter((output) =>
+    formulas.some(
+      ({ name, type, shape }) => name === output.name && type === output.type && `${shape}` === `${output.shape}`,
+    ),
+  );
+  return fitting.length > 0 ? new Map([...arrays, ...fitting.map((it) => [it.name, it] as const)]) : undefined;
+}
+
+export class Session {
+  private readonly workers: Workers;
+  private readonly hasGpu: Promise<boolean>;
+  private readonly view: SessionView;
+  private wish?: Wish;
+  private running?: { readonly controller: AbortController; readonly started: number };
+  private wanted = false;
+  private playing = false;
+  /** The array arguments of the frame on show and of the next, for the program and formulas in `key`. */
+  private state?: { readonly key: string; frame: number; arrays: Trial["arrays"]; next?: Trial["arrays"] };
+
+  constructor(workers: Workers, hasGpu: Promise<boolean>, view: SessionView) {
+    this.workers = workers;
+    this.hasGpu = hasGpu;
+    this.view = view;
+  }
+
+  /** Runs `wish`, or the last one again. */
+  run(wish: Wish | undefined = this.wish): void {
+    [this.wish, this.wanted] = [wish, true];
+    if (!this.running) return void this.work();
+    const { controller, started } = this.running;
+    setTimeout(() => controller.abort(), started + PATIENCE_MS - performance.now());
+  }
+
+  stop(): void {
+    this.wanted = this.playing = false;
+    this.running?.controller.abort();
+    this.showPlayback();
+  }
+
+  /** Stops, with nothing to run again. */
+  clear(): void {
+    this.wish = this.state = undefined;
+    this.stop();
+  }
+
+  togglePlay(): void {
+    this.playing = !this.playing;
+    this.showPlayback();
+    if (this.playing && !this.running) void this.work();
+  }
+
+  rewind(): void {
+    this.state = undefined;
+    this.run();
+  }
+
+  private showPlayback(): void {
+    this.view.playback(this.playing, this.state?.next && this.state.frame);
+  }
+
+  private async work(): Promise<void> {
+    while (this.wish && (this.wanted || this.playing)) {
+      const controller = new AbortController();
+      [this.running, this.wanted] = [{ controller, started: performance.now() }, false];
+      try {
+        await this.frame(this.wish, controller.signal);
+        this.playing &&= this.state === undefined || this.state.next !== undefined;
+      } catch (error) {
+        if (error instanceof CompileError) {
+          this.playing = false;
+          this.view.failure(error.diagnostics);
+        } else if (!controller.signal.aborted) reportError(error);
+      }
+      this.showPlayback();
+      if (this.playing) await new Promise(requestAnimationFrame);
+    }
+    this.running = undefined;
+    this.view.activity();
+  }
+
+  private async frame({ source, kernel, call }: Wish, signal: AbortSignal): Promise<void> {
+    const { workers, view } = this;
+    const key = JSON.stringify([source, kernel, call.formulas]);
+    view.activity("cpu");
+    if (this.state?.key !== key) this.state = { key, frame: 1, arrays: await arraysFor(workers, call, signal) };
+    const { state } = this;
+    const advance = this.playing ? state.next : undefined;
+    const arrays = advance ?? state.arrays;
+    const trial = { source, kernel, call, arrays, hasGpu: await this.hasGpu };
+    const onCpu = advance ? undefined : (cpu: Outcome) => view.results({ cpu }, true);
+    const comparison = await compare(workers, trial, { signal, onCpu, onProgress: view.activity });
+    const cpu = fedBack(arrays.cpu, call, comparison.cpu);
+    const gpu = fedBack(arrays.gpu, call, comparison.gpu ?? comparison.cpu);
+    Object.assign(state, { frame: state.frame + (advance ? 1 : 0), arrays, next: cpu && gpu && { cpu, gpu } });
+    view.results(comparison, false);
+  }
+}

@@ -1,0 +1,69 @@
+/** What the page and its workers say to each other. All that can take long, or never end, is done in a worker. */
+import type { Output } from "../src/cli/execute.js";
+import type { Argument } from "../src/cli/inputs.js";
+import type { Diagnostic } from "../src/diagnostics/diagnostic.js";
+import type { HostArray, Progress } from "../src/runtime/arguments.js";
+import type { ScalarType } from "../src/runtime/formats.js";
+import type { Arithmetic, KernelSpec } from "../src/runtime/manifest.js";
+import type { SelfTestReport } from "../src/runtime/self-test.js";
+
+export interface Source {
+  readonly path: string;
+  readonly text: string;
+  readonly arithmetic: Arithmetic;
+}
+
+export type Listings = Readonly<Record<"ir" | "wgsl" | "reference", string>>;
+
+/** An array argument, given by an expression for its cells. */
+export interface Formula {
+  readonly name: string;
+  readonly type: ScalarType;
+  readonly shape: readonly number[];
+  readonly text: string;
+}
+
+export type Arguments = ReadonlyMap<string, Argument>;
+
+export interface Job {
+  readonly source: Source;
+  readonly kernel: string;
+  readonly args: Arguments;
+}
+
+export interface HashedOutput extends Output {
+  /** As `stencilc run` prints it. */
+  readonly sha256: string;
+}
+
+export interface Outcome {
+  readonly outputs: readonly HashedOutput[];
+  readonly milliseconds: number;
+}
+
+/** A name that the editor can complete. */
+export interface KnownName {
+  readonly name: string;
+  readonly documentation?: string;
+  /** The name with superscripts that this one spells in ASCII. */
+  readonly spells?: string;
+}
+
+/** Each request's argument and answer. */
+export interface Requests {
+  check: [Source, readonly KernelSpec[]];
+  listings: [Source, Listings];
+  names: [undefined, readonly KnownName[]];
+  tabulate: [Formula, HostArray];
+  runOnCpu: [Job, Outcome];
+  /** The adapter's name, or undefined without WebGPU. */
+  adapter: [undefined, string | undefined];
+  selfTest: [undefined, SelfTestReport];
+  runOnGpu: [Job, Outcome];
+}
+
+/** A worker has one request at a time. */
+export type ToWorker = { readonly name: keyof Requests; readonly argument: unknown } | "abort";
+
+export type FromWorker =
+  { readonly progress: Progress } | { readonly answer: unknown } | { readonly diagnostics: readonly Diagnostic[] };
