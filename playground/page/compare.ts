@@ -74,5 +74,5 @@ export function differenceOf({ outputs }: Outcome, gpu: Outcome): string | undef
   });
   if (differing === 0) return "The values are equal, but the NaNs have other bits.";
   const counts = `${differing.toLocaleString("en")} of ${all.toLocaleString("en")} values differ`;
-  return largest > 0 ? `${counts}, by up to ${largest.toExponential(1)}.` : `${counts}.`;
+  return largest > 0 ? `${counts}, by up to ${largest.toExponential(1).replace("-", "−")}.` : `${counts}.`;
 }

@@ -63,6 +63,8 @@ export class Controls {
       byId("scalars").replaceChildren(...rows("scalar"));
       byId("sizes").replaceChildren(...rows("size"));
       byId("arrays").replaceChildren(...rows("array"));
+      const longest = Math.max(...fields.map(({ name }) => name.length));
+      byId("parameters").style.setProperty("--longest", `${Math.min(longest, 12) + 0.5}ch`);
       byId("formula-help").hidden = rows("array").length === 0;
       byId("parameters").hidden = fields.length === 0;
     }

@@ -1,4 +1,4 @@
-/** The programs in examples/, each with inputs that make a good picture in about a second. */
+/** The programs in examples/ and one to start on, each with inputs that make a good picture in about a second. */
 import brackets from "../../examples/brackets.stc?raw";
 import grayScott from "../../examples/gray-scott.stc?raw";
 import heat from "../../examples/heat.stc?raw";
@@ -12,6 +12,7 @@ import residual from "../../examples/residual.stc?raw";
 import stokes from "../../examples/stokes.stc?raw";
 import training from "../../examples/training.stc?raw";
 import waves from "../../examples/waves.stc?raw";
+import spirals from "../spirals.stc?raw";
 import type { Settings } from "./call.js";
 
 export interface Example {
@@ -23,15 +24,26 @@ export interface Example {
   readonly output?: string;
 }
 
+const TWO_SPIRALS = "atan(j-44, i-40) - atan(j-86, i-92) - 0.3min(hypot(i-40, j-44), hypot(i-92, j-86))";
+
 const DISC = "hypot(x - 0.5, y - 0.63) < 0.14";
 
-/** Those that a driver compiles fastest come first, so that a report that is stopped early still has the most in it. */
+/**
+ * The first has an `atan`, so that `relaxed` differs on any driver. Of the rest, those that a driver compiles fastest come
+ * first, so that a report that is stopped early still has the most in it.
+ */
 export const EXAMPLES: readonly Example[] = [
+  {
+    name: "spirals",
+    title: "Spiral waves",
+    text: spirals,
+    settings: { n: "128", u: `cos(${TWO_SPIRALS})`, v: `sin(${TWO_SPIRALS})` },
+  },
   {
     name: "heat",
     title: "Heat diffusion",
     text: heat,
-    settings: { T: "i == 1 || abs(x - 0.6) < 0.15 && abs(y - 0.5) < 0.25", steps: "20" },
+    settings: { T: "i == 1 || abs(x - 0.6) < 0.15 && abs(y - 0.5) < 0.25", steps: "60" },
   },
   {
     name: "residual",
@@ -64,7 +76,7 @@ export const EXAMPLES: readonly Example[] = [
     name: "waves",
     title: "Sound waves in 3-D",
     text: waves,
-    settings: { nx: "48", ny: "48", nz: "24", steps: "24", P: "exp(-((i-17)^2 + (j-20)^2 + (k-13)^2) / 6)" },
+    settings: { nx: "48", ny: "48", nz: "24", steps: "36", P: "exp(-((i-17)^2 + (j-20)^2 + (k-13)^2) / 6)" },
   },
   {
     name: "ice",
@@ -92,5 +104,5 @@ export const EXAMPLES: readonly Example[] = [
     settings: { n: "63", f: "exp(-250((x-0.3)^2 + (y-0.6)^2)) - exp(-250((x-0.7)^2 + (y-0.35)^2))" },
   },
   { name: "training", title: "Training a convolution", text: training, settings: { steps: "60" }, output: "losses" },
-  { name: "inversion", title: "Glacier inversion", text: inversion, settings: { iterations: "30" }, output: "β" },
+  { name: "inversion", title: "Glacier inversion", text: inversion, settings: { iterations: "100" }, output: "β" },
 ];

@@ -20,6 +20,7 @@ const PAUSE_MS = 250;
 
 let example = EXAMPLES[0];
 let settings: Settings = {};
+const defaults = new Map<string, string>();
 let arithmetic: Arithmetic = "auto";
 let compiled: { readonly source: Source; readonly kernels: readonly KernelSpec[] } | undefined;
 let compiling = new AbortController();
@@ -40,9 +41,9 @@ const controls = new Controls((name, text) => {
 const session = new Session(workers, hasGpu, {
   activity: showActivity,
   playback: showPlayback,
-  results(comparison, awaitsGpu) {
+  results(comparison, awaitsGpu, source) {
     if (byId("problems").hasChildNodes()) code.showProblems([]);
-    results.show(comparison, awaitsGpu, arithmetic);
+    results.show(comparison, awaitsGpu, source.arithmetic);
   },
   failure(diagnostics) {
     code.showProblems(diagnostics);
@@ -67,9 +68,20 @@ function showPlayback(playing: boolean, frame?: number): void {
   byId<"button">("rewind").disabled = (frame ?? 1) === 1;
 }
 
+/** A default that is edited in the source wins over its control. */
+function followDefaults(spec: KernelSpec): void {
+  for (const { kind, name, text } of callOf(spec, {}).fields) {
+    if (kind !== "scalar") continue;
+    if ((defaults.get(name) ?? text) !== text)
+      settings = Object.fromEntries(Object.entries(settings).filter(([other]) => other !== name));
+    defaults.set(name, text);
+  }
+}
+
 function run(): void {
   if (!compiled) return;
   const spec = compiled.kernels[kernels.selectedIndex];
+  followDefaults(spec);
   const call = callOf(spec, settings);
   controls.show(example.name, call.fields);
   byId("again").hidden = true;
@@ -108,6 +120,7 @@ async function compile(pauseMs: number = 0): Promise<void> {
 function openExample(): void {
   example = EXAMPLES.find(({ name }) => `#${name}` === location.hash) ?? EXAMPLES[0];
   [settings, results.preferred, examples.value, compiled] = [example.settings, example.output, example.name, undefined];
+  defaults.clear();
   session.clear();
   results.markStale("Compiling", `${example.name}.stc`);
   code.editor.open(draftOf(example));

@@ -8,7 +8,7 @@ import { byId, choice, element } from "./dom.js";
 import { drawPicture, offsetAt, sliceCount, type Drawable } from "./picture.js";
 
 function duration({ milliseconds }: Outcome): string {
-  return milliseconds < 1000 ? `${Math.ceil(milliseconds)} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
+  return milliseconds < 1000 ? `${Math.max(1, Math.round(milliseconds))} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
 }
 
 function isDrawable({ shape, data }: HashedOutput): boolean {
@@ -37,6 +37,10 @@ export class Results {
   constructor() {
     choice(byId("view"), (value) => {
       this.showsGap = value === "gap";
+      const { cpu, gpu } = this.shown ?? {};
+      const differing = gpu?.outputs.filter((it, k) => isDrawable(it) && it.sha256 !== cpu?.outputs[k].sha256) ?? [];
+      if (this.showsGap && !differing.some(({ name }) => name === this.drawn?.output.name))
+        this.preferred = differing.at(0)?.name ?? this.preferred;
       this.draw();
     });
     this.slice.oninput = () => this.draw();
@@ -59,7 +63,8 @@ export class Results {
     else if (!gpu) this.verdict("cpu", "CPU only", "This browser offers no WebGPU, so kernels run on the CPU alone.");
     else if (difference && relaxed) this.verdict("different", "Different bits", difference);
     else if (difference) this.verdict("wrong", "Different bits", `${difference} That is a bug in stencilc.`);
-    else if (relaxed) this.verdict("same", "Same bits, by luck", "This driver rewrote nothing here. Another may.");
+    else if (relaxed)
+      this.verdict("same", "Same bits, by luck", "Plain WGSL rounds alike here. In other programs it does not.");
     else this.verdict("same", "Same bits", "Every output has one SHA-256 on CPU and GPU.");
   }
 

@@ -15,7 +15,7 @@ export interface Wish {
 export interface SessionView {
   /** What is at work, or undefined when nothing is. */
   activity(side?: Side, progress?: Progress): void;
-  results(comparison: Comparison, awaitsGpu: boolean): void;
+  results(comparison: Comparison, awaitsGpu: boolean, source: Source): void;
   failure(diagnostics: readonly Diagnostic[]): void;
   /** `frame` is absent if no output can be fed back. */
   playback(playing: boolean, frame?: number): void;
@@ -115,11 +115,11 @@ export class Session {
     const advance = this.playing ? state.next : undefined;
     const arrays = advance ?? state.arrays;
     const trial = { source, kernel, call, arrays, hasGpu: await this.hasGpu };
-    const onCpu = advance ? undefined : (cpu: Outcome) => view.results({ cpu }, true);
+    const onCpu = advance ? undefined : (cpu: Outcome) => view.results({ cpu }, true, source);
     const comparison = await compare(workers, trial, { signal, onCpu, onProgress: view.activity });
     const cpu = fedBack(arrays.cpu, call, comparison.cpu);
     const gpu = fedBack(arrays.gpu, call, comparison.gpu ?? comparison.cpu);
     Object.assign(state, { frame: state.frame + (advance ? 1 : 0), arrays, next: cpu && gpu && { cpu, gpu } });
-    view.results(comparison, false);
+    view.results(comparison, false, source);
   }
 }

@@ -1,11 +1,12 @@
 /** Runs a kernel on either back end, and hashes its outputs. */
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
-import type { Built } from "../../src/build.js";
+import { gpuProgram, type Built } from "../../src/build.js";
 import { cpuRunner, gpuRunner, withSource, type Output, type Runner } from "../../src/cli/execute.js";
 import { selfTestShader } from "../../src/codegen/libraries.js";
 import type { CallOptions } from "../../src/runtime/arguments.js";
 import { DeviceError } from "../../src/runtime/device.js";
+import { targetOf } from "../../src/runtime/load.js";
 import { selfTest as testDevice, type SelfTestReport } from "../../src/runtime/self-test.js";
 import type { Job, Outcome } from "../protocol.js";
 import { buildSource } from "./compiling.js";
@@ -68,5 +69,8 @@ export function runOnCpu(job: Job, options: CallOptions): Promise<Outcome> {
 }
 
 export function runOnGpu(job: Job, options: CallOptions): Promise<Outcome> {
-  return run(job, options, async (built) => gpuRunner(await device(), built));
+  return run(job, options, async (built) => {
+    const gpu = await device();
+    return gpuRunner(gpu, built, gpuProgram(built, targetOf(gpu)));
+  });
 }

@@ -1,20 +1,23 @@
 /** `stencilc playground`: serves or copies the page that the build leaves in dist/playground. */
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { createServer, type RequestListener } from "node:http";
+import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { extname, join } from "node:path";
 import { CliError, EXIT, reasonOf } from "./errors.js";
 import { writeFiles } from "./files.js";
 
 export interface PlaygroundCommand {
-  readonly port: number;
+  readonly port?: number;
   readonly output?: string;
 }
 
 type Files = ReadonlyMap<string, Uint8Array>;
 
 const LOOPBACK = "127.0.0.1";
+
+/** A browser keeps the visitor's edits by port, so it is the same one whenever that is free. */
+const USUAL_PORT = 7878;
 
 const MEDIA_TYPES: Readonly<Record<string, string>> = {
   ".html": "text/html",
@@ -42,6 +45,16 @@ function serving(files: Files): RequestListener {
   };
 }
 
+async function listen(files: Files, port: number): Promise<Server> {
+  if (port > 65535) throw new CliError(EXIT.usage, `there is no port ${port}`, "ports go up to 65535");
+  const server = createServer(serving(files)).listen(port, LOOPBACK);
+  await once(server, "listening").catch((error: NodeJS.ErrnoException) => {
+    const reason = error.code === "EADDRINUSE" ? "it is in use" : reasonOf(error);
+    throw new CliError(EXIT.usage, `cannot listen on port ${port}: ${reason}`, "without --port it takes a free one");
+  });
+  return server;
+}
+
 function writePage(folder: string, files: Files): void {
   const index = join(folder, "index.html");
   const isOurs = existsSync(index) && readFileSync(index, "utf8").includes("<title>stencilc playground</title>");
@@ -57,12 +70,10 @@ export async function playgroundCommand({ port, output }: PlaygroundCommand): Pr
     writePage(output, pageFiles());
     return EXIT.done;
   }
-  if (port > 65535) throw new CliError(EXIT.usage, `there is no port ${port}`, "ports go up to 65535");
-  const server = createServer(serving(pageFiles())).listen(port, LOOPBACK);
-  await once(server, "listening").catch((error: NodeJS.ErrnoException) => {
-    const reason = error.code === "EADDRINUSE" ? "it is in use" : reasonOf(error);
-    throw new CliError(EXIT.usage, `cannot listen on port ${port}: ${reason}`, "`--port 0` takes any that is free");
-  });
+  const files = pageFiles();
+  const server = await (port === undefined
+    ? listen(files, USUAL_PORT).catch(() => listen(files, 0))
+    : listen(files, port));
   console.log(`http://${LOOPBACK}:${(server.address() as AddressInfo).port}/`);
   console.error("open that address in a browser; Ctrl+C stops the playground");
   await once(server, "close");

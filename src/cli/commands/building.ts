@@ -19,7 +19,7 @@ export function declareBuilding(program: Command, finish: Finish): void {
   program
     .command("playground")
     .description("try the language in a browser, on a page that only this machine can reach")
-    .addOption(new Option("--port <n>", "the port, or 0 for any that is free").argParser(wholeNumber(0)).default(7878))
+    .addOption(new Option("--port <n>", "the port (default: 7878, or any that is free)").argParser(wholeNumber(0)))
     .addOption(new Option("-o, --output <dir>", "write the page there as static files instead").conflicts("port"))
     .action(async (options: PlaygroundCommand) => {
       finish(await (await import("../playground.js")).playgroundCommand(options));
