@@ -19,7 +19,7 @@ function run(...words) {
 
 const packages = [
   !succeeds("dpkg", "-s", "libvulkan1") && ["libvulkan1", "the Vulkan loader"],
-  !existsSync(swiftShader.driver) && ["chromium", "for its SwiftShader driver"],
+  !existsSync(swiftShader.driver) && ["chromium", "for its SwiftShader driver and the tests of pages"],
   !existsSync(oldLavapipe.driver) && ["mesa-vulkan-drivers", "for lavapipe 22"],
 ].filter(Boolean);
 

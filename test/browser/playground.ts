@@ -1,0 +1,172 @@
+// The playground, as `stencilc playground` serves it.
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { launchChromium, startServer } from "../../scripts/browser.js";
+import { field } from "../support/examples.js";
+import { compiled, compiledFile } from "../support/harness.js";
+import { openPage, overflows, shows } from "./pages.js";
+
+const sha256 = ({ data }) => createHash("sha256").update(data).digest("hex");
+
+async function write(page, source) {
+  await page.click("#editor .cm-content");
+  await page.keyboard.press("ControlOrMeta+a");
+  await page.keyboard.insertText(source);
+}
+
+/** Waits until both hashes of an output are this one. */
+const showsTwice = (page, hash) => page.locator("#hashes .same code", { hasText: hash }).nth(1).waitFor();
+
+const hashesOn = (page) => page.locator("#hashes code").allTextContents();
+
+const PLATE = field([96, 96], (i, j) => Number(i === 1 || (i > 43 && i < 73 && j > 24 && j < 73)));
+
+describe("the playground", () => {
+  let server, heat;
+
+  beforeAll(async () => {
+    server = await startServer([process.execPath, "bin/stencilc.js", "playground", "--port", "0"]);
+    heat = (await compiledFile("examples/heat.stc")).reference;
+  });
+
+  afterAll(() => server?.stop());
+
+  test("compiles an edit, shows an error where it is, and shows the reference's hash for CPU and GPU", async () => {
+    const page = await openPage(`${server.url}#heat`);
+    await showsTwice(page, sha256(heat({ T: PLATE, steps: 60 }).T));
+    await page.fill("#parameter-κ", "0.1");
+    await showsTwice(page, sha256(heat({ T: PLATE, κ: 0.1, steps: 60 }).T));
+
+    await write(page, readFileSync("examples/heat.stc", "utf8").replace("= 100", "= 5"));
+    await showsTwice(page, sha256(heat({ T: PLATE, κ: 0.1, steps: 5 }).T));
+
+    const edit = (call) => `@kernel function root(T::Float[nx, ny])\n    𝐫 = ${call}(T .+ 2)\n    return 𝐫\nend`;
+    await write(page, edit("sqrt"));
+    await shows(page, "#problems li", /line 2:9.*a dot is missing/);
+    expect((await page.locator(".cm-lintRange-error").allTextContents()).join("")).toBe("sqrt(T .+ 2)");
+    await shows(page, "#verdict", "The source has an error");
+
+    await write(page, edit("sqrt."));
+    const kernel = await compiled(edit("sqrt."), { path: "heat.stc" });
+    await showsTwice(page, sha256(kernel.reference({ T: PLATE }).𝐫));
+    expect(await page.locator("#problems li").count()).toBe(0);
+    expect(await page.locator("#ticks span").allTextContents()).toEqual(["1.73", "1.65", "1.57", "1.49", "1.41"]);
+    const corner = () => [...document.getElementById("picture").getContext("2d").getImageData(0, 0, 2, 1).data];
+    expect(await page.evaluate(corner)).toEqual([253, 231, 37, 255, 68, 1, 84, 255]);
+
+    for (const [tab, text] of [
+      ["IR", "kernel root"],
+      ["WGSL", "struct root_Uniforms"],
+      ["Reference", "export function root"],
+    ]) {
+      await page.getByRole("button", { name: tab, exact: true }).click();
+      await shows(page, "#listing", text);
+    }
+
+    await page.reload();
+    await shows(page, "#editor", "function root");
+    await page.click("#revert");
+    await shows(page, "#editor", "function heat");
+  });
+
+  test("completes backslash names, and keeps what is typed as text", async () => {
+    const page = await openPage(`${server.url}#heat`);
+    await write(page, "# ");
+    for (const name of ["\\delta", "\\^x", "\\_a", "\\Delta", "\\av_y"]) {
+      await page.keyboard.type(name);
+      await shows(page, ".cm-tooltip-autocomplete [aria-selected]", name);
+      await page.keyboard.press("Tab");
+    }
+    await page.keyboard.type(" exacts");
+    await page.keyboard.press("Control+Space");
+    await shows(page, ".cm-tooltip-autocomplete [aria-selected]", "exactsum");
+    await page.keyboard.press("Tab");
+    await page.keyboard.press("Escape");
+    await page.keyboard.press("Tab");
+    expect(await page.textContent("#editor .cm-content")).toBe("# δˣₐΔavʸ exactsum");
+    expect(await page.evaluate(() => document.activeElement.closest("#editor"))).toBeNull();
+
+    const markup = "<img src=x onerror=alert(1)>";
+    await write(page, `@kernel function f(n::Int32 = 1)\n    @assert n > 1 "${markup}"\n    return n\nend`);
+    await shows(page, "#problems li", markup);
+    expect(await page.locator("main img").count()).toBe(0);
+  });
+
+  test("plays by feeding outputs back, and under relaxed the hashes part", async () => {
+    const page = await openPage(`${server.url}#heat`, { viewport: { width: 360, height: 700 } });
+    await page.click("#play");
+    await shows(page, "#frame", /call ([3-9]|\d\d)/);
+    await page.click("#play");
+    await page.waitForSelector("#results[aria-busy=false]");
+    const calls = Number((await page.textContent("#frame")).split(" ")[1]);
+    expect(await hashesOn(page)).toEqual(Array(2).fill(sha256(heat({ T: PLATE, steps: 60 * calls }).T)));
+
+    await page.selectOption("#examples", "spirals");
+    await page.locator("#hashes .same").nth(2).waitFor();
+    const exact = await hashesOn(page);
+    await page.click("[value=relaxed]");
+    await shows(page, "#verdict", /Different bits[\d,]+ of 49,152 values differ/);
+    expect((await hashesOn(page)).map((hash, k) => hash === exact[k])).toEqual([true, false, true, false, true, false]);
+    await page.click("[value=gap]");
+    await shows(page, "#caption", "GPU − CPU");
+    expect(await overflows(page)).toBe(false);
+  });
+
+  test("outlives endless loops, and refuses huge arrays and bad parameters", async () => {
+    const page = await openPage(`${server.url}#heat`);
+    const endless = "function f(x)\n while x < 9\n x = -x\n end\n return x\nend\n";
+    await write(page, `${endless}@kernel function spin(T::Float[nx, ny])\n B = f.(T)\n return B\nend`);
+    await shows(page, "#revert", "Revert");
+    await page.waitForSelector("#code[aria-busy=false]");
+    await page.click("#stop");
+    await shows(page, "#verdict", "Stopped");
+    await page.click("#again");
+    await shows(page, "#activity", "Running on the CPU");
+
+    await write(page, "@kernel function big(n::Int32 = 30000)\n A = ones(n, n)\n return A\nend");
+    await shows(page, "#problems li", "shape [30000, 30000], and the playground's limit");
+    await page.fill("#parameter-n", "1.5");
+    await shows(page, "#problems li", "n is 1.5, which no Int32 holds");
+    await page.fill("#parameter-n", "3");
+    await showsTwice(page, sha256(field([3, 3], () => 1)));
+
+    await page.click("#revert");
+    await page.fill("#parameter-T", "sqrrt(x)");
+    await shows(page, "#problems li", /in the formula for T.*did you mean sqrt/);
+  });
+
+  test("reports on the visitor's GPU, in text to copy", async () => {
+    const page = await openPage(`${server.url}#heat`, { permissions: ["clipboard-read", "clipboard-write"] });
+    const names = await page.locator("#examples option").evaluateAll((options) => options.map(({ value }) => value));
+    const files = readdirSync("examples").filter((name) => name.endsWith(".stc"));
+    expect(names.map((name) => `${name}.stc`)).toEqual(expect.arrayContaining(files));
+
+    // SwiftShader takes a minute to compile all of them.
+    const tried = process.env.THOROUGH ? names : names.slice(0, 5);
+    await page.click("#test");
+    await shows(page, "#report-text", process.env.THOROUGH ? "examples have the same bits" : tried.at(-1));
+    if (!process.env.THOROUGH) await page.click("#report-stop");
+    await page.waitForSelector("#report[aria-busy=false]");
+    await page.click("#report-copy");
+    await shows(page, "#report-copy", "Copied");
+    const report = await page.evaluate(() => navigator.clipboard.readText());
+    expect(report).toMatch(/adapter: .*swiftshader[^]*fma +\d+ of \d+ +guarded[^]*This device gives the exact bits/i);
+    for (const name of tried) expect(report).toMatch(new RegExp(`^${name} +(\\w{8})  \\1  same bits$`, "m"));
+    expect(report).toContain(process.env.THOROUGH ? `${names.length} of ${names.length} examples` : "Stopped before");
+  });
+
+  test("in a browser without WebGPU says so, and uses the CPU", async () => {
+    const browser = await launchChromium({ webgpu: false });
+    try {
+      const page = await browser.newPage();
+      await page.goto(`${server.url}#heat`);
+      await shows(page, "#verdict", "This browser offers no WebGPU");
+      expect(await hashesOn(page)).toEqual([sha256(heat({ T: PLATE, steps: 60 }).T), "none"]);
+      await page.click("#test");
+      await shows(page, "#report-text", "there is no GPU to test");
+    } finally {
+      await browser.close();
+    }
+  });
+});
