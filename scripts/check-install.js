@@ -1,32 +1,85 @@
-// Installs the package elsewhere, from its tarball and from a git URL of the last commit, and uses it there.
+// Installs the package elsewhere, from its tarball and from a git URL of the last commit, and tries each way in there.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { launchChromium, startServer } from "./browser.js";
 import { environmentFor, STACKS } from "./stacks.js";
 
 const root = mkdtempSync(join(tmpdir(), "stencilc-install-"));
 const run = (cwd, ...words) =>
   execFileSync(words[0], words.slice(1), { cwd, encoding: "utf8", stdio: "pipe", env: environmentFor(STACKS[0]) });
+const pinned = (name) => `${name}@${JSON.parse(readFileSync(`node_modules/${name}/package.json`, "utf8")).version}`;
+
+/** Prints the hash that the example application must show, from the reference and from a device in Node. */
+const HASHES = `import { createHash } from "node:crypto";
+import { requestDevice } from "stencilc/node";
+import { load, reference } from "./app/reaction.stc";
+
+const args = { ...reference.sow({ n: 16, drops: 2, seed: 1 }), feed: 0.0545, kill: 0.062, steps: 20 };
+const { U, V } = await (await load(await requestDevice())).react(args);
+for (const state of [reference.react(args), { U: await U.read(), V: await V.read() }])
+  console.log(createHash("sha256").update(state.U.data).update(state.V.data).digest("hex"));`;
+
+/** A project with the package and nothing else, in which the command and the compiler work. */
+function installed(name, source) {
+  const project = join(root, name);
+  mkdirSync(project);
+  writeFileSync(join(project, "package.json"), '{ "type": "module" }');
+  run(project, "npm", "install", source);
+  const example = "node_modules/stencilc/examples/residual.stc";
+  run(project, "npx", "stencilc", example, "-o", "out");
+  assert(existsSync(join(project, "out/residual.gpu.ts")));
+  assert.match(run(project, "npx", "stencilc", "verify", example, "--repeat", "1"), /same bits/);
+  const script = 'import { compile } from "stencilc"; console.log((await compile("")).diagnostics[0].code)';
+  assert.equal(run(project, "node", "--input-type=module", "-e", script), "kernel\n");
+  run(project, "npx", "stencilc", "playground", "-o", "site/playground");
+  console.log(`installed from the ${name}: the command and compile() work`);
+  return project;
+}
+
+/** Builds the example application and a script for Node with the plugin. Returns the hash that both must give. */
+function embed(project) {
+  run(project, "npm", "install", "--save-dev", pinned("vite"), pinned("typescript"));
+  cpSync(join(project, "node_modules/stencilc/examples/reaction-diffusion"), join(project, "app"), { recursive: true });
+  run(project, "npx", "vite", "build", "app", "--base", "./", "--outDir", "../site/app");
+  run(project, "npx", "tsc", "-p", "app");
+  writeFileSync(join(project, "hashes.js"), HASHES);
+  run(project, "npx", "vite", "build", "--config", "app/vite.config.ts", "--ssr", "hashes.js");
+  const [cpu, gpu] = run(project, "node", "dist/hashes.js").trim().split("\n");
+  assert.equal(gpu, cpu);
+  console.log("stencilc/vite, its types and stencilc/node work");
+  return cpu;
+}
+
+/** Visits both as static files, each in a folder of a site. */
+async function visit(project, hash) {
+  const { url, stop } = await startServer(["npx", "vite", "preview", "--outDir", "site"], { cwd: project });
+  let browser;
+  try {
+    browser = await launchChromium();
+    const page = await browser.newPage();
+    page.setDefaultTimeout(120_000);
+    await page.goto(`${url}app/?size=16&steps=4&frames=5`);
+    assert.equal(await page.locator("#hash:not(:empty)").textContent(), hash);
+    await page.goto(`${url}playground/#heat`);
+    assert.equal(await page.locator("#hashes tr.same, #hashes tr.different").getAttribute("class"), "same");
+    console.log("the example application and the playground work in Chromium");
+  } finally {
+    await Promise.all([browser?.close(), stop()]);
+  }
+}
 
 try {
   run(".", "npm", "pack", "--pack-destination", root);
-  const sources = { tarball: join(root, readdirSync(root)[0]), git: `git+${pathToFileURL(resolve("."))}` };
-  for (const [name, source] of Object.entries(sources)) {
-    const app = join(root, name);
-    mkdirSync(app);
-    writeFileSync(join(app, "package.json"), '{ "type": "module" }');
-    run(app, "npm", "install", source);
-    const example = "node_modules/stencilc/examples/residual.stc";
-    run(app, "npx", "stencilc", example, "-o", "out");
-    assert(existsSync(join(app, "out/residual.gpu.ts")));
-    assert.match(run(app, "npx", "stencilc", "verify", example, "--repeat", "1"), /same bits/);
-    const script = 'import { compile } from "stencilc"; console.log((await compile("")).diagnostics[0].code)';
-    assert.equal(run(app, "node", "--input-type=module", "-e", script), "kernel\n");
-    console.log(`installed from the ${name === "git" ? "git URL" : name}: works`);
-  }
+  const tarball = join(root, readdirSync(root)[0]);
+  run(".", "npx", "publint", "--strict", tarball);
+  console.log("publint passes");
+  const project = installed("tarball", tarball);
+  await visit(project, embed(project));
+  installed("git-url", `git+${pathToFileURL(resolve("."))}`);
 } finally {
   rmSync(root, { recursive: true, force: true });
 }
