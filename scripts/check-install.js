@@ -1,4 +1,5 @@
-// Installs the package elsewhere, from its tarball and from a git URL of the last commit, and tries each way in there.
+// Installs the package elsewhere, and tries each way in there: from a tarball of what `npm run build` last made, and
+// from a git URL of the last commit.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -42,10 +43,10 @@ function installed(name, source) {
 
 /** Builds the example application and a script for Node with the plugin. Returns the hash that both must give. */
 function embed(project) {
-  run(project, "npm", "install", "--save-dev", pinned("vite"), pinned("typescript"));
+  run(project, "npm", "install", "--save-dev", pinned("vite"));
   cpSync(join(project, "node_modules/stencilc/examples/reaction-diffusion"), join(project, "app"), { recursive: true });
   run(project, "npx", "vite", "build", "app", "--base", "./", "--outDir", "../site/app");
-  run(project, "npx", "tsc", "-p", "app");
+  run(project, resolve("node_modules/.bin/tsc"), "-p", "app");
   writeFileSync(join(project, "hashes.js"), HASHES);
   run(project, "npx", "vite", "build", "--config", "app/vite.config.ts", "--ssr", "hashes.js");
   const [cpu, gpu] = run(project, "node", "dist/hashes.js").trim().split("\n");
@@ -60,7 +61,7 @@ async function visit(project, hash) {
   let browser;
   try {
     browser = await launchChromium();
-    const page = await browser.newPage();
+    const page = await browser.newPage({ viewport: { width: 360, height: 600 } });
     page.setDefaultTimeout(120_000);
     await page.goto(`${url}app/?size=16&steps=4&frames=5`);
     assert.equal(await page.locator("#hash:not(:empty)").textContent(), hash);
@@ -73,7 +74,7 @@ async function visit(project, hash) {
 }
 
 try {
-  run(".", "npm", "pack", "--pack-destination", root);
+  run(".", "npm", "pack", "--ignore-scripts", "--pack-destination", root);
   const tarball = join(root, readdirSync(root)[0]);
   run(".", "npx", "publint", "--strict", tarball);
   console.log("publint passes");

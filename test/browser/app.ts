@@ -4,7 +4,7 @@ import { decode } from "fast-png";
 import { build, preview } from "vite";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { compiledFile, scratch } from "../support/harness.js";
-import { openPage, overflows, shows } from "./pages.js";
+import { visit, overflows, shows } from "./pages.js";
 
 const root = "examples/reaction-diffusion";
 const RATES = { feed: 0.0545, kill: 0.062 };
@@ -29,7 +29,7 @@ describe("the example application", () => {
   const after = (n, steps) => react({ ...sow({ n, drops: Math.ceil(n / 12), seed: 1 }), ...RATES, steps });
 
   test("has the reference's hash after 100 frames and after painting, and draws its state", async () => {
-    const page = await openPage(`${url}?size=40&steps=4&frames=100`, { viewport: { width: 348, height: 600 } });
+    const page = await visit(`${url}?size=40&steps=4&frames=100`);
     let state = after(40, 400);
     expect(await hashOn(page)).toBe(hashOf(state));
     expect(await page.textContent("#frame")).toBe("Frame 100");
@@ -80,7 +80,7 @@ describe("the example application", () => {
         window.requestAnimationFrame = (frame) =>
           ++frames % 500 === 0 || frames >= 10_000 ? real(frame) : queueMicrotask(frame);
       });
-    const page = await openPage(`${url}?size=16&steps=1&frames=10000`, { before });
+    const page = await visit(`${url}?size=16&steps=1&frames=10000`, { before });
     expect(await hashOn(page)).toBe(hashOf(after(16, 10_000)));
     const made = await page.evaluate(() => window.made);
     expect(made.filter(([, name]) => name === "createComputePipeline").length).toBeGreaterThan(2);
@@ -89,8 +89,8 @@ describe("the example application", () => {
   });
 
   test("says what is wrong with a bad address, and with a browser without WebGPU", async () => {
-    await shows(await openPage(`${url}?size=3`), "#error", "size must be a whole number from 16 to 2048");
+    await shows(await visit(`${url}?size=3`), "#error", "size must be a whole number from 16 to 2048");
     const before = (page) => page.addInitScript(() => delete Navigator.prototype.gpu);
-    await shows(await openPage(url, { before }), "#error", "needs WebGPU");
+    await shows(await visit(url, { before }), "#error", "needs WebGPU");
   });
 });

@@ -5,7 +5,7 @@ import { createServer } from "vite";
 import { expect, onTestFinished, test } from "vitest";
 import stencilc from "../../src/vite.js";
 import { scratch } from "../support/harness.js";
-import { openPage, shows } from "./pages.js";
+import { visit, shows } from "./pages.js";
 
 const MAIN = `import { load, reference } from "./scale.stc";
 const gpu = await load(await (await navigator.gpu.requestAdapter()).requestDevice());
@@ -31,7 +31,7 @@ test("the development server reloads on edits to a file and to what it includes,
     server: { host: "127.0.0.1", port: 0, watch },
   });
   onTestFinished(() => server.close());
-  const page = await openPage((await server.listen()).resolvedUrls.local[0]);
+  const page = await visit((await server.listen()).resolvedUrls.local[0]);
 
   await shows(page, "vite-error-overlay .message-body", /cannot read .*factor\.stc/);
   save("factor.stc", "const factor = 2");

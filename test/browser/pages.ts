@@ -1,32 +1,33 @@
-import { afterAll, afterEach, expect } from "vitest";
+import { afterAll, afterEach, expect, onTestFinished } from "vitest";
 import { launchChromium } from "../../scripts/browser.js";
 
 let browser;
-const opened = [];
+const faults = [];
 
-afterEach(async () => {
-  for (const { page, faults } of opened.splice(0)) {
-    await page.context().close();
-    expect(faults).toEqual([]);
-  }
-});
+// A test fails if a page throws, or if WebGPU or the page's own policy complains.
+afterEach(() => expect(faults.splice(0)).toEqual([]));
 
 afterAll(() => browser?.close());
 
-/** A page that lasts for one test. That fails if the page throws, or if WebGPU or the page's own policy complains. */
+/** The window is a phone's, which is the least for a software GPU to draw. The caller closes the page. */
 export async function openPage(url, { before, ...options } = {}) {
   browser ??= await launchChromium();
-  const page = await browser.newPage({ viewport: { width: 900, height: 700 }, ...options });
-  const faults = [];
+  const page = await browser.newPage({ viewport: { width: 348, height: 600 }, reducedMotion: "reduce", ...options });
   page.setDefaultTimeout(120_000);
   page.on("pageerror", ({ message }) => faults.push(message));
   page.on(
     "console",
     (message) => /While |Invalid |Security Policy/.test(message.text()) && faults.push(message.text()),
   );
-  opened.push({ page, faults });
   await before?.(page);
   await page.goto(url);
+  return page;
+}
+
+/** A page that lasts for one test. */
+export async function visit(url, options) {
+  const page = await openPage(url, options);
+  onTestFinished(() => page.close());
   return page;
 }
 

@@ -1,7 +1,7 @@
 // The playground, as `stencilc playground` serves it.
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { launchChromium, startServer } from "../../scripts/browser.js";
 import { field } from "../support/examples.js";
 import { compiled, compiledFile } from "../support/harness.js";
@@ -23,18 +23,27 @@ const hashesOn = (page) => page.locator("#hashes code").allTextContents();
 const PLATE = field([96, 96], (i, j) => Number(i === 1 || (i > 43 && i < 73 && j > 24 && j < 73)));
 
 describe("the playground", () => {
-  let server, heat;
+  let server, page, heat;
 
   beforeAll(async () => {
     server = await startServer([process.execPath, "bin/stencilc.js", "playground", "--port", "0"]);
+    page = await openPage(`${server.url}#heat`, { permissions: ["clipboard-read", "clipboard-write"] });
     heat = (await compiledFile("examples/heat.stc")).reference;
   });
 
-  afterAll(() => server?.stop());
+  // One page serves all tests, since each new one tests the device again. Each starts on the heat example as it came.
+  beforeEach(async () => {
+    await page.selectOption("#examples", "laplacian");
+    await shows(page, "#file", "laplacian");
+    await page.selectOption("#examples", "heat");
+    await shows(page, "#file", "heat");
+    if (await page.isVisible("#revert")) await page.click("#revert");
+    await showsTwice(page, sha256(heat({ T: PLATE, steps: 60 }).T));
+  });
+
+  afterAll(() => Promise.all([page?.close(), server?.stop()]));
 
   test("compiles an edit, shows an error where it is, and shows the reference's hash for CPU and GPU", async () => {
-    const page = await openPage(`${server.url}#heat`);
-    await showsTwice(page, sha256(heat({ T: PLATE, steps: 60 }).T));
     await page.fill("#parameter-κ", "0.1");
     await showsTwice(page, sha256(heat({ T: PLATE, κ: 0.1, steps: 60 }).T));
 
@@ -71,7 +80,6 @@ describe("the playground", () => {
   });
 
   test("completes backslash names, and keeps what is typed as text", async () => {
-    const page = await openPage(`${server.url}#heat`);
     await write(page, "# ");
     for (const name of ["\\delta", "\\^x", "\\_a", "\\Delta", "\\av_y"]) {
       await page.keyboard.type(name);
@@ -94,7 +102,6 @@ describe("the playground", () => {
   });
 
   test("plays by feeding outputs back, and under relaxed the hashes part", async () => {
-    const page = await openPage(`${server.url}#heat`, { viewport: { width: 360, height: 700 } });
     await page.click("#play");
     await shows(page, "#frame", /call ([3-9]|\d\d)/);
     await page.click("#play");
@@ -111,10 +118,10 @@ describe("the playground", () => {
     await page.click("[value=gap]");
     await shows(page, "#caption", "GPU − CPU");
     expect(await overflows(page)).toBe(false);
+    await page.click("[value=auto]");
   });
 
   test("outlives endless loops, and refuses huge arrays and bad parameters", async () => {
-    const page = await openPage(`${server.url}#heat`);
     const endless = "function f(x)\n while x < 9\n x = -x\n end\n return x\nend\n";
     await write(page, `${endless}@kernel function spin(T::Float[nx, ny])\n B = f.(T)\n return B\nend`);
     await shows(page, "#revert", "Revert");
@@ -137,13 +144,12 @@ describe("the playground", () => {
   });
 
   test("reports on the visitor's GPU, in text to copy", async () => {
-    const page = await openPage(`${server.url}#heat`, { permissions: ["clipboard-read", "clipboard-write"] });
     const names = await page.locator("#examples option").evaluateAll((options) => options.map(({ value }) => value));
     const files = readdirSync("examples").filter((name) => name.endsWith(".stc"));
     expect(names.map((name) => `${name}.stc`)).toEqual(expect.arrayContaining(files));
 
     // SwiftShader takes a minute to compile all of them.
-    const tried = process.env.THOROUGH ? names : names.slice(0, 5);
+    const tried = process.env.THOROUGH ? names : names.slice(0, 3);
     await page.click("#test");
     await shows(page, "#report-text", process.env.THOROUGH ? "examples have the same bits" : tried.at(-1));
     if (!process.env.THOROUGH) await page.click("#report-stop");
@@ -154,12 +160,13 @@ describe("the playground", () => {
     expect(report).toMatch(/adapter: .*swiftshader[^]*fma +\d+ of \d+ +guarded[^]*This device gives the exact bits/i);
     for (const name of tried) expect(report).toMatch(new RegExp(`^${name} +(\\w{8})  \\1  same bits$`, "m"));
     expect(report).toContain(process.env.THOROUGH ? `${names.length} of ${names.length} examples` : "Stopped before");
+    await page.keyboard.press("Escape");
   });
 
   test("in a browser without WebGPU says so, and uses the CPU", async () => {
     const browser = await launchChromium({ webgpu: false });
     try {
-      const page = await browser.newPage();
+      const page = await browser.newPage({ viewport: { width: 348, height: 600 } });
       await page.goto(`${server.url}#heat`);
       await shows(page, "#verdict", "This browser offers no WebGPU");
       expect(await hashesOn(page)).toEqual([sha256(heat({ T: PLATE, steps: 60 }).T), "none"]);

@@ -17,7 +17,7 @@ Object.assign(globalThis, { nx: 24, ny: 16, source, device: process.env.SAMPLE_D
 const GIVEN_TYPES = "declare const device: GPUDevice, nx: number, ny: number, source: string;";
 
 /** Commands that go on until they are stopped. Each must serve a page at the address that it prints. */
-const SERVER = /^(npx )?(stencilc playground(?!.* (-o|--output) )|vite(?! build)( |$))/;
+const SERVER = /^(stencilc playground(?!.* (-o|--output) )|vite(?! build)( |$))/;
 
 const LOOKS_LIKE_COMMAND = /^(\$ |(npm|npx|node|deno|apt-get|sudo) |stencilc [a-z-]|export \w+=)/;
 
@@ -52,7 +52,7 @@ export function commandsIn({ kind, code }) {
 export class Project {
   #root;
   // On CI a missing golden file is an error, and a page shows how a first one is made.
-  env = { ...environmentFor(STACKS[1]), CI: undefined, NODE_ENV: undefined, npm_config_yes: "false" };
+  env = { ...environmentFor(STACKS[1]), CI: undefined, NODE_ENV: undefined };
 
   constructor(blocks) {
     this.blocks = blocks;
@@ -102,7 +102,9 @@ export class Project {
   }
 
   /** The exit status, and what was printed. A server's status is 0 if its page is HTML. */
-  async command(command, env = {}) {
+  async command(typed, env = {}) {
+    // All that npx would do is find the program in node_modules/.bin, slowly.
+    const command = typed.replace(/^npx /, "");
     await this.compileImports();
     const options = { cwd: this.root, env: { ...this.env, ...env } };
     if (SERVER.test(command)) {
