@@ -78,13 +78,14 @@ function followDefaults(spec: KernelSpec): void {
   }
 }
 
-function run(): void {
+function run(isNewSource: boolean = false): void {
   if (!compiled) return;
   const spec = compiled.kernels[kernels.selectedIndex];
   followDefaults(spec);
   const call = callOf(spec, settings);
   controls.show(example.name, call.fields);
   byId("again").hidden = true;
+  if (isNewSource || results.isStale) results.markStale("Running", `${spec.name}, in ${compiled.source.path}`);
   session.run({ source: compiled.source, kernel: spec.name, call });
 }
 
@@ -104,14 +105,14 @@ async function compile(pauseMs: number = 0): Promise<void> {
     kernels.replaceChildren(...names.map((name) => element("option", { selected: name === chosen }, name)));
     kernels.hidden = names.length === 1;
     code.showProblems([]);
-    run();
+    run(true);
   } catch (error) {
     if (signal.aborted) return;
     if (!(error instanceof CompileError)) throw error;
     compiled = undefined;
     session.clear();
     code.showProblems(error.diagnostics);
-    results.markStale("The source has an error", "These results are from before it.");
+    results.markStale("The source has an error", "Nothing runs until it compiles.");
   }
   byId("code").ariaBusy = "false";
 }
@@ -131,7 +132,7 @@ function openExample(): void {
 examples.append(...EXAMPLES.map(({ name, title }) => element("option", { value: name }, title)));
 examples.onchange = () => (location.hash = examples.value);
 onhashchange = openExample;
-kernels.onchange = byId("again").onclick = run;
+kernels.onchange = byId("again").onclick = () => run();
 choice(byId("arithmetic"), (value) => {
   arithmetic = value as Arithmetic;
   void compile();

@@ -65,7 +65,11 @@ export class Results {
     else if (difference) this.verdict("wrong", "Different bits", `${difference} That is a bug in stencilc.`);
     else if (relaxed)
       this.verdict("same", "Same bits, by luck", "Plain WGSL rounds alike here. In other programs it does not.");
-    else this.verdict("same", "Same bits", "Every output has one SHA-256 on CPU and GPU.");
+    else this.verdict("same", "Same bits", "CPU and GPU agree on every output.");
+  }
+
+  get isStale(): boolean {
+    return byId("results").classList.contains("stale");
   }
 
   /** Says why what is on show no longer belongs to the source. */

@@ -21,7 +21,7 @@ export interface SessionView {
   playback(playing: boolean, frame?: number): void;
 }
 
-/** A run that is younger than this may finish first, so that a dragged slider still gets pictures. */
+/** A run of the same source that is younger than this may finish first, so that a dragged slider still gets pictures. */
 const PATIENCE_MS = 300;
 
 /** `arrays`, with each replaced by the output of its name, type and shape. Undefined if there is no such output. */
@@ -53,10 +53,11 @@ export class Session {
 
   /** Runs `wish`, or the last one again. */
   run(wish: Wish | undefined = this.wish): void {
+    const patience = wish?.source === this.wish?.source ? PATIENCE_MS : 0;
     [this.wish, this.wanted] = [wish, true];
     if (!this.running) return void this.work();
     const { controller, started } = this.running;
-    setTimeout(() => controller.abort(), started + PATIENCE_MS - performance.now());
+    setTimeout(() => controller.abort(), started + patience - performance.now());
   }
 
   stop(): void {

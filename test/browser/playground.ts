@@ -126,6 +126,7 @@ describe("the playground", () => {
     await write(page, `${endless}@kernel function spin(T::Float[nx, ny])\n B = f.(T)\n return B\nend`);
     await shows(page, "#revert", "Revert");
     await page.waitForSelector("#code[aria-busy=false]");
+    await shows(page, "#verdict", "spin, in heat.stc");
     await page.click("#stop");
     await shows(page, "#verdict", "Stopped");
     await page.click("#again");
