@@ -52,6 +52,12 @@ await build({
   plugins: [rawText],
 });
 
+const programs = {};
+for (const folder of ["examples", "playground"]) {
+  for (const name of (await readdir(folder)).filter((it) => it.endsWith(".stc")).sort())
+    programs[name.slice(0, -4)] = (await readFile(`${folder}/${name}`, "utf8")).replaceAll("\r\n", "\n");
+}
+
 const { metafile } = await build({
   entryPoints: {
     index: "playground/index.html",
@@ -68,6 +74,7 @@ const { metafile } = await build({
   target: "es2023",
   charset: "utf8",
   minify: true,
+  define: { PROGRAMS: JSON.stringify(programs) },
   metafile: true,
   plugins: [rawText],
 });

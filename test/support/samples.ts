@@ -14,6 +14,9 @@ import { requestDevice } from "stencilc/node";
 const source = readFileSync("residual.stc", "utf8");
 Object.assign(globalThis, { nx: 24, ny: 16, source, device: process.env.SAMPLE_DEVICE && (await requestDevice()) });`;
 
+const GIVEN_CONFIG = `import stencilc from "stencilc/vite";
+export default { plugins: [stencilc()], test: { setupFiles: "given.js" } };`;
+
 const GIVEN_TYPES = "declare const device: GPUDevice, nx: number, ny: number, source: string;";
 
 /** Commands that go on until they are stopped. Each must serve a page at the address that it prints. */
@@ -70,6 +73,7 @@ export class Project {
       cpSync(join("examples", name), this.path(name));
     this.write("package.json", '{ "type": "module" }');
     this.write("given.js", GIVEN);
+    this.write("given.config.js", GIVEN_CONFIG);
     mkdirSync(this.path("node_modules/.bin"), { recursive: true });
     const links = { stencilc: ".", ".bin/stencilc": "bin/stencilc.js" };
     for (const name of ["vite", "vitest", "@types", ".bin/vite", ".bin/vitest"]) links[name] = `node_modules/${name}`;
@@ -125,15 +129,14 @@ export class Project {
   }
 
   async script({ file, code }) {
-    if (isVitest(code)) return this.command(`vitest run ${file}`);
+    const env = { SAMPLE_DEVICE: /\bdevice\b/.test(code) ? "1" : "" };
+    if (isVitest(code)) return this.command(`vitest run --config given.config.js ${file}`, env);
     await this.compileImports();
     const output = { entryFileNames: "sample.js" };
     const settings = { ssr: this.path(file), outDir: "built", rollupOptions: { output } };
     const config = { configFile: false, logLevel: "silent", plugins: [stencilc()], ssr: { external: true } };
     await build({ ...config, root: this.root, build: settings });
-    return this.command("node --import ./given.js built/sample.js", {
-      SAMPLE_DEVICE: /\bdevice\b/.test(code) ? "1" : "",
-    });
+    return this.command("node --import ./given.js built/sample.js", env);
   }
 }
 
