@@ -33,8 +33,14 @@ export class CodePane {
   }
 
   showProblems(diagnostics: readonly Diagnostic[]): void {
-    this.editor.mark(diagnostics);
-    byId("problems").replaceChildren(...diagnostics.map((diagnostic) => this.problem(diagnostic)));
+    // A place in an included file is not in the editor.
+    const local = diagnostics.map(({ location, notes = [], ...rest }): Diagnostic =>
+      !location || location.file === this.current?.source.path
+        ? { ...rest, location, notes }
+        : { ...rest, notes: [`at ${location.file}:${location.line}:${location.column}`, ...notes] },
+    );
+    this.editor.mark(local);
+    byId("problems").replaceChildren(...local.map((diagnostic) => this.problem(diagnostic)));
   }
 
   private problem({ code, message, location, help, notes = [] }: Diagnostic): HTMLElement {

@@ -1,9 +1,6 @@
 /** The programs in examples/ and one to start on, each with inputs that make a good picture in about a second. */
 import type { Settings } from "./call.js";
 
-/** The text of each program by its name, which scripts/build.js puts in. */
-declare const PROGRAMS: Readonly<Record<string, string>>;
-
 export interface Example {
   readonly name: string;
   readonly title: string;

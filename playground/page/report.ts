@@ -8,17 +8,21 @@ import { byId } from "./dom.js";
 import { EXAMPLES, type Example } from "./examples.js";
 import { newWorkers, type Workers } from "./remote.js";
 
-/** Whether an example has the same bits on both, and its line of the report. */
+/** Whether each kernel of an example has the same bits on both, and its line of the report. */
 async function tryExample(workers: Workers, example: Example, signal: AbortSignal): Promise<[boolean, string]> {
   const source = { path: `${example.name}.stc`, text: example.text, arithmetic: "auto" } as const;
   try {
-    const [spec] = await workers.compiler.ask("check", source, { signal });
-    const call = callOf(spec, example.settings);
-    const trial = { source, kernel: spec.name, call, arrays: await arraysFor(workers, call, signal), hasGpu: true };
-    const { cpu, gpu = cpu } = await compare(workers, trial, { signal });
-    const difference = differenceOf(cpu, gpu);
-    const hashes = [cpu, gpu].map(({ outputs }) => outputs[0].sha256.slice(0, 8)).join("  ");
-    return [!difference, `${hashes}  ${difference ? `DIFFERENT: ${difference}` : "same bits"}`];
+    const lines: string[] = [];
+    for (const spec of await workers.compiler.ask("check", source, { signal })) {
+      const call = callOf(spec, example.settings);
+      const trial = { source, kernel: spec.name, call, arrays: await arraysFor(workers, call, signal), hasGpu: true };
+      const { cpu, gpu = cpu } = await compare(workers, trial, { signal });
+      const hashes = [cpu, gpu].map(({ outputs }) => outputs[0].sha256.slice(0, 8)).join("  ");
+      const difference = differenceOf(cpu, gpu);
+      if (difference) return [false, `${hashes}  DIFFERENT in ${spec.name}: ${difference}`];
+      lines.push(`${hashes}  same bits`);
+    }
+    return [true, lines[0]];
   } catch (error) {
     if (error instanceof CompileError) return [false, `FAILED: ${error.message}`];
     throw error;

@@ -10,8 +10,11 @@ import type { KnownName, Listings, Source } from "../protocol.js";
 /** A tab has far less memory than a command. */
 const CHECKPOINT_MIB = 128;
 
+/** A program may include the examples, as they came. */
+const FILES = new Map(Object.entries(PROGRAMS).map(([name, text]) => [`${name}.stc`, text]));
+
 function optionsOf({ path, arithmetic }: Source): CompileOptions {
-  return { path, arithmetic, schedule: { checkpointMemory: CHECKPOINT_MIB } };
+  return { path, arithmetic, read: (file) => FILES.get(file), schedule: { checkpointMemory: CHECKPOINT_MIB } };
 }
 
 export function buildSource(source: Source, kernel?: string): Built {

@@ -79,7 +79,7 @@ describe("the playground", () => {
     await shows(page, "#editor", "function heat");
   });
 
-  test("completes backslash names, and keeps what is typed as text", async () => {
+  test("completes names, includes examples, and keeps what is typed as text", async () => {
     await write(page, "# ");
     for (const name of ["\\delta", "\\^x", "\\_a", "\\Delta", "\\av_y"]) {
       await page.keyboard.type(name);
@@ -94,6 +94,10 @@ describe("the playground", () => {
     await page.keyboard.press("Tab");
     expect(await page.textContent("#editor .cm-content")).toBe("# δˣₐΔavʸ exactsum");
     expect(await page.evaluate(() => document.activeElement.closest("#editor"))).toBeNull();
+
+    await write(page, 'include("residual.stc")\n@kernel function f(x::Float)\n y = divergence(x)\n return y\nend');
+    await shows(page, "#problems li", "at residual.stc:7:");
+    expect(await page.locator(".cm-lintRange-error").count()).toBe(0);
 
     const markup = "<img src=x onerror=alert(1)>";
     await write(page, `@kernel function f(n::Int32 = 1)\n    @assert n > 1 "${markup}"\n    return n\nend`);
