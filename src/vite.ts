@@ -8,7 +8,9 @@ import type { Diagnostic } from "./diagnostics/diagnostic.js";
 import { renderDiagnostic } from "./diagnostics/render.js";
 import { facade, writeTypes, type Modules } from "./vite/declarations.js";
 
-export interface PluginOptions extends Omit<CompileOptions, "path" | "read"> {
+export interface PluginOptions extends Omit<CompileOptions, "path" | "read" | "target"> {
+  /** The kind of adapter to schedule for. Either runs on both, with the same bits; `"both"` makes a bundle larger. */
+  readonly target?: CompileOptions["target"] | "both";
   /** Whether to write `FILE.stc.d.ts` and the folder `.stencilc` beside each file. True by default. */
   readonly types?: boolean;
 }
@@ -52,7 +54,9 @@ const plugin = createVitePlugin<Options, false>((options) => {
     if (known && [...known.texts].every(([file, text]) => current(file) === text)) return known;
     const texts = new Map<string, string | undefined>([[path, source]]);
     const read = (file: string): string | undefined => texts.set(file, current(file)).get(file);
-    const compilation = { texts, result: compile(source, { ...optionsFor(path), path, read }) };
+    const { tuning, target = tuning?.target ?? "gpu", ...rest } = optionsFor(path);
+    const settings = { ...rest, tuning, path, read, ...(target !== "both" && { target }) };
+    const compilation = { texts, result: compile(source, settings) };
     compilations.set(path, compilation);
     return compilation;
   }

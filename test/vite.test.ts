@@ -56,6 +56,12 @@ test("a bundle of the reference holds no shader, and options reach the compiler 
   expect(readdirSync(root).sort()).toEqual(["heat.stc", "main.ts", "power.stc", "residual.stc"]);
 });
 
+test("a bundle holds the shaders for software adapters only when it is asked to", async () => {
+  const root = project({ "main.ts": 'import { load } from "./heat.stc"; globalThis.result = load;' });
+  const manifests = async (options) => (await bundle(root, options)).code.match(/stencilc-manifest/g).length;
+  expect([await manifests(), await manifests({ target: "both" })]).toEqual([1, 2]);
+});
+
 test("a build fails with the line at fault", async () => {
   const root = project({
     "bad.stc": "@kernel function f(A::Float[n])\n B = sqrt(A)\n return B\nend",
