@@ -6,6 +6,7 @@
 //   ts, js   It is run in Node through the Vite plugin, or by Vitest if it imports that; `ts` is type-checked too.
 //            A first line `// NAME.ts` saves it. It may use `device`, `nx`, `ny` and `source` without declaring them,
 //            and import from ./out/ what any of the project's .stc files compile to.
+//   console  It is commands with their output. Another test must read the page, run them and compare.
 //   json     It must parse.
 //   text     It is output. A line of it that starts as a command does is taken as one.
 //
@@ -31,6 +32,11 @@ const ELSEWHERE = {
 /** It takes minutes of timings. All that is checked is that it names a script. */
 const NEVER = /^npm run (bench)\b/;
 
+const TRANSCRIPT_TESTS = readdirSync("test")
+  .filter((name) => name.endsWith(".test.ts") && name !== "docs.test.ts")
+  .map((name) => readFileSync(join("test", name), "utf8"))
+  .filter((code) => code.includes("```console"));
+
 const projects = [];
 
 describe.each(PAGES)("%s", (page) => {
@@ -41,7 +47,8 @@ describe.each(PAGES)("%s", (page) => {
   projects.push(project);
 
   test("has only blocks that are run", () => {
-    expect(blocks.filter(({ kind }) => !/^(julia|sh|ts|js|json|text)$/.test(kind))).toEqual([]);
+    expect(blocks.filter(({ kind }) => !/^(julia|sh|ts|js|json|text|console)$/.test(kind))).toEqual([]);
+    if (ofKind("console").length > 0) expect(TRANSCRIPT_TESTS.some((it) => it.includes(`"${page}"`))).toBe(true);
     for (const { code } of ofKind("json")) expect(() => JSON.parse(code)).not.toThrow();
   });
 
