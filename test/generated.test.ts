@@ -15,7 +15,7 @@ import { randomProgram } from "./support/programs.js";
 
 const example = (name, options) =>
   compile(readFileSync(`examples/${name}.stc`, "utf8"), { path: `examples/${name}.stc`, ...options });
-const beforeRuntime = (text) => text.slice(0, text.search(/\n(const SHADER|\/\/ What follows)/));
+const beforeRuntime = (text) => text.slice(0, text.search(/\n(const TESTED_SHADER|\/\/ What follows)/));
 const flat = (steps) =>
   steps.flatMap((step) => [step, ...flat([...(step.body ?? []), ...(step.yes ?? []), ...(step.no ?? [])])]);
 const stepsOf = ({ manifest }, kind) => flat(manifest.kernels[0].steps).filter((step) => step.do === kind);
@@ -116,7 +116,7 @@ test.each([":clamp", ":wrap", ":mirror", "0"])(
       `st3x3(H, i, j; boundary = ${boundary})`,
     );
     const interior = /_interior\([^]*?let j = .*([^]*?)\n}/.exec(
-      (await compiled(source, { schedule: { cells: [4, 4] } })).file(".wgsl"),
+      (await compiled(source, { schedule: { cells: [4, 4], edges: false, preferMarch: false } })).file(".wgsl"),
     )[1];
     expect(interior).not.toMatch(/\b(min|max|select|mod1?_i32|if)\b/);
     // A 4×4 tile has 6×6 loads and 2·4·5 faces.

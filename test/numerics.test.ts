@@ -153,6 +153,17 @@ describe.each(STACKS)("$name", (stack) => {
     ]);
   });
 
+  test("inputs keep their flush unless the device's sum and product take subnormals for zeros", async () => {
+    const kernel = await elementwise(["a + c", "a * b"]);
+    expect(kernel.file(".wgsl")).toContain("operand(");
+    const seesThem = ["return pin(a * b);", "return pin(a * b) ^ u32(flushed(bitcast<u32>(b)) != bitcast<u32>(b));"];
+    const tiny = (array) => ({ ...array, data: array.data.map((x, k) => (k % 3 ? x : x * 1e-39)) });
+    const args = { ...ARGS, a: tiny(ARGS.a), b: tiny(ARGS.b) };
+    const replies = [await kernel.gpuCalls(stack, [args]), await kernel.gpuCalls(stack, [args], [seesThem])];
+    expect(replies.map(({ outcomes }) => mismatch(outcomes[0], kernel.cpu(args)))).toEqual([undefined, undefined]);
+    expect(replies.map(({ report }) => report.flushesOperands)).toEqual([stack.runtime === "node", false]);
+  });
+
   test("a device that is wrong even in integers is refused", async () => {
     const kernel = await elementwise(["a + b"]);
     await expect(

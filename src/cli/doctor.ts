@@ -11,14 +11,14 @@ export { loweringRows } from "./lowerings.js";
 export async function doctorCommand({ adapter, json }: Pick<SharedOptions, "adapter" | "json">): Promise<number> {
   const gpu = await openGpu(adapter);
   const largestArray = Math.min(gpu.device.limits.maxStorageBufferBindingSize, gpu.device.limits.maxBufferSize);
-  const { operations, failures } = await using(gpu, () => selfTest(gpu.device, selfTestShader()));
-  const ok = failures.length === 0;
+  const report = await using(gpu, () => selfTest(gpu.device, selfTestShader()));
+  const ok = report.failures.length === 0;
   const lines = [
     `adapter: ${gpu.name}`,
     `largest array: ${Math.floor(largestArray / 2 ** 20)} MiB`,
     "",
-    ...selfTestLines({ operations, failures }),
+    ...selfTestLines(report),
   ];
-  console.log(json ? JSON.stringify({ ok, adapter: gpu.name, largestArray, operations, failures }) : lines.join("\n"));
+  console.log(json ? JSON.stringify({ ok, adapter: gpu.name, largestArray, ...report }) : lines.join("\n"));
   return ok ? EXIT.done : EXIT.noGpu;
 }

@@ -22,11 +22,12 @@ export function loweringRows(operations: SelfTestReport["operations"]): string[]
   });
 }
 
-export function selfTestLines({ operations, failures }: SelfTestReport): string[] {
+export function selfTestLines({ operations, flushesOperands, failures }: SelfTestReport): string[] {
   return [
     `${"operation".padEnd(11)}${"wrong in hardware".padEnd(23)}lowering under auto`,
     ...loweringRows(operations),
     "",
+    `Subnormal inputs to + - * are flushed by ${flushesOperands ? "the hardware" : "the shader"}.`,
     "These are for Float32, and Float16 builds on them. Float64 is always in integers.",
     failures.length === 0
       ? "This device gives the exact bits."

@@ -20,6 +20,7 @@ const MOVES: readonly Fields[] = [
   { workgroupMemory: true, vectors: "none", cells: [1, 2], workgroup: 256, rows: 8 },
   { workgroupMemory: false },
   ...each("recompute", 0, 30, 120, 500),
+  ...each("edges", false, true),
   ...each("merge", false, true),
   ...each("small", 0, 2 ** 16),
 ];

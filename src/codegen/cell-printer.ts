@@ -13,7 +13,7 @@ import {
   type Node,
   type Operation,
 } from "../ir/nodes.js";
-import type { Scalar, ScalarType } from "../ir/nodes.js";
+import type { Read, Scalar, ScalarType } from "../ir/nodes.js";
 import { isInPlace, type Stage } from "../passes/plan.js";
 import { isFloatType, type FloatType } from "../runtime/formats.js";
 import { printLoop, printScan, printTally, printTree } from "./loops.js";
@@ -29,7 +29,7 @@ export interface Access {
 export interface ScalarSyntax {
   constant(node: Constant): string;
   operation(node: Operation, operands: readonly string[]): string;
-  load(array: ArrayNode, element: string): string;
+  load(array: ArrayNode, element: string, read?: Read): string;
   store(type: ScalarType, element: string, value: string): string;
   declare(name: string, type: ScalarType, value: string | undefined, mutable: boolean): string;
   stack(name: string, type: ScalarType, length: number): string;
@@ -286,7 +286,7 @@ export class CellPrinter {
     const operands = this.operandsOf(node).map((operand) => this.use(operand, home));
     const text =
       node.kind === "read"
-        ? syntax.load(node.array, syntax.element(node.array, node.indices).text(operands))
+        ? syntax.load(node.array, syntax.element(node.array, node.indices).text(operands), node)
         : syntax.operation(node, operands);
     this.define(node, text, home);
   }

@@ -87,7 +87,5 @@ fn self_test(@builtin(global_invocation_id) id: vec3u) {
 ${probes.join("\n")}
 }
 `;
-  return `${main}\n${wgslLibrary("auto")
-    .textFor(main)
-    .replace(/^\/\/.*\n|^\n/gm, "")}`;
+  return `${main}\n${wgslLibrary("auto").textFor(main)}`;
 }

@@ -7,6 +7,7 @@ import { ELEMENTS } from "../runtime/formats.js";
 import type { GpuProgram } from "../runtime/load.js";
 import type { Manifest } from "../runtime/manifest.js";
 import { isRecordable } from "../runtime/record.js";
+import { embeddedPrograms } from "./embedded.js";
 import { CPU_LIBRARY, GPU_LIBRARY } from "./libraries.js";
 import type { Library } from "./link.js";
 import { commentText } from "./names.js";
@@ -116,10 +117,6 @@ export function manifestText(manifest: Manifest): string {
   return `${print(manifest, "")}\n`;
 }
 
-function templateLiteral(text: string): string {
-  return `\`${text.replace(/[\\`]|\$\{|<\//g, (mark) => (mark === "</" ? "<\\/" : `\\${mark}`))}\``;
-}
-
 function operationsUsed({ kernels }: Manifest): string[] {
   return kernels.flatMap(({ values }) => values.flatMap((value) => ("op" in value ? [value.op] : [])));
 }
@@ -175,10 +172,5 @@ export async function load(device: GPUDevice): Promise<Kernels> {
 export { allocate, ArgumentError, DeviceError, KernelError, upload, wrap, ${kernels.some(hasFloat16) ? FLOAT16_HELPERS.join(", ") : ""} };
 export type { ArrayInput, DeviceArray, DeviceData, DeviceScalar, HostArray, Progress, RecordedCall };
 `;
-  const data = programs.flatMap(({ shader, manifest }, k) => [
-    `const ${k > 0 ? "SOFTWARE_" : ""}SHADER = ${templateLiteral(shader)};`,
-    `const ${k > 0 ? "SOFTWARE_" : ""}MANIFEST: Manifest = JSON.parse(${templateLiteral(manifestText(manifest))});`,
-  ]);
-  if (selfTestShader) data.push(`const SELF_TEST_SHADER = ${templateLiteral(selfTestShader)};`);
-  return withLibrary(`${await formatted(code)}\n${data.join("\n\n")}\n`, GPU_LIBRARY, code);
+  return withLibrary(`${await formatted(code)}\n${embeddedPrograms(programs)}\n`, GPU_LIBRARY, code);
 }

@@ -36,6 +36,9 @@ function constantText({ type, value }: Constant, relaxed: boolean): string {
   return `literal(${hex(bits_f32(x))} /* ${shown} */)`;
 }
 
+/** Whether float hardware is used, with flushes that a self-test may turn off. */
+export const mayGuard = (arithmetic: Arithmetic): boolean => arithmetic === "auto" || arithmetic === "guarded";
+
 /** A value as it goes into a buffer. What leaves a shader has the one NaN. */
 export function stored(arithmetic: Arithmetic, type: ScalarType, value: string): string {
   const canonical = arithmetic === "relaxed" ? {} : { Float32: "bits_f32", Float64: "stored_f64" };
@@ -44,14 +47,19 @@ export function stored(arithmetic: Arithmetic, type: ScalarType, value: string):
 }
 
 export function wgslSyntax(arithmetic: Arithmetic): ScalarSyntax {
-  const [relaxed, mayGuard] = [arithmetic === "relaxed", arithmetic === "auto" || arithmetic === "guarded"];
+  const relaxed = arithmetic === "relaxed";
   return {
     counter: "var",
     lazyArms: false,
     constant: (node) => constantText(node, relaxed),
     operation: (node, operands) => {
       const { definition } = node;
-      if (mayGuard && node.type === "Float32" && (node.op === "add" || node.op === "mul") && !mayUnderflow(node))
+      if (
+        mayGuard(arithmetic) &&
+        node.type === "Float32" &&
+        (node.op === "add" || node.op === "mul") &&
+        !mayUnderflow(node)
+      )
         return `normal_${node.op}(${operands.map(bare).join(", ")})`;
       const template = (relaxed && definition.relaxed) || definition.wgsl;
       if (!template) return `${definition.name}(${operands.map(bare).join(", ")})`;

@@ -13,6 +13,7 @@ import {
   type ScalarType,
 } from "../ir/nodes.js";
 import { showSize } from "../ir/print.js";
+import { arithmeticInputs } from "../ir/underflow.js";
 import { arraysRead } from "../passes/cells.js";
 import { stageRoots, stageTargets } from "../passes/plan.js";
 import { launchRoots, type Launch } from "../passes/launch/launch.js";
@@ -25,7 +26,7 @@ import { printMarch } from "./loops.js";
 import { commentText, identifier, Namer } from "./names.js";
 import { printRoutines, ROUTINE_NAMES } from "./routines.js";
 import { ShaderMemory } from "./wgsl-memory.js";
-import { isPacked, stored, storedType, TYPES, wgslSyntax } from "./wgsl-syntax.js";
+import { isPacked, mayGuard, stored, storedType, TYPES, wgslSyntax } from "./wgsl-syntax.js";
 
 export interface EntryPoint {
   readonly name: string;
@@ -145,6 +146,7 @@ export class KernelShaders {
       }
       return names.get(node) as string;
     };
+    const operands = arithmeticInputs(launchRoots(launch));
     const written = (type: ScalarType, value: string): string =>
       isSeen || !isFloatType(type) ? stored(arithmetic, type, value) : value;
     return {
@@ -157,6 +159,8 @@ export class KernelShaders {
         if (!inverse) return scalars.operation(node, operands);
         return `${node.op}_by(${operands.map(bare).join(", ")}, ${outer(inverse)})`;
       },
+      load: (array, element, read) =>
+        read && mayGuard(arithmetic) && operands.has(read) ? `operand(${element})` : scalars.load(array, element),
       element: (array, indices) => memory.element(array, indices),
       store: (type, element, value) => `${element} = ${written(type, value)};`,
       vectors: {

@@ -1,6 +1,6 @@
-/** Proves that a Float32 operation needs no flush. */
+/** Finds the Float32 values that need no flush. */
 import { isOp } from "./fold.js";
-import { constantOf, type Node, type Scalar } from "./nodes.js";
+import { cellNodes, constantOf, isInCell, type Node, type Scalar } from "./nodes.js";
 
 function isSquare(node: Scalar): boolean {
   return isOp(node, "mul") && node.args[0] === node.args[1];
@@ -15,4 +15,15 @@ export function mayUnderflow(node: Node): boolean {
   if (node.op === "add") return !node.args.every(isSquare);
   if (node.op !== "mul") return true;
   return !node.args.every((arg) => isOp(arg, "sqrt")) && !node.args.some((arg) => Math.abs(constantOf(arg) ?? 0) >= 1);
+}
+
+/** The reads of Float32 inputs that nothing but sums and products takes. */
+export function arithmeticInputs(roots: readonly Node[]): Set<Node> {
+  const nodes = cellNodes(roots);
+  const found = new Set(nodes.filter((it) => it.kind === "read" && it.type === "Float32" && it.array.kind === "input"));
+  const others = nodes.filter(
+    (it) => isInCell(it) && !(it.kind === "operation" && ["add", "sub", "mul"].includes(it.op)),
+  );
+  for (const used of [...roots, ...others.flatMap(({ children }) => children)]) found.delete(used);
+  return found;
 }

@@ -22,6 +22,8 @@ export interface Schedule {
   readonly workgroupMemory: boolean;
   /** Whether cells away from the edges get a shader without boundary logic. */
   readonly interior: boolean;
+  /** Whether tiles without vectors also reach to the edges where that is cheap, as those with vectors do. */
+  readonly edges: boolean;
   /** Whether stages over nearly the same cells may share a pass. */
   readonly merge: boolean;
   /** The most trips of a time loop in one pass. */
@@ -51,9 +53,10 @@ const SOFTWARE: Schedule = {
   rows: 1,
   vectors: "some",
   march: 32,
-  preferMarch: false,
+  preferMarch: true,
   workgroupMemory: false,
   interior: true,
+  edges: true,
   merge: true,
   steps: 4,
   accumulators: 64,
@@ -71,7 +74,9 @@ const GPU: Schedule = {
   small: 16384,
   workgroup: 128,
   vectors: "all",
+  edges: false,
   march: 8,
+  preferMarch: false,
   steps: 2,
   accumulators: 32,
   block: 32,
@@ -105,6 +110,7 @@ const RULES: Readonly<Record<keyof Schedule, Rule>> = {
   preferMarch: SWITCH,
   workgroupMemory: SWITCH,
   interior: SWITCH,
+  edges: SWITCH,
   merge: SWITCH,
   steps: whole(1, 8),
   accumulators: whole(1, 128),

@@ -23,7 +23,7 @@ export function lazyPipelines(
 ): LoadedKernel["pipelineFor"] {
   // A driver goes through a whole module for each pipeline, so each gets one without the other entry points.
   const parts = shader.split("\n\n");
-  const common = parts.filter((part) => !part.includes("\n@compute ")).join("\n\n");
+  const common = parts.filter((part) => !/^@compute /m.test(part)).join("\n\n");
   const pipelines = new Map<string, Pipeline>();
   return ({ entryPoint, bindings }: DispatchStep): Pipeline => {
     const known = pipelines.get(entryPoint);

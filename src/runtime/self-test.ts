@@ -18,6 +18,8 @@ export interface SelfTestReport {
     TestedOperation,
     { readonly wrong: number; readonly of: number; readonly lowering: Lowering }
   >;
+  /** Whether native sums and products take a subnormal operand for a zero, so that inputs to them need no flush. */
+  readonly flushesOperands: boolean;
   /** The expressions that are wrong even in integers. A device with any is refused. */
   readonly failures: readonly string[];
 }
@@ -76,6 +78,14 @@ export function selfTestOperands(): Uint32Array {
   return new Uint32Array([0, bits_f32(3), ...operands.map(bits_f32)]);
 }
 
+/** The same form, with a subnormal in each triple. */
+export function subnormalOperands(): Uint32Array {
+  const tiny = [1, 0x400000, 0x7fffff, 0x80000001, 0x807fffff];
+  const others = [...tiny, ...[0, -0, 1, -3, 2 ** -126, -(2 ** -125), 2 ** 100, Infinity, NaN].map(bits_f32)];
+  const triples = tiny.flatMap((a) => others.flatMap((b) => [a, b, b, b, a, a]));
+  return new Uint32Array([0, bits_f32(2 ** 100), ...triples]);
+}
+
 /** The overrides to turn on. */
 export function overridesFor(lowering: (operation: TestedOperation) => Lowering): string[] {
   return TESTED_OPERATIONS.flatMap((name) => (lowering(name) === "guarded" ? [] : `${lowering(name)}_${name}`));
@@ -106,7 +116,7 @@ export async function runProbes(
     const results = download(device, { buffer: output, type: "UInt32", shape: [PROBES.length, samples] });
     return results.finally(() => [input, output].forEach((buffer) => buffer.destroy()));
   });
-  const values = new Float32Array(operands.buffer);
+  const values = new Float32Array(operands.buffer).map(f32);
   return PROBES.map(([, , expected], probe) => {
     let wrong = 0;
     for (let k = 0; k < samples; k++) {
@@ -137,8 +147,12 @@ export async function examineDevice(device: GPUDevice, shader: string): Promise<
     const of = (counts.length * (operands.length - 2)) / 3;
     return [name, { wrong: counts.reduce((a, b) => a + b), of, lowering: lowerings[name] }];
   });
+  const isNative = lowerings.add === "native" && lowerings.mul === "native";
+  const ofSubnormals = isNative ? await runProbes(device, shader, subnormalOperands(), lowerings) : [];
   return {
     operations: Object.fromEntries(operations),
+    flushesOperands:
+      isNative && PROBES.every(([, code], k) => ofSubnormals[k] === 0 || /div|sqrt|fma|float/.test(code)),
     failures: PROBES.filter((_, k) => wrong[k] > 0).map(([, text]) => text),
   };
 }
@@ -152,9 +166,9 @@ export function selfTest(device: GPUDevice, shader: string): Promise<SelfTestRep
 
 /** The names of the overrides that the device needs. Refuses a device that cannot be made exact. */
 export async function safeOverrides(device: GPUDevice, shader: string): Promise<string[]> {
-  const { operations, failures } = await selfTest(device, shader);
+  const { operations, flushesOperands, failures } = await selfTest(device, shader);
   if (failures.length > 0) {
     throw new DeviceError(`this device cannot give exact results: even in integers, it gets ${failures[0]} wrong`);
   }
-  return overridesFor((name) => operations[name].lowering);
+  return [...overridesFor((name) => operations[name].lowering), ...(flushesOperands ? ["native_operands"] : [])];
 }

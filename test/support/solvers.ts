@@ -74,6 +74,7 @@ export function randomSchedule(seed) {
     vectors: pick("none", "some", "some", "all"),
     march: pick(1, 5, 32),
     preferMarch: pick(true, false),
+    edges: pick(true, false),
     steps: pick(2, 3),
     accumulators: pick(4, 8),
     recompute: pick(-1, 10, 120, 120),

@@ -22,6 +22,9 @@ override native_sqrt: bool = false;
 // Whether the device's own fma rounds once.
 override native_fma: bool = false;
 
+// Whether the device's own sum and product are both used, and take a subnormal operand for a zero.
+override native_operands: bool = false;
+
 // Whether the device's own sum is wrong even when guarded.
 override integer_add: bool = false;
 
@@ -51,6 +54,9 @@ fn literal(bits: u32) -> Float32 { return bits | zero; }
 fn disguised(a: Float32) -> f32 { return bitcast<f32>(a ^ zero); }
 
 fn flushed(a: u32) -> u32 { return select(a, a & SIGN, (a & INFINITE) == 0u); }
+
+// An input that only sums and products take.
+fn operand(a: u32) -> u32 { return select(flushed(a), a, native_operands); }
 
 fn size_of(a: Float32) -> u32 { return bitcast<u32>(a) & MAGNITUDE; }
 

@@ -6,6 +6,7 @@ import { Facts } from "../../ir/facts.js";
 import type { Graph } from "../../ir/graph.js";
 import type { Node, Scalar, Shape, Variable } from "../../ir/nodes.js";
 import { label } from "../../ir/rewrite.js";
+import { MAX_ELEMENTS } from "../../runtime/arguments.js";
 import { cost, countOf } from "../copies.js";
 import { stageRoots, type Stage } from "../plan.js";
 import type { Schedule } from "../schedule.js";
@@ -109,7 +110,8 @@ function interior(graph: Graph, tile: Tile & { vectors?: Vectors }, thread: Vari
 /** Whether a call has enough cells to repay the tiles' shaders. */
 export function isLarge(graph: Graph, domain: Shape, { small }: Schedule): Scalar {
   if (small === 0) return graph.true;
-  const mayBe = domain.reduce((cells, { range }) => cells * range[1], 1) > small;
+  const most = domain.reduce((cells, { range }) => cells * range[1], 1);
+  const mayBe = Math.min(most, MAX_ELEMENTS) > small;
   return mayBe ? graph.apply("lt", graph.int(small), graph.product(domain)) : graph.false;
 }
 

@@ -48,7 +48,8 @@ export class Tiler {
   }
 
   tile(): Tile {
-    return { ...this.copies(1), margins: this.margins };
+    const tile = { ...this.copies(1), margins: this.margins };
+    return this.schedule.edges && !this.schedule.workgroupMemory ? this.withEdges(tile) : tile;
   }
 
   vectorTile(): VectorTile | undefined {
@@ -59,7 +60,9 @@ export class Tiler {
     for (const least of this.kind === "stencil" ? [LANES] : [LANES, 1]) {
       if (least > 1 && (inner.domain[0].range[1] < LANES || !this.stridesByOne(arrays))) continue;
       const copies = this.copies(least);
-      if (copies.cells[0] % least !== 0) continue;
+      // A march through several steps moves so little that vectors would only add a long shader.
+      const isDeep = schedule.vectors === "some" && (copies.marching?.warmUp ?? 0) > 2;
+      if (copies.cells[0] % least !== 0 || isDeep) continue;
       const tile =
         least > 1
           ? this.aligned(this.withEdges({ ...copies, margins: this.margins }))
