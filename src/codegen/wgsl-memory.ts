@@ -16,7 +16,8 @@ export class ShaderMemory {
   private readonly views = new Map<ArrayNode, ArrayNode>();
   /** The vectors that are known to be in range. */
   private readonly safe = new Set<Node>();
-  private readonly counts = new Map<Node, Scalar[]>();
+  /** What each counter stays below, where that is one thing. */
+  private readonly counts = new Map<Node, Scalar | undefined>();
 
   constructor(graph: Graph, launch: Launch, names: ReadonlyMap<ArrayNode, string>) {
     this.graph = graph;
@@ -27,8 +28,11 @@ export class ShaderMemory {
       this.views.set(array, view);
       this.names.set(view, names.get(array) as string);
     }
-    for (const { counter, count } of cellNodes(launchRoots(launch)).filter(isCellLoop))
-      this.counts.set(counter, [...(this.counts.get(counter) ?? []), count ?? graph.int(2 ** 31 - 1)]);
+    for (const { kind, counter, count } of cellNodes(launchRoots(launch)).filter(isCellLoop)) {
+      // A tally's counter also runs over its bins.
+      const bound = kind === "tally" || this.counts.has(counter) ? undefined : count;
+      this.counts.set(counter, bound);
+    }
   }
 
   element(array: ArrayNode, indices: readonly Scalar[]): Access {
@@ -56,9 +60,9 @@ export class ShaderMemory {
     const { graph, launch } = this;
     // The cells of a workgroup's block are all in range, or else their stores are skipped.
     if (launch.fill && constantCount(array.shape) && stageTargets(launch.fill).includes(array)) return true;
-    const counters = new Set(indices.flatMap(({ free }) => free.filter((it) => this.counts.get(it)?.length === 1)));
+    const counters = new Set(indices.flatMap(({ free }) => free.filter((it) => this.counts.get(it))));
     const facts = [...counters].reduce<Facts>(
-      (known, counter) => known.withPosition(counter as Scalar, (this.counts.get(counter) as Scalar[])[0]),
+      (known, counter) => known.withPosition(counter as Scalar, this.counts.get(counter) as Scalar),
       launch.facts,
     );
     return (

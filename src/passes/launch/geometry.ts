@@ -14,6 +14,8 @@ export interface Placement {
     readonly corner: readonly Scalar[];
     readonly local: readonly Scalar[];
     readonly isInside: Scalar;
+    /** Whether the threads can be numbered, idle ones and all. */
+    readonly fits: Scalar;
   };
 }
 
@@ -40,11 +42,12 @@ export function placeThread(
     )
     .map((k, axis) => (shape[axis] > 1 ? k : graph.int(0)));
   const position = corner.map((first, axis) => graph.apply("add", first, local[axis]));
+  const fits = graph.apply("le", graph.product(blocks), graph.int(Math.floor(2 ** 30 / workgroup)));
   const isInside = graph.all(position.flatMap((k, axis) => (shape[axis] > 1 ? graph.apply("lt", k, grid[axis]) : [])));
   return {
     threads: graph.product([...blocks, graph.int(workgroup)]),
     position,
-    block: { shape, corner, local, isInside },
+    block: { shape, corner, local, isInside, fits },
   };
 }
 

@@ -56,6 +56,7 @@ interface Interior {
   readonly launch: Launch;
   readonly start: Shape;
   readonly box: Shape;
+  readonly fits: Scalar;
 }
 
 /** The launch with each thread taking `rows` rows from its origin, after those that it only warms up on. */
@@ -104,7 +105,7 @@ function interior(graph: Graph, tile: Tile & { vectors?: Vectors }, thread: Vari
     const left = graph.apply("sub", box[marching.axis], offsets[marching.axis]);
     launch = marched(graph, launch, marching, graph.apply("min", left, graph.int(schedule.march)));
   }
-  return { launch, start: first.map((n) => graph.int(n)), box };
+  return { launch, start: first.map((n) => graph.int(n)), box, fits: block?.fits ?? graph.true };
 }
 
 /** Whether a call has enough cells to repay the tiles' shaders. */
@@ -140,7 +141,10 @@ export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Laun
   const choices = [
     ...(vectorTile ? [{ tile: vectorTile, suits: vectorTile.when }] : []),
     ...(addsNothing ? [] : [{ tile, suits: graph.apply("not", vectorTile?.when ?? graph.false) }]),
-  ].map(({ tile, suits }) => ({ ...interior(graph, tile, thread, schedule), when: graph.apply("and", large, suits) }));
+  ].map(({ tile, suits }) => {
+    const made = interior(graph, tile, thread, schedule);
+    return { ...made, when: graph.all([large, suits, made.fits]) };
+  });
   if (choices.length === 0) return [plain];
 
   const chosen = (part: (it: Interior) => Scalar): Scalar =>
