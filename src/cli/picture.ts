@@ -17,12 +17,15 @@ function palette(interpolate: (t: number) => string): number[][] {
   });
 }
 
-/** A vector is a strip. Of more than two axes, the middle slice is drawn. */
-export function drawPng({ data, shape }: HostArray): Uint8Array {
+/** A vector is a strip. Of more than two axes, the middle slice is drawn. The colours span `range` at least. */
+export function drawPng(
+  { data, shape }: HostArray,
+  range: readonly [number, number] = [Infinity, -Infinity],
+): Uint8Array {
   const [nx, ny = 1, ...rest] = shape;
   const start = nx * ny * rest.reduceRight((outer, size) => (size >> 1) + size * outer, 0);
   const slice = valuesOf(data.subarray(start, start + nx * ny));
-  let [low, high] = [Infinity, -Infinity];
+  let [low, high] = range;
   for (const value of slice) if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
   const signed = low < 0 && high > 0;
   if (signed) [low, high] = [Math.min(low, -high), Math.max(high, -low)];

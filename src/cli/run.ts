@@ -1,24 +1,26 @@
 /** `stencilc run FILE NAME=VALUE… -o DIR`. */
-import { createHash } from "node:crypto";
-import { shortestFloat } from "../ir/print.js";
-import type { Progress } from "../runtime/arguments.js";
-import { isFloatType, valuesOf } from "../runtime/formats.js";
+import { showNumber } from "../audit/show.js";
+import { printable } from "../diagnostics/render.js";
+import { showShape } from "../runtime/arguments.js";
+import { valuesOf } from "../runtime/formats.js";
 import { EXIT } from "./errors.js";
 import { cpuRunner, gpuRunner, withSource, type Output } from "./execute.js";
 import { writeFiles, type Contents } from "./files.js";
+import { hashOf, type Origin } from "./golden-store.js";
+import { checkGolden, type GoldenReport, type Updating } from "./golden.js";
 import { NoAdapter, openGpu, using, type OpenGpu } from "./gpu.js";
-import { parseArguments, requireArguments } from "./inputs.js";
+import { parseArguments, requireArguments, type Argument } from "./inputs.js";
 import { bytesOf, encodeNpy } from "./npy.js";
 import { buildOneKernel, type SharedOptions } from "./options.js";
+import { withProgressBar } from "./progress.js";
 
 export interface RunCommand extends SharedOptions {
   readonly output?: string;
   readonly on?: "cpu" | "gpu";
   readonly png?: boolean;
+  readonly golden?: string;
+  readonly update?: boolean;
 }
-
-/** A run shorter than this shows no progress bar. */
-const PATIENCE_MS = 500;
 
 async function chooseGpu({ on, adapter }: RunCommand): Promise<OpenGpu | undefined> {
   if (on === "cpu") return undefined;
@@ -27,35 +29,6 @@ async function chooseGpu({ on, adapter }: RunCommand): Promise<OpenGpu | undefin
     console.error("note: there is no GPU adapter, so this runs on the CPU, which gives the same bits");
     return undefined;
   });
-}
-
-async function withProgressBar<T>(work: (onProgress?: (progress: Progress) => void) => T | Promise<T>): Promise<T> {
-  if (!process.stderr.isTTY) return work();
-  const { default: bars } = await import("cli-progress");
-  const started = Date.now();
-  let bar: InstanceType<typeof bars.SingleBar> | undefined;
-  const onProgress = ({ step, steps }: Progress): void => {
-    if (!bar && Date.now() - started > PATIENCE_MS) {
-      const format =
-        steps === undefined
-          ? "step {value}, {duration_formatted}"
-          : "{bar} step {value} of {total}, {eta_formatted} left";
-      bar = new bars.SingleBar({ format, clearOnComplete: true, linewrap: true }, bars.Presets.shades_classic);
-      bar.start(steps ?? Infinity, step);
-    }
-    bar?.setTotal(steps ?? Infinity);
-    bar?.update(step);
-  };
-  try {
-    return await work(onProgress);
-  } finally {
-    bar?.stop();
-  }
-}
-
-export function showNumber(type: Output["type"], value: number): string {
-  if (type === "Bool") return String(value !== 0);
-  return isFloatType(type) ? shortestFloat(type, value).replace("Infinity", "Inf") : String(value);
 }
 
 interface Summary extends Pick<Output, "name" | "type" | "shape"> {
@@ -75,13 +48,31 @@ function summarise(output: Output): Summary {
     else [low, high] = [Math.min(low, data[k]), Math.max(high, data[k])];
   }
   const range = nans < data.length && { min: showNumber(type, low), max: showNumber(type, high) };
-  return { name, type, shape, ...range, nans, sha256: createHash("sha256").update(bytesOf(output)).digest("hex") };
+  return { name, type, shape, ...range, nans, sha256: hashOf(bytesOf(output)) };
 }
 
 function summaryLine({ name, type, shape, min, max, nans, sha256 }: Summary): string {
   const range =
     [...(min === undefined ? [] : [`${min} to ${max}`]), ...(nans > 0 ? [`${nans} NaN`] : [])].join(", ") || "empty";
   return `${name}  ${shape.length === 0 ? `${type}  ${min ?? "NaN"}` : `${type}[${shape.join(", ")}]  ${range}`}  sha256 ${sha256}`;
+}
+
+function updatingOf({ update }: RunCommand): Updating {
+  if (update) return "all";
+  return ["", "0", "false"].includes(process.env.CI?.toLowerCase() ?? "") ? "new" : "none";
+}
+
+function againstGolden(folder: string, outputs: readonly Output[], origin: Origin, command: RunCommand): GoldenReport {
+  const stored = outputs.map((output) => ({ name: output.name, bytes: encodeNpy(output.type, output) }));
+  // A golden from `relaxed` would hold on no other device.
+  const report = checkGolden(folder, stored, command.arithmetic === "relaxed" ? "none" : updatingOf(command), origin);
+  return report.ok ? report : { ...report, lines: [...report.lines, "if these outputs are right, add --update"] };
+}
+
+function originOf(kernel: string, args: ReadonlyMap<string, Argument>): Origin {
+  const show = (value: Argument): string =>
+    typeof value === "object" ? `${showShape(value.shape)} sha256 ${hashOf(bytesOf(value))}` : String(value);
+  return { kernel, arguments: Object.fromEntries([...args].map(([name, value]) => [name, show(value)]).sort()) };
 }
 
 export async function runCommand(path: string, words: readonly string[], command: RunCommand): Promise<number> {
@@ -105,10 +96,15 @@ export async function runCommand(path: string, words: readonly string[], command
     writeFiles(command.output, files);
   }
   const summaries = outputs.map(summarise);
+  const golden =
+    command.golden === undefined
+      ? undefined
+      : againstGolden(command.golden, outputs, originOf(kernel.kernel.name, args), command);
+  const ok = golden?.ok ?? true;
   console.log(
     command.json
-      ? JSON.stringify({ ok: true, on: gpu ? "gpu" : "cpu", adapter: gpu?.name, outputs: summaries })
-      : summaries.map(summaryLine).join("\n"),
+      ? JSON.stringify({ ok, on: gpu ? "gpu" : "cpu", adapter: gpu?.name, outputs: summaries, golden })
+      : [...summaries.map(summaryLine), ...(golden?.lines ?? []).map(printable)].join("\n"),
   );
-  return EXIT.done;
+  return ok ? EXIT.done : EXIT.fault;
 }

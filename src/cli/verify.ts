@@ -1,6 +1,8 @@
 /** `stencilc verify FILE [NAME=VALUE…]`. */
 import { runInNewContext } from "node:vm";
+import { indicesAt, showElement, showNumber } from "../audit/show.js";
 import { counted } from "../diagnostics/diagnostic.js";
+import { renderDiagnostic } from "../diagnostics/render.js";
 import { ArgumentError, KernelError, showShape } from "../runtime/arguments.js";
 import { valuesOf, type Elements } from "../runtime/formats.js";
 import { associativityWarnings } from "./associativity.js";
@@ -9,8 +11,8 @@ import { CliError, EXIT, printDiagnostics } from "./errors.js";
 import { cpuRunner, gpuRunner, withSource, type Output } from "./execute.js";
 import { openGpu, using } from "./gpu.js";
 import { parseArguments, type Argument } from "./inputs.js";
+import { firstDifference, type FirstDifference } from "./narrowing.js";
 import { buildOneKernel, type SharedOptions } from "./options.js";
-import { showNumber } from "./run.js";
 import { drawArguments } from "./samples.js";
 
 export interface VerifyCommand extends SharedOptions {
@@ -45,14 +47,11 @@ export function differences(cpu: readonly Output[], gpu: readonly Output[]): str
     let [count, first] = [0, -1];
     for (let at = wanted.length - 1; at >= 0; at--) if (wanted[at] !== got[at]) [count, first] = [count + 1, at];
     if (count === 0) return [];
-    const index = shape.map(
-      (size, axis) => 1 + (Math.floor(first / shape.slice(0, axis).reduce((a, b) => a * b, 1)) % size),
-    );
     const hex = (word: number | bigint): string => word.toString(16).padStart(2 * wanted.BYTES_PER_ELEMENT, "0");
     const show = (output: Output): string =>
       `${showNumber(type, valuesOf(output.data)[first])} (0x${hex(wordsOf(output)[first])})`;
     return [
-      `${name}: ${count} of ${wanted.length} elements differ; ${name}${shape.length > 0 ? showShape(index) : ""} is ${show(expected)} on the CPU and ${show(gpu[k])} on the GPU`,
+      `${name}: ${count} of ${wanted.length} elements differ; ${showElement(name, indicesAt(shape, first))} is ${show(expected)} on the CPU and ${show(gpu[k])} on the GPU`,
     ];
   });
 }
@@ -61,6 +60,11 @@ function compare(cpu: Outcome, gpu: Outcome): string[] {
   if (gpu instanceof ArgumentError && Array.isArray(cpu)) throw gpu;
   if (Array.isArray(cpu)) return Array.isArray(gpu) ? differences(cpu, gpu) : [`only the GPU fails: ${gpu.message}`];
   return Array.isArray(gpu) ? [`only the CPU fails: ${cpu.message}`] : [];
+}
+
+function differingOutputs(cpu?: Outcome, gpu?: Outcome): string[] {
+  if (!Array.isArray(cpu) || !Array.isArray(gpu)) return [];
+  return cpu.filter((output, k) => differences([output], [gpu[k]]).length > 0).map(({ name }) => name);
 }
 
 function describeArguments(args: ReadonlyMap<string, Argument>): string {
@@ -88,6 +92,7 @@ export async function verifyCommand(path: string, words: readonly string[], comm
   const tally = { compared: 0, failed: 0, skipped: 0 };
   const [mismatches, samples]: [string[], ReadonlyMap<string, Argument>[]] = [[], []];
   let failure: unknown;
+  let first: FirstDifference | undefined;
   const gpu = await openGpu(command.adapter);
   await using(gpu, async () => {
     const onGpu = await gpuRunner(gpu.device, built);
@@ -95,10 +100,14 @@ export async function verifyCommand(path: string, words: readonly string[], comm
     for (let trial = 0; trial < trials && mismatches.length === 0; trial++) {
       const args = drawArguments(kernel.kernel, given, command.seed, trial);
       const expected = fixed ?? onCpu(args);
-      const lines = expected ? compare(expected, await onGpu(args).catch(asOutcome)) : [];
-      if (lines.length > 0)
+      const got = expected && (await onGpu(args).catch(asOutcome));
+      const lines = expected && got ? compare(expected, got) : [];
+      if (lines.length > 0) {
         mismatches.push(`run ${trial + 1} (${describeArguments(args)}):`, ...lines.map((line) => `  ${line}`));
-      else tally[!expected ? "skipped" : Array.isArray(expected) ? "compared" : "failed"]++;
+        first = await firstDifference(built, args, differingOutputs(expected, got), (piece) =>
+          gpuRunner(gpu.device, piece),
+        );
+      } else tally[!expected ? "skipped" : Array.isArray(expected) ? "compared" : "failed"]++;
       if (expected && !Array.isArray(expected)) failure ??= expected;
       if (Array.isArray(expected) && trial < (draws ? 2 : 1)) samples.push(args);
     }
@@ -134,9 +143,19 @@ export async function verifyCommand(path: string, words: readonly string[], comm
     seed: command.seed,
     ...tally,
     mismatches,
+    firstDifference: first,
     derivativeTests: derivatives?.passed,
     warnings,
   };
-  console.log(command.json ? JSON.stringify(report) : [`${kernel.kernel.name}: ${verdict}`, ...mismatches].join("\n"));
+  const narrowed = first
+    ? ["", renderDiagnostic({ ...first, severity: "error", code: "mismatch" })]
+    : agree
+      ? []
+      : ["no piece of the kernel differs when it is run on its own, so no one operation can be named"];
+  console.log(
+    command.json
+      ? JSON.stringify(report)
+      : [`${kernel.kernel.name}: ${verdict}`, ...mismatches, ...narrowed].join("\n"),
+  );
   return ok ? EXIT.done : EXIT.fault;
 }

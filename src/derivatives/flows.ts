@@ -2,6 +2,7 @@
  * Tangents and cotangents that exist only along the arms taken. An arm that is not taken may compute anything, and not
  * the same on every back end, so nothing of it may reach a result: not even the sign of a zero.
  */
+import { derivativeOf, isSameText, type Span } from "../diagnostics/source.js";
 import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
 import { isArray, type ArrayNode, type Binder, type Loop, type LoopFields, type Scalar } from "../ir/nodes.js";
@@ -9,10 +10,55 @@ import { substitute } from "../ir/rewrite.js";
 
 export type Part = Scalar | ArrayNode;
 
+/** A subtraction that a cotangent has come back through, and as bits the operands that it went to. */
+interface Fork {
+  readonly span: Span;
+  readonly sides: number;
+  /** How many it had come through before. */
+  readonly depth: number;
+}
+
 /** `value` where `guard` holds, and nothing elsewhere. */
 export interface Flow {
   readonly value: Scalar;
   readonly guard: Scalar;
+  /** The outermost first. They decide which source a sum of flows is said to come from, and no value. */
+  readonly forks?: readonly Fork[];
+}
+
+const MOST_FORKS = 8;
+
+function withForks(known: readonly Fork[] = [], more: readonly Fork[] = []): Fork[] {
+  const all = [...known];
+  for (const fork of more) {
+    const k = all.findIndex(({ span }) => isSameText(span, fork.span));
+    if (k < 0) all.push(fork);
+    else all[k] = { ...all[k], sides: all[k].sides | fork.sides };
+  }
+  return all.sort((a, b) => a.depth - b.depth).slice(0, MOST_FORKS);
+}
+
+/** The forks of `flow`, once it has gone to one operand of a subtraction. */
+export function forked({ forks }: Flow, { span }: Scalar, operand: number): Flow["forks"] {
+  return span ? withForks(forks, [{ span, sides: 1 << operand, depth: (forks?.at(-1)?.depth ?? -1) + 1 }]) : forks;
+}
+
+/** Makes nodes that come from `span`. */
+export function madeAt<T>(graph: Graph, span: Span | undefined, make: () => T): T {
+  const outer = graph.span;
+  graph.span = span ?? outer;
+  const made = make();
+  graph.span = outer;
+  return made;
+}
+
+/** The adjoint of a difference is a sum of flows of opposite signs, so that is where such a sum cancels. */
+export function meetingPlace(flows: readonly Flow[]): Span | undefined {
+  const isIn = ({ span }: Fork, { forks = [] }: Flow): boolean => forks.some((other) => isSameText(span, other.span));
+  const opposed = flows
+    .reduce<Fork[]>((all, { forks }) => withForks(all, forks), [])
+    .filter(({ sides }) => sides === 3);
+  return derivativeOf((opposed.find((fork) => flows.every((flow) => isIn(fork, flow))) ?? opposed[0])?.span);
 }
 
 export function always(graph: Graph, value: Scalar): Flow {
@@ -54,6 +100,10 @@ function arms(graph: Graph, a: Scalar, b: Scalar): [Scalar, Scalar] | undefined 
 
 export function merged(graph: Graph, a: Flow, b: Flow): Flow {
   if (a.guard === graph.false || b.guard === graph.false) return a.guard === graph.false ? b : a;
+  return { ...madeAt(graph, meetingPlace([a, b]), () => sumOf(graph, a, b)), forks: withForks(a.forks, b.forks) };
+}
+
+function sumOf(graph: Graph, a: Flow, b: Flow): Flow {
   if (a.guard === b.guard) return { value: plus(graph, a.value, b.value), guard: a.guard };
   const [condition, guard] = arms(graph, a.guard, b.guard) ?? [];
   if (condition && guard) return { value: graph.apply("select", condition, a.value, b.value), guard };

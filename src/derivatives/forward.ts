@@ -1,4 +1,5 @@
 /** Forward mode: gives each active node a tangent of the same form. */
+import { derivativeOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
 import { isArray, reachable, type ArrayNode, type CellLoop, type Compound, type Node } from "../ir/nodes.js";
 import type { Branch, Loop, Scan, Sequence } from "../ir/nodes.js";
@@ -99,7 +100,7 @@ export function pushforward(
   const { span } = graph;
   const enter = (node: Node): boolean => activity.has(node) && !activity.leaves.has(node);
   for (const node of reachable(outputs, enter)) {
-    graph.span = node.span ?? span;
+    graph.span = derivativeOf(node.span ?? span);
     if ("type" in node && enter(node) && activity.varies(node)) tangents.set(node, derive(node));
   }
   graph.span = span;

@@ -7,7 +7,7 @@ import type { Graph } from "../ir/graph.js";
 import { cellNodes, constantOf, isUniform, sameNodes, type ArrayNode, type Scalar, type Shape } from "../ir/nodes.js";
 import { substitute } from "../ir/rewrite.js";
 import { solve, type Solution } from "./equations.js";
-import { dense, merged, plus, type Flow } from "./flows.js";
+import { dense, madeAt, meetingPlace, merged, plus, type Flow } from "./flows.js";
 import { bounded, tidied } from "./tidy.js";
 import { combined, dimsOver, extentsOf, fixing, guarded, isSized, onIndices, stored, tabulated } from "./terms.js";
 import { usedBy, variablesOf, wholeTerm, type Dim, type Term } from "./terms.js";
@@ -117,7 +117,8 @@ function flowOf(graph: Graph, targets: readonly Dim[], term: Term, apart: readon
   );
   const flow = guarded(graph, term, inner);
   if (others.length === 0) return guarded(graph, flow, outer);
-  return { value: combined(graph, "add", others, [dense(graph, flow)])[0], guard: outer };
+  const [value] = madeAt(graph, meetingPlace([term]), () => combined(graph, "add", others, [dense(graph, flow)]));
+  return { value, guard: outer, forks: term.forks };
 }
 
 /** Adds a term that touches one slice, which moves from trip to trip, without a pass over the rest. */
@@ -145,7 +146,7 @@ function scatteredInto(graph: Graph, base: ArrayNode, terms: readonly Term[]): A
     ),
   );
   const [value, ...indices] = onIndices(graph, dims, columns);
-  return graph.update(base, extentsOf(dims), indices, value, true);
+  return madeAt(graph, meetingPlace(terms), () => graph.update(base, extentsOf(dims), indices, value, true));
 }
 
 /** Lets fusion choose whether the cells that gather a value each compute it again. */

@@ -1,4 +1,5 @@
 /** Reverse mode. docs/derivatives.md gives the order in which it adds, which is part of the bits. */
+import { derivativeOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
 import { combine, exactLinear, linearAtom } from "../ir/linear.js";
 import { fromLinear } from "../ir/fold.js";
@@ -6,7 +7,7 @@ import { isArray, isInside, isUniform, reachable, type ArrayNode, type Branch, t
 import type { MapNode, Scalar, Update } from "../ir/nodes.js";
 import { atIndices } from "../ir/rewrite.js";
 import { Activity } from "./activity.js";
-import { always, type Part } from "./flows.js";
+import { always, forked, madeAt, type Part } from "./flows.js";
 import { backCellLoop, backHostLoop, backScan } from "./loops.js";
 import { prepared } from "./prepare.js";
 import { through } from "./rules.js";
@@ -76,7 +77,11 @@ function back(sweep: Sweep, node: Node): void {
     const flow = sweep.takeFlow(node);
     if (!flow) return;
     if (node.kind === "read") return sweep.addTerms(node.array, [{ ...flow, dims: [], indices: node.indices }]);
-    return node.args.forEach((arg, k) => activity.has(arg) && sweep.add(arg, through(graph, node, k, flow)));
+    const isFork = node.op === "sub" && node.args.every((arg) => activity.has(arg));
+    return node.args.forEach((arg, k) => {
+      const forks = isFork ? forked(flow, node, k) : flow.forks;
+      if (activity.has(arg)) sweep.add(arg, { ...through(graph, node, k, flow), forks });
+    });
   }
   if (node.kind === "map" || node.kind === "update") {
     if (sweep.terms.has(node)) return node.kind === "map" ? backMap(sweep, node) : backUpdate(sweep, node);
@@ -113,5 +118,7 @@ export function pullback(
     isArray(root) ? sweep.addWhole(root, seeds[k] as ArrayNode) : sweep.add(root, always(graph, seeds[k] as Scalar)),
   );
   sweep.run(roots);
-  return inputs.map((input) => (isArray(input) ? sweep.takeArray(input) : sweep.takeScalar(input)));
+  return madeAt(graph, derivativeOf(graph.span), () =>
+    inputs.map((input) => (isArray(input) ? sweep.takeArray(input) : sweep.takeScalar(input))),
+  );
 }

@@ -1,4 +1,5 @@
 /** The backward sweep over one scope: a function, a cell, a loop's body or an arm. */
+import { derivativeOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
 import { isArray, reachable, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
 import type { Activity } from "./activity.js";
@@ -93,7 +94,7 @@ export class Sweep {
     const isOwn = (node: Node): boolean => activity.has(node) && this.owns(node);
     this.roots = roots;
     for (const node of reachable(roots, isOwn).filter(isOwn).reverse()) {
-      graph.span = node.span ?? span;
+      graph.span = derivativeOf(node.span ?? span);
       back(this, node);
     }
     graph.span = span;

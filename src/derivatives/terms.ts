@@ -55,7 +55,7 @@ export function guarded(graph: Graph, term: Term, guard: Scalar): Term {
 export function mapTerm(term: Term, change: (scalars: readonly Scalar[]) => readonly Scalar[]): Term {
   const [value, guard, ...rest] = change([term.value, term.guard, ...extentsOf(term.dims), ...term.indices]);
   const dims = term.dims.map(({ variable }, k) => ({ variable, extent: rest[k] }));
-  return { dims, value, guard, indices: rest.slice(dims.length) };
+  return { ...term, dims, value, guard, indices: rest.slice(dims.length) };
 }
 
 /** The term at given values of some variables. Those that are its dims are gone from it. */

@@ -23,8 +23,11 @@ function frame({ line, column, endColumn, lineText }: Location, gutter: string):
   ];
 }
 
+/** A diagnostic, or a finding with a kind of its own for a code. */
+export type Message = Omit<Diagnostic, "code"> & { readonly code: string };
+
 /** The text of an error, laid out as rustc lays out its own. */
-export function renderDiagnostic({ severity, code, message, location, help, notes = [] }: Diagnostic): string {
+export function renderDiagnostic({ severity, code, message, location, help, notes = [] }: Message): string {
   const gutter = " ".repeat(String(location?.line ?? 0).length);
   const lines = [`${severity}[${code}]: ${printable(message)}`];
   if (location) {

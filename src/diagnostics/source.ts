@@ -14,6 +14,12 @@ export interface Span {
   readonly source: Source;
   readonly start: number;
   readonly end: number;
+  /** Set where it stands for the derivative of that text. */
+  readonly derived?: boolean;
+}
+
+export function derivativeOf(span: Span | undefined): Span | undefined {
+  return span && { ...span, derived: true };
 }
 
 /** Lines and columns count from 1, and columns count code points. */
@@ -50,6 +56,10 @@ export function positionOf(span: Span): Position {
 
 export function lineText(source: Source, line: number): string {
   return source.text.slice(source.lineStarts[line - 1], (source.lineStarts[line] ?? source.text.length + 1) - 1);
+}
+
+export function isSameText(a: Span, b: Span): boolean {
+  return a.source === b.source && a.start === b.start && a.end === b.end;
 }
 
 export function joinSpans(first: Span, last: Span): Span {

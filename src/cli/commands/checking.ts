@@ -1,9 +1,31 @@
 /** The commands that run a program and look at its bits. */
-import { Option, type Command } from "commander";
+import { resolve } from "node:path";
+import { InvalidArgumentError, Option, type Command } from "commander";
+import type { AuditCommand } from "../audit.js";
+import type { DiffCommand } from "../diff.js";
 import type { SharedOptions } from "../options.js";
 import type { RunCommand } from "../run.js";
 import type { VerifyCommand } from "../verify.js";
 import { wholeNumber, withSharedOptions, type Finish } from "./shared.js";
+
+function digitCount(text: string): number {
+  if (/^\d+(\.\d+)?$/.test(text) && Number(text) > 0 && Number(text) <= 16) return Number(text);
+  throw new InvalidArgumentError("Expected a number above 0 and up to 16.");
+}
+
+function requireFolderForPictures({ png, output }: Pick<RunCommand, "png" | "output">, command: Command): void {
+  if (png && output === undefined) command.error("error: --png needs -o DIR");
+}
+
+function goldenProblem({ golden, update, output, arithmetic }: RunCommand): string | undefined {
+  if (golden === undefined) return update ? "--update needs --golden DIR" : undefined;
+  if (golden === "") return "--golden needs a folder";
+  if (output !== undefined && resolve(output) === resolve(golden))
+    return "-o would overwrite the golden; choose another folder";
+  return update && arithmetic === "relaxed"
+    ? "a golden from `--arithmetic relaxed` would hold on no other device"
+    : undefined;
+}
 
 export function declareChecking(program: Command, finish: Finish): void {
   withSharedOptions(program.command("run"))
@@ -13,8 +35,12 @@ export function declareChecking(program: Command, finish: Finish): void {
     .option("-o, --output <dir>", "write each output there as .npy")
     .addOption(new Option("--on <where>", "by default the GPU, or the CPU if there is none").choices(["gpu", "cpu"]))
     .option("--png", "draw each array output as well")
+    .option("--golden <dir>", "compare the outputs with the golden there; outside CI, write it if it is missing")
+    .option("--update", "write the outputs as the golden")
     .action(async (path: string, words: string[], options: RunCommand, command: Command) => {
-      if (options.png && options.output === undefined) command.error("error: --png needs -o DIR");
+      const problem = goldenProblem(options);
+      if (problem) command.error(`error: ${problem}`);
+      requireFolderForPictures(options, command);
       finish(await (await import("../run.js")).runCommand(path, words, options));
     });
 
@@ -26,6 +52,33 @@ export function declareChecking(program: Command, finish: Finish): void {
     .option("--seed <n>", "the seed for drawn inputs", wholeNumber(0), 1)
     .action(async (path: string, words: string[], options: VerifyCommand) => {
       finish(await (await import("../verify.js")).verifyCommand(path, words, options));
+    });
+
+  withSharedOptions(program.command("audit"))
+    .description("count each output's correct digits, and find the expressions that lose them or make a NaN")
+    .argument("<file>", "a .stc file")
+    .argument("[name=value...]", "a number, true, false or a .npy file for each parameter")
+    .option("--digits <n>", "the correct digits that are wanted (default: two thirds of the type's)", digitCount)
+    .option("--seed <n>", "draw the inputs that are not given from this seed", wholeNumber(0))
+    .option("--png", "map the error of each array output")
+    .option("-o, --output <dir>", "the folder for the maps")
+    .action(async (path: string, words: string[], options: AuditCommand, command: Command) => {
+      requireFolderForPictures(options, command);
+      finish(await (await import("../audit.js")).auditCommand(path, words, options));
+    });
+
+  program
+    .command("diff")
+    .description("count and locate the differences between two arrays, in ULPs")
+    .argument("<a>", "a .npy file, or a folder of them")
+    .argument("<b>", "another")
+    .option("--ulp <n>", "accept gaps of up to this many units in the last place", wholeNumber(0))
+    .option("--png", "map the gaps of each array")
+    .option("-o, --output <dir>", "the folder for the maps")
+    .option("--json", "print the result as JSON")
+    .action(async (a: string, b: string, options: DiffCommand, command: Command) => {
+      requireFolderForPictures(options, command);
+      finish(await (await import("../diff.js")).diffCommand([a, b], options));
     });
 
   program

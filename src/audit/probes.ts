@@ -1,0 +1,87 @@
+/** Runs pieces of a kernel on both back ends, each as a kernel of its own with the same arguments. */
+import type { BuiltKernel } from "../build.js";
+import type { Graph } from "../ir/graph.js";
+import type { ArrayNode, Kernel, Parameter } from "../ir/nodes.js";
+import type { HostArray } from "../runtime/arguments.js";
+import { valuesOf, type Elements } from "../runtime/formats.js";
+import type { Arguments } from "./machine.js";
+
+/** Compiles a kernel for one back end. */
+export type BackEnd = (kernel: BuiltKernel) => Promise<(args: Arguments) => HostArray[] | Promise<HostArray[]>>;
+
+/** An array as each back end computes it. */
+export interface Observed {
+  readonly shape: readonly number[];
+  readonly cpu: Elements;
+  readonly gpu: Elements;
+}
+
+export class OutOfTime extends Error {}
+
+export function differsAt({ cpu, gpu }: Observed, offset: number): boolean {
+  return !Object.is(cpu[offset], gpu[offset]);
+}
+
+/** Or −1. */
+export function firstDifference(observed: Observed): number {
+  return observed.cpu.findIndex((_, offset) => differsAt(observed, offset));
+}
+
+export class Probes {
+  readonly graph: Graph;
+  /** A number that a probe may depend on, and that is set without compiling again. */
+  readonly limit: Parameter;
+  private readonly built: BuiltKernel;
+  private readonly args: Arguments;
+  private readonly backEnds: readonly [cpu: BackEnd, gpu: BackEnd];
+  private readonly deadline: number;
+  private readonly seen = new Map<ArrayNode, Observed>();
+
+  constructor(built: BuiltKernel, args: Arguments, backEnds: Probes["backEnds"], milliseconds: number) {
+    this.graph = built.graph;
+    this.limit = built.graph.parameter("probe limit", "Int32", [0, 2 ** 31 - 1]);
+    this.built = built;
+    this.args = args;
+    this.backEnds = backEnds;
+    this.deadline = Date.now() + milliseconds;
+  }
+
+  /** The arrays are the only outputs, so a driver is as free to rewrite what they come from as it was in the whole. */
+  async compile(arrays: readonly ArrayNode[]): Promise<(limit: number) => Promise<Observed[]>> {
+    const cpu = await this.backEnds[0](this.kernelOf(arrays));
+    const gpu = await this.backEnds[1](this.kernelOf(arrays));
+    return async (limit) => {
+      const args = this.argumentsAt(limit);
+      const [ours, theirs] = [await cpu(args), await gpu(args)];
+      return ours.map(({ shape, data }, k) => ({ shape, cpu: valuesOf(data), gpu: valuesOf(theirs[k].data) }));
+    };
+  }
+
+  async observe(array: ArrayNode): Promise<Observed> {
+    const observed = this.seen.get(array) ?? (await (await this.compile([array]))(0))[0];
+    this.seen.set(array, observed);
+    return observed;
+  }
+
+  async onCpu(arrays: readonly ArrayNode[]): Promise<Elements[]> {
+    const run = await this.backEnds[0](this.kernelOf(arrays));
+    return (await run(this.argumentsAt(0))).map(({ data }) => valuesOf(data));
+  }
+
+  private argumentsAt(limit: number): Arguments {
+    if (Date.now() > this.deadline) throw new OutOfTime();
+    return new Map([...this.args, [this.limit.name, limit]]);
+  }
+
+  private kernelOf(arrays: readonly ArrayNode[]): BuiltKernel {
+    const { optimised } = this.built;
+    const kernel: Kernel = {
+      ...optimised,
+      parameters: [...optimised.parameters, { node: this.limit }],
+      outputs: arrays.map((array, k) => ({ name: `probe${k}`, array })),
+      checks: [],
+      loops: [],
+    };
+    return { ...this.built, kernel, optimised: kernel };
+  }
+}

@@ -1,0 +1,31 @@
+/** A progress bar for long loops, on a terminal. */
+import type { Progress } from "../runtime/arguments.js";
+
+/** A run shorter than this shows no progress bar. */
+const PATIENCE_MS = 500;
+
+export async function withProgressBar<T>(
+  work: (onProgress?: (progress: Progress) => void) => T | Promise<T>,
+): Promise<T> {
+  if (!process.stderr.isTTY) return work();
+  const { default: bars } = await import("cli-progress");
+  const started = Date.now();
+  let bar: InstanceType<typeof bars.SingleBar> | undefined;
+  const onProgress = ({ step, steps }: Progress): void => {
+    if (!bar && Date.now() - started > PATIENCE_MS) {
+      const format =
+        steps === undefined
+          ? "step {value}, {duration_formatted}"
+          : "{bar} step {value} of {total}, {eta_formatted} left";
+      bar = new bars.SingleBar({ format, clearOnComplete: true, linewrap: true }, bars.Presets.shades_classic);
+      bar.start(steps ?? Infinity, step);
+    }
+    bar?.setTotal(steps ?? Infinity);
+    bar?.update(step);
+  };
+  try {
+    return await work(onProgress);
+  } finally {
+    bar?.stop();
+  }
+}
