@@ -141,14 +141,12 @@ export class CellCompiler {
             },
           ]
         : []),
-      ...inCell
-        .toReversed()
-        .map((loop) => ({
-          binders: bindersOf(loop),
-          span: loop.span,
-          isShown: !loop.counter.span?.derived,
-          isSerial: loop.kind === "loop",
-        })),
+      ...inCell.toReversed().map((loop) => ({
+        binders: bindersOf(loop),
+        span: loop.span,
+        isShown: !loop.counter.span?.derived,
+        isSerial: loop.kind === "loop",
+      })),
     ]
       .filter(({ binders }, k, all) => all.findIndex((other) => other.binders[0] === binders[0]) === k)
       .map((loop) => ({ ...loop, slot: this.slots++ }));

@@ -2,6 +2,7 @@
  * Follows a mismatch between the back ends back to the first operation whose operands agree and whose results do not.
  * It bisects the trips of a loop, the halves of a tree, and the operations of a cell.
  */
+import type { Part } from "../derivatives/flows.js";
 import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
 import { cellNodes, isArray, isInCell, isScalar, reachable, replayedParts } from "../ir/nodes.js";
@@ -22,6 +23,7 @@ import type {
 } from "../ir/nodes.js";
 import { atIndices, combination, elementAt, substitute } from "../ir/rewrite.js";
 import { ArgumentError, KernelError } from "../runtime/arguments.js";
+import { valuesOf } from "../runtime/formats.js";
 import { differsAt, firstDifference, OutOfTime, type Probes } from "./probes.js";
 import { countOf, indicesAt, type Trip } from "./show.js";
 
@@ -46,7 +48,7 @@ interface Point {
   readonly offset: number;
 }
 
-type Part = Scalar | ArrayNode;
+const OUTSIDE: Point = { domain: [], sizes: [], offset: 0 };
 
 const resultsOf = (graph: Graph, loop: Loop): Part[] =>
   loop.carried.map((it, k) => (isArray(it) ? graph.arrayResult(loop, k) : graph.result(loop, k)));
@@ -81,7 +83,12 @@ class Search {
     const at = offset !== undefined && differsAt(observed, offset) ? offset : firstDifference(observed);
     if (at < 0) return false;
     const point = { domain: node.shape, sizes: observed.shape, offset: at };
-    this.note(node, observed.cpu[at], observed.gpu[at], point);
+    this.note(
+      node.kind === "map" && node.body.children.length > 0 ? node.body : node,
+      observed.cpu[at],
+      observed.gpu[at],
+      point,
+    );
     if (node.kind === "map") await this.cell(node.body, point);
     else if (node.kind === "update") await this.update(node, at);
     else if (node.kind === "arrayResult") await this.compound(node, point);
@@ -100,15 +107,14 @@ class Search {
   private async update({ base, domain, indices, value }: Update, offset: number): Promise<unknown> {
     if (differsAt(await this.probes.observe(base), offset)) return this.array(base, offset);
     const maps = [...indices, value].filter(({ known }) => known !== "call").map((it) => this.graph.map(domain, it));
-    return this.anyOf([...maps, base], { domain: [], sizes: [], offset: 0 });
+    return this.anyOf([...maps, base], OUTSIDE);
   }
 
   private async compound({ of, position }: ArrayResult, point: Point): Promise<unknown> {
-    const outside = { domain: [], sizes: [], offset: 0 };
-    if (of.kind === "loop") return this.loop(of, outside);
+    if (of.kind === "loop") return this.loop(of, OUTSIDE);
     if (of.kind === "scan") return this.scan(of, position, point);
-    if (await this.scalar(of.condition, outside)) return true;
-    const [holds] = await this.values([of.condition], outside);
+    if (await this.scalar(of.condition, OUTSIDE)) return true;
+    const [holds] = await this.values([of.condition], OUTSIDE);
     return this.array((holds ? of.yes : of.no)[position], point.offset);
   }
 
@@ -121,7 +127,7 @@ class Search {
       nodes,
       indicesAt(sizes, offset).map((index) => graph.int(index - 1)),
     );
-    return (await this.probes.onCpu(there.map((node) => graph.map([], node)))).map(([value]) => value);
+    return (await this.probes.onCpu(there.map((node) => graph.map([], node)))).map(({ data }) => valuesOf(data)[0]);
   }
 
   private async differs(node: Scalar, point: Point): Promise<boolean> {
@@ -236,7 +242,9 @@ class Search {
     const replayed = forward
       ? resultsOf(graph, graph.countedLoop(replay.counter, forward, other.carried, other.init, other.next))
       : [];
-    const state = [done, ...(trips === 1 ? own.init : stateAfter(done)), ...replayed];
+    // The forward pass that a derivative runs again may itself be where the difference starts.
+    if (await this.anyOf(replayed, point)) return true;
+    const state = [done, ...(await this.probes.frozen([...stateAfter(done), ...replayed], point.domain))];
     const parts = substitute(graph, [condition, ...own.next], [counter, ...own.carried, ...other.carried], state);
     if (count && (await this.scalar(count, point))) return true;
     const backward = counter.name === "back";
@@ -260,8 +268,22 @@ class Search {
     return of.left.map((_, k) => graph.result(tree, k));
   }
 
+  /** Goes into the first element of a sequence that differs, if an array can hold them all. */
+  private async elements(of: Reduce | Scan, { domain, sizes, offset }: Point): Promise<boolean> {
+    const { graph } = this;
+    if (of.count.known !== "call" || domain.length >= 4) return false;
+    for (const element of elementAt(graph, of, graph.index(domain.length))) {
+      const array = graph.map([...domain, graph.apply("max", of.count, graph.int(0))], element);
+      const observed = await this.probes.observe(array);
+      for (let at = offset; at < observed.cpu.length; at += countOf(sizes))
+        if (differsAt(observed, at)) return this.array(array, at);
+    }
+    return false;
+  }
+
   private async tree(of: Reduce, position: number, point: Point): Promise<unknown> {
     if (await this.scalar(of.count, point)) return true;
+    if (await this.elements(of, point)) return true;
     const [count] = await this.values([of.count], point);
     if (count <= 1) return this.scalar(this.subtree(of, 0, 1)[position], point);
     const half = 2 ** (31 - Math.clz32(count - 1));

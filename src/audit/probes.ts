@@ -1,7 +1,8 @@
 /** Runs pieces of a kernel on both back ends, each as a kernel of its own with the same arguments. */
 import type { BuiltKernel } from "../build.js";
+import type { Part } from "../derivatives/flows.js";
 import type { Graph } from "../ir/graph.js";
-import type { ArrayNode, Kernel, Parameter } from "../ir/nodes.js";
+import { isArray, type ArrayNode, type Kernel, type KernelParameter, type Parameter, type Shape } from "../ir/nodes.js";
 import type { HostArray } from "../runtime/arguments.js";
 import { valuesOf, type Elements } from "../runtime/formats.js";
 import type { Arguments } from "./machine.js";
@@ -32,7 +33,8 @@ export class Probes {
   /** A number that a probe may depend on, and that is set without compiling again. */
   readonly limit: Parameter;
   private readonly built: BuiltKernel;
-  private readonly args: Arguments;
+  private readonly parameters: KernelParameter[];
+  private readonly args: Map<string, HostArray | number | boolean>;
   private readonly backEnds: readonly [cpu: BackEnd, gpu: BackEnd];
   private readonly deadline: number;
   private readonly seen = new Map<ArrayNode, Observed>();
@@ -41,17 +43,18 @@ export class Probes {
     this.graph = built.graph;
     this.limit = built.graph.parameter("probe limit", "Int32", [0, 2 ** 31 - 1]);
     this.built = built;
-    this.args = args;
+    this.parameters = [...built.optimised.parameters, { node: this.limit }];
+    this.args = new Map(args);
     this.backEnds = backEnds;
     this.deadline = Date.now() + milliseconds;
   }
 
   /** The arrays are the only outputs, so a driver is as free to rewrite what they come from as it was in the whole. */
   async compile(arrays: readonly ArrayNode[]): Promise<(limit: number) => Promise<Observed[]>> {
-    const cpu = await this.backEnds[0](this.kernelOf(arrays));
-    const gpu = await this.backEnds[1](this.kernelOf(arrays));
+    const [kernel, given] = [this.kernelOf(arrays), new Map(this.args)];
+    const [cpu, gpu] = [await this.backEnds[0](kernel), await this.backEnds[1](kernel)];
     return async (limit) => {
-      const args = this.argumentsAt(limit);
+      const args = this.argumentsAt(limit, given);
       const [ours, theirs] = [await cpu(args), await gpu(args)];
       return ours.map(({ shape, data }, k) => ({ shape, cpu: valuesOf(data), gpu: valuesOf(theirs[k].data) }));
     };
@@ -63,21 +66,35 @@ export class Probes {
     return observed;
   }
 
-  async onCpu(arrays: readonly ArrayNode[]): Promise<Elements[]> {
-    const run = await this.backEnds[0](this.kernelOf(arrays));
-    return (await run(this.argumentsAt(0))).map(({ data }) => valuesOf(data));
+  async onCpu(arrays: readonly ArrayNode[]): Promise<HostArray[]> {
+    return (await this.backEnds[0](this.kernelOf(arrays)))(this.argumentsAt(0));
   }
 
-  private argumentsAt(limit: number): Arguments {
+  /** Makes arguments of values that both back ends agree on, so that later probes need not compute them again. */
+  async frozen(parts: readonly Part[], domain: Shape): Promise<Part[]> {
+    const { graph } = this;
+    const arrays = parts.map((part) => (isArray(part) ? part : graph.map(domain, part)));
+    return (arrays.length > 0 ? await this.onCpu(arrays) : []).map((value, k) => {
+      const [{ type, shape }, name] = [arrays[k], `probe state ${this.parameters.length}`];
+      const node = shape.length === 0 ? graph.parameter(name, type) : graph.input(name, type, shape);
+      const [first] = valuesOf(value.data);
+      this.parameters.push(node.kind === "input" ? { node, declared: name } : { node });
+      this.args.set(name, shape.length > 0 ? value : type === "Bool" ? first !== 0 : first);
+      const element = node.kind === "input" ? graph.read(node, graph.indices(shape.length)) : node;
+      return isArray(parts[k]) ? graph.map(shape, element) : element;
+    });
+  }
+
+  private argumentsAt(limit: number, given: Arguments = this.args): Arguments {
     if (Date.now() > this.deadline) throw new OutOfTime();
-    return new Map([...this.args, [this.limit.name, limit]]);
+    return new Map([...given, [this.limit.name, limit]]);
   }
 
   private kernelOf(arrays: readonly ArrayNode[]): BuiltKernel {
     const { optimised } = this.built;
     const kernel: Kernel = {
       ...optimised,
-      parameters: [...optimised.parameters, { node: this.limit }],
+      parameters: [...this.parameters],
       outputs: arrays.map((array, k) => ({ name: `probe${k}`, array })),
       checks: [],
       loops: [],

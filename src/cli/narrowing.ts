@@ -55,9 +55,11 @@ function described(
   ];
   const call = operation && operands?.length ? [`both have ${showCall(operation, operands.map(withBits))}`] : [];
   return {
-    message: given
-      ? `the first operation to differ is in ${text}`
-      : `the results differ by the end of ${text}, and no smaller piece was found to`,
+    message: !given
+      ? `the results differ by the end of ${text}, and no smaller piece was found to`
+      : node.kind === "read"
+        ? `the first operation to differ is reading \`${node.array.name}\``
+        : `the first operation to differ is in ${text}`,
     ...(span && { place: placeOf(span), location: locate(span) }),
     operation,
     operands,

@@ -151,7 +151,7 @@ export async function verifyCommand(path: string, words: readonly string[], comm
     ? ["", renderDiagnostic({ ...first, severity: "error", code: "mismatch" })]
     : agree
       ? []
-      : ["no piece of the kernel differs when it is run on its own, so no one operation can be named"];
+      : ["no one operation can be named: either only the bits of NaNs differ, or no piece differs when run alone"];
   console.log(
     command.json
       ? JSON.stringify(report)
