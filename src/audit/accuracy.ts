@@ -97,7 +97,7 @@ export function losesElements({ local, isSigned }: Accuracy, tolerance: number):
     .sort()
     .reverse();
   if (!isSigned && worst[0] >= 0.5) return true;
-  return worst.some((error, k) => (error * (k + 0.1)) / local.length > tolerance);
+  return worst.some((error, k) => (error * (k + (isSigned ? 0.1 : 1))) / local.length > tolerance);
 }
 
 /** Decimal digits, to one place and rounded down. */

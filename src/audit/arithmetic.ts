@@ -42,7 +42,8 @@ function inaccurateSum(
 ): Tracked {
   const size = sizeOf(value, exact);
   const operands = [a, b];
-  const effects = [effectOnSum(a, size), effectOnSum(b, size)];
+  const effects =
+    size > 0 ? [effectOnSum(a, size), effectOnSum(b, size)] : operands.map((it) => Math.abs(toNumber(W.div(W.sub(it.exact, wide(it.value)), exact))));
   return blamed(site, value, exact, error, operands, effects, ownError(site, value, shadow, operands));
 }
 

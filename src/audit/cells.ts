@@ -4,13 +4,14 @@ import { Namer } from "../codegen/names.js";
 import { referenceNamer, referenceRoutines } from "../codegen/reference.js";
 import { typescriptSyntax } from "../codegen/typescript-syntax.js";
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, isCellLoop, type CellLoop, type Node, type Operation, type Scalar } from "../ir/nodes.js";
+import { cellNodes, type Node, type Operation, type Scalar, type Scan } from "../ir/nodes.js";
 import type { Definition } from "../ir/operations.js";
 import { stageRoots, type Stage } from "../passes/plan.js";
 import { isFloatType, type FloatType } from "../runtime/formats.js";
 import * as operations from "../runtime/operations.js";
 import { ARITHMETIC, given, TrackedSum } from "./arithmetic.js";
 import { DECISIONS } from "./decisions.js";
+import { CellLoops, isStamp } from "./steps.js";
 import { exactly, NOTHING, Site, type Cursor } from "./tracked.js";
 
 /** The values of the parameters, arrays and host variables. */
@@ -54,14 +55,10 @@ function evaluatorOf(definition: Definition): Site["evaluate"] {
   return routines.get(definition) as Site["evaluate"];
 }
 
-function bindersOf(loop: CellLoop): readonly Node[] {
-  return [loop.counter, ...(loop.kind === "loop" ? loop.carried : loop.kind === "reduce" ? loop.left : [])];
-}
-
 /** Prints what keeps the cursor up to date at the start of each trip of a loop. */
 class CountingPrinter extends CellPrinter {
   /** The place of each loop's counter in the cursor. */
-  readonly slots = new Map<Node, number>();
+  slots: ReadonlyMap<Node, number> = new Map();
   /** The counters of the loops that are being printed, the innermost last. */
   readonly open: Node[] = [];
 
@@ -119,7 +116,7 @@ export class CellCompiler {
 
   private compiled<T>(
     roots: readonly Node[],
-    scan: NonNullable<Stage["scan"]>["node"] | undefined,
+    scan: Scan | undefined,
     print: (out: CellPrinter) => void,
   ): (state: State) => T {
     const { graph, cursor } = this;
@@ -129,34 +126,17 @@ export class CellCompiler {
     const object = (it: unknown): string => nameIn(objects, it, "$k");
     const outer = (node: Node): string => nameIn(outers, node, "$v");
 
-    const inCell = cellNodes(roots).filter(isCellLoop);
-    const loops = [
-      ...(scan
-        ? [
-            {
-              binders: [scan.counter, ...scan.left],
-              span: scan.span,
-              isShown: !scan.counter.span?.derived,
-              isSerial: scan.order === "left",
-            },
-          ]
-        : []),
-      ...inCell.toReversed().map((loop) => ({
-        binders: bindersOf(loop),
-        span: loop.span,
-        isShown: !loop.counter.span?.derived,
-        isSerial: loop.kind === "loop",
-      })),
-    ]
-      .filter(({ binders }, k, all) => all.findIndex((other) => other.binders[0] === binders[0]) === k)
-      .map((loop) => ({ ...loop, slot: this.slots++ }));
+    const inCell = cellNodes(roots);
+    const loops = new CellLoops(inCell, scan, () => this.slots++);
     const siteOf = (node: Node, type: FloatType, evaluate: Site["evaluate"] = Number): string => {
-      const around = loops.filter(({ binders, isShown }) => isShown && node.free.some((it) => binders.includes(it)));
-      return object(this.sites[this.sites.push(new Site(node, type, cursor, around, evaluate)) - 1]);
+      const site = new Site(node, type, cursor, loops.around(node), evaluate);
+      this.sites.push(site);
+      return object(site);
     };
     const tracked = (node: Operation, operands: readonly string[]): string | undefined => {
       const type = [node, ...node.args].map((it) => it.type).find(isFloatType);
       if (!type || node.op === "select") return undefined;
+      if (isStamp(node)) return `($cursor.counters[${loops.stampSlot}] = ${operands[1]}, ${operands[0]})`;
       return `$${node.op}(${[siteOf(node, type, evaluatorOf(node.definition)), ...operands].join(", ")})`;
     };
 
@@ -183,7 +163,7 @@ export class CellCompiler {
       tally: (name, type) => ({
         start: `const ${name} = new $TrackedSum();`,
         add(term) {
-          const tally = inCell.find(({ counter }) => counter === out.open.at(-1)) as CellLoop;
+          const tally = inCell.find((it) => it.kind === "tally" && it.counter === out.open.at(-1)) as Node;
           return `${name}.add(${siteOf(tally, type)}, ${term});`;
         },
         total: `${name}.total("${type}")`,
@@ -191,7 +171,7 @@ export class CellCompiler {
       }),
     };
     const out = new CountingPrinter(graph, syntax, new Namer([], referenceNamer()), roots);
-    for (const { binders, slot } of loops) out.slots.set(binders[0], slot);
+    out.slots = loops.slots;
     print(out);
     const fetches = [...outers].map(([node, name]) => `const ${name} = $state.get(${object(node)});`);
     const names = Object.fromEntries([...objects].map(([it, name]) => [name, it]));

@@ -72,13 +72,14 @@ function showOperation(event: Event): string {
 }
 
 function tripsOf({ moment, site, counters = [] }: Event): Trip[] {
-  const inCell = site.loops.map(({ span, isSerial }, k) => ({
+  const inCell = site.loops.map(({ span, isSerial, backward }, k) => ({
     span,
     step: counters[k] + 1,
-    backward: false,
+    backward,
     isTerm: !isSerial,
   }));
-  return [...moment.trips, ...inCell];
+  const { trips = [], derived = false } = site.node.span ?? {};
+  return [...moment.trips, ...inCell, ...trips.map((trip) => ({ ...trip, backward: derived }))];
 }
 
 /** Where and when it happened, ending in a comma if it says anything. */

@@ -1,16 +1,6 @@
 /** Runs a kernel's plan on tracked numbers. It holds the arrays that the reference would, and nothing of past steps. */
 import type { BuiltKernel } from "../build.js";
-import type { Graph } from "../ir/graph.js";
-import {
-  constantOf,
-  reachable,
-  type ArrayNode,
-  type Kernel,
-  type KernelParameter,
-  type Node,
-  type Scalar,
-} from "../ir/nodes.js";
-import { rewriteKernel } from "../ir/rewrite.js";
+import { reachable, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
 import { interpreterFor } from "../ir/run.js";
 import { optimise, planForCpu } from "../passes/pipeline.js";
 import { allSteps, stageRoots, type Checkpoint, type Plan, type Step } from "../passes/plan.js";
@@ -18,6 +8,7 @@ import type { Schedule } from "../passes/schedule.js";
 import { ArgumentError, elementCount, type CallOptions, type HostArray } from "../runtime/arguments.js";
 import { isFloatType, VALUES, valuesOf, type Elements, type ScalarType } from "../runtime/formats.js";
 import { Tape } from "../runtime/tape.js";
+import { withStepsKept } from "./steps.js";
 import { CellCompiler, CheckFailed, spend, type State } from "./cells.js";
 import type { Trip } from "./show.js";
 import { Cursor, exactly, Field, type Site } from "./tracked.js";
@@ -35,21 +26,6 @@ export interface TrackedOutput {
 
 /** A tracked element takes about this many times the memory of a plain one. */
 const BULK = 16;
-
-/** The kernel with the counts of its loops over floats as parameters. Unrolled, a loop could not tell its steps. */
-function withLoopsKept(graph: Graph, kernel: Kernel): Kernel {
-  const counts = new Map<Scalar, KernelParameter>();
-  const leave = (node: Node): Node | undefined => {
-    if (node.kind !== "loop" || node.host || !node.count || node.counter.span?.derived) return undefined;
-    const { count, carried } = node;
-    if ((constantOf(count) ?? 0) < 2 || !carried.some(({ type }) => isFloatType(type))) return undefined;
-    if (!counts.has(count))
-      counts.set(count, { node: graph.parameter(" trips", "Int32", count.range), fallback: count });
-    return graph.loop({ ...node, count: counts.get(count)?.node as Scalar });
-  };
-  const rewritten = rewriteKernel(graph, kernel, { leave });
-  return { ...rewritten, parameters: [...kernel.parameters, ...counts.values()] };
-}
 
 export class Machine {
   readonly cursor = new Cursor();
@@ -69,7 +45,7 @@ export class Machine {
   /** It refuses to hold more than `mostElements` floats at once. */
   constructor({ graph, kernel }: BuiltKernel, schedule: Schedule, mostElements: number = Infinity) {
     const own = { ...schedule, checkpointMemory: Math.min(schedule.checkpointMemory / BULK, mostElements / 2 ** 20) };
-    this.plan = planForCpu(graph, optimise(graph, withLoopsKept(graph, kernel), own), own);
+    this.plan = planForCpu(graph, optimise(graph, withStepsKept(graph, kernel), own), own);
     this.compiler = new CellCompiler(graph, this.cursor);
     this.mostElements = mostElements;
     this.replayed = new Set(allSteps(this.plan.steps).flatMap((step) => (step.kind === "save" ? [step.tape] : [])));
@@ -80,9 +56,8 @@ export class Machine {
 
   /** The nodes that it runs. */
   nodes(): Node[] {
-    return reachable(
-      allSteps(this.plan.steps).flatMap((step) => (step.kind === "stage" ? stageRoots(step.stage) : [])),
-    );
+    const stages = allSteps(this.plan.steps).flatMap((step) => (step.kind === "stage" ? [step.stage] : []));
+    return reachable(stages.flatMap((stage) => (stage.scan ? [stage.scan.node] : stageRoots(stage))));
   }
 
   /** Those of a host scalar exist once a run has come to it. */

@@ -55,6 +55,7 @@ export interface CellLoopInfo {
   readonly span?: Span;
   /** Whether it takes its terms one by one, as opposed to by a tree. */
   readonly isSerial: boolean;
+  readonly backward: boolean;
 }
 
 /** One operation of the program. */

@@ -1,6 +1,7 @@
 /** Tests each derivative in a kernel where it is taken, on the CPU and with every float a Float64. */
 import { build, type BuiltKernel } from "../build.js";
 import { CompileError, type Diagnostic } from "../diagnostics/diagnostic.js";
+import { FAILED_TESTS } from "../lower/builtins/derivatives.js";
 import { loadProgram } from "../lower/modules.js";
 import { valuesOf } from "../runtime/formats.js";
 import { cpuRunner, withSource } from "./execute.js";
@@ -45,7 +46,7 @@ export function testDerivatives(path: string, options: SharedOptions, calls: rea
       const error = kernel ? withSource(thrown, kernel) : thrown;
       if (!(error instanceof CompileError)) throw error;
       const [found] = error.diagnostics;
-      if (!found.message.startsWith("this derivative")) {
+      if (found.message !== FAILED_TESTS[derivativeTest]) {
         const message = `${TESTS[derivativeTest]} could not be run: ${found.message}`;
         diagnostics.push({ ...found, severity: "warning", code: "derivative", message });
       } else if (derivativeTest === "adjoint") diagnostics.push({ ...found, code: "derivative" });

@@ -58,7 +58,8 @@ export function meetingPlace(flows: readonly Flow[]): Span | undefined {
   const opposed = flows
     .reduce<Fork[]>((all, { forks }) => withForks(all, forks), [])
     .filter(({ sides }) => sides === 3);
-  return derivativeOf((opposed.find((fork) => flows.every((flow) => isIn(fork, flow))) ?? opposed[0])?.span);
+  const fork = opposed.find((it) => flows.every((flow) => isIn(it, flow))) ?? opposed[0];
+  return fork && derivativeOf({ ...fork.span, trips: undefined });
 }
 
 export function always(graph: Graph, value: Scalar): Flow {

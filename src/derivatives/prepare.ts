@@ -51,6 +51,24 @@ function isShort(graph: Graph, node: Loop | Reduce): boolean {
   return count <= most && count * floats.length <= MOST_OPERATIONS;
 }
 
+/** A short loop's results. Each trip's operations get its number, so that a report can still name the step. */
+function writtenOut(graph: Graph, loop: Loop): Scalar[] {
+  const results = unrolled(graph, loop);
+  const trips = loop.condition === graph.true ? (constantOf(loop.count as Scalar) as number) : 0;
+  const numbered = new Set<Node>();
+  const isNew = (node: Node): boolean => node.id > loop.id && !numbered.has(node);
+  for (let [step, state] = [1, loop.init]; step <= trips; step++) {
+    state = substitute(graph, loop.next, [loop.counter, ...loop.carried], [graph.int(step - 1), ...state]);
+    for (const node of reachable(state, isNew).filter(isNew)) {
+      const { span } = node;
+      numbered.add(node);
+      if (span && node.kind === "operation")
+        Object.assign(node, { span: { ...span, trips: [{ span: loop.span, step }, ...(span.trips ?? [])] } });
+    }
+  }
+  return results;
+}
+
 /** Whether a sum reads active arrays at plain offsets from its counter. It is then gathered better as a whole. */
 function isConvolution(activity: Activity, sum: Reduce): boolean {
   const moves = (node: Node): boolean => node.free.includes(sum.counter);
@@ -149,7 +167,7 @@ export function prepared(graph: Graph, activity: Activity, outputs: readonly Par
     const loop = withoutReplay(graph, node);
     const results =
       !loop.host && isShort(graph, loop)
-        ? unrolled(graph, loop)
+        ? writtenOut(graph, loop)
         : resultsOf(graph, counted(graph, loop, loop === original));
     return node.carried.map((binder) => results[loop.carried.indexOf(binder)]);
   };

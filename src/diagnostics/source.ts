@@ -16,6 +16,8 @@ export interface Span {
   readonly end: number;
   /** Set where it stands for the derivative of that text. */
   readonly derived?: boolean;
+  /** Its trip, from 1, of each loop around it that a derivative has written out. The outermost is first. */
+  readonly trips?: readonly { readonly span?: Span; readonly step: number }[];
 }
 
 export function derivativeOf(span: Span | undefined): Span | undefined {

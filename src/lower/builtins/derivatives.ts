@@ -10,11 +10,18 @@ import { anyFailure, freshIndices, gatherChecks, isSmall, NeedsHost, pointsOf } 
 import type { Context } from "../context.js";
 import { fieldsLike, fieldsOf, fieldValue, withFields, type Field } from "../fields.js";
 import { requireHost } from "../iterate.js";
+import { toCondition } from "../promote.js";
 import { requireKnownSizes } from "../sizes.js";
 import { isNumeric, tuple, untyped, type Builtin, type Tuple, type Value } from "../values.js";
 import { builtin } from "./define.js";
 
 type Mode = "gradient" | "pullback" | "pushforward";
+
+/** The whole message of the failure that each of `verify`'s tests raises. No failure of a program's own has one of these. */
+export const FAILED_TESTS = {
+  adjoint: "this derivative fails the dot-product test",
+  differences: "this derivative differs from finite differences",
+} as const;
 
 interface Request {
   readonly mode: Mode;
@@ -140,7 +147,7 @@ function differentiate(ctx: Context, request: Request): Value {
 }
 
 /** For `verify`: has the prelude test the derivatives of f at x, on tuples of plain numbers and arrays. */
-function check(ctx: Context, test: string, { f, x }: Request): void {
+function check(ctx: Context, test: keyof typeof FAILED_TESTS, { f, x }: Request): void {
   const flat = (value: Value): Value => tuple(fieldsOf(ctx, value, "a value").map(fieldValue));
   const flatFunction = builtin("f", 1, (_, [xs]) =>
     flat(
@@ -155,7 +162,8 @@ function check(ctx: Context, test: string, { f, x }: Request): void {
   );
   const { place } = ctx;
   try {
-    ctx.invoke(`_check_${test}`, flatFunction, flat(x));
+    const passes = toCondition(ctx, ctx.invoke(`_check_${test}`, flatFunction, flat(x)));
+    ctx.check(passes.node, FAILED_TESTS[test]);
   } catch (error) {
     // Forward mode goes through more than reverse mode does.
     if (!(error instanceof CompileError && error.diagnostics[0].code === "derivative")) throw error;
