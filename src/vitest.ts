@@ -10,9 +10,8 @@ import type { HostArray } from "./runtime/arguments.js";
 import { ELEMENTS, type ScalarType } from "./runtime/formats.js";
 
 declare module "vitest" {
-  // The parameter has to be declared just as vitest declares it.
-  // eslint-disable-next-line @typescript-eslint/no-explicit-any, @typescript-eslint/no-unused-vars
-  interface Assertion<T = any> {
+  // eslint-disable-next-line @typescript-eslint/no-unused-vars -- vitest's own declaration has this parameter
+  interface Assertion<T> {
     /**
      * Expects a kernel's outputs to have the bits of the golden in `folder`, which is relative to the test's file.
      * Outputs that are still on a device are read first, and the assertion must then be awaited.

@@ -19,8 +19,8 @@ const built = (source, options = {}) => {
 };
 
 function audited(source, args = {}, options = {}) {
-  const { kernels, schedule } = built(source, options);
-  const result = audit(kernels[0], schedule, new Map(Object.entries(args)), options);
+  const program = loadProgram(source, { read: readIncluded, ...options });
+  const result = audit(program, build(program, options), new Map(Object.entries(args)), options);
   return {
     ...result,
     verdicts: Object.fromEntries(result.outputs.map(({ verdict }) => [verdict.name, verdict])),
@@ -118,6 +118,8 @@ describe("names, with its fix,", () => {
     ["", `${moments}\ny = mean(x .^ 2) - mean(x)^2`, "cancellation 3:5", "subtract the mean"],
     ["", `${million}\ny = foldl(+, x)`, "absorption 3:5", "exactsum"],
     ["n::Int32 = 50_000", "y = scanl(+, fill(0.1, n))", "absorption 2:5", "cumsum"],
+    ["", "x = 1f-4\ny = log(1 + x*x)", "amplification 3:5", "log1p"],
+    ["z::Float = 0", "x = Float(1e-8)\ny = z + ((1 + x) - 1) + 0", "cancellation 3:10", "Float64"],
     ["x::Float16 = 0.1", "y = foldl(+, fill(x, 3000))", "absorption 2:5", "`sum`"],
     ["x::Float64 = 1e-13", "y = exp(x) - 1", "cancellation 2:5", "expm1"],
     ["x::Float64 = 1e-30", "y = log(1 + x*x)", "amplification 2:5", "log1p"],
@@ -212,8 +214,11 @@ describe("names the first NaN or infinity, and its step,", () => {
 
   test("where a comparison or a conversion swallows it, or the call then fails", () => {
     for (const code of ["y = sqrt(x) > 1", "y = floor(Int32, sqrt(x))", "y = sqrt(x)\n@assert isfinite(y)"]) {
-      const { findings, failed } = audited(kernel("x::Float = -1", code, "return y"));
-      expect([findings, failed]).toMatchObject([[{ operation: "sqrt", operands: ["-1"] }], code.includes("@assert")]);
+      const { findings, failure } = audited(kernel("x::Float = -1", code, "return y"));
+      expect([findings, failure !== undefined]).toMatchObject([
+        [{ operation: "sqrt", operands: ["-1"] }],
+        code.includes("@assert"),
+      ]);
     }
   });
 
@@ -294,14 +299,18 @@ describe("the program's side has the reference's bits", () => {
 
   const [first, last] = (process.env.SEEDS ?? "1-6").split("-").map(Number);
   test.each(Array.from({ length: last - first + 1 }, (_, k) => first + k))("random program %i", (seed) => {
-    const program = built(randomProgram(seed), { defines: { Float: ["Float32", "Float16", "Float64"][seed % 3] } });
+    const [source, options] = [
+      randomProgram(seed),
+      { defines: { Float: ["Float32", "Float16", "Float64"][seed % 3] } },
+    ];
+    const program = built(source, options);
     const { kernel } = program.kernels[0];
     const A = field([6, 5], (i, j) => Math.sin(i * j));
     const shaped = new Map([["K", { data: Int32Array.from(A.data, (x) => 3 + 2 * x), shape: A.shape }]]);
     for (const trial of [1, 2]) {
       const args = drawArguments(kernel, shaped, seed, trial);
       expectSameBits(program, args);
-      expect(audit(program.kernels[0], program.schedule, args).failed).toBe(false);
+      expect(audited(source, Object.fromEntries(args), options).failure).toBeUndefined();
     }
   });
 });

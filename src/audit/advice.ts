@@ -1,4 +1,5 @@
 /** The known fixes, chosen by the form of the expression at fault. */
+import { bare } from "../codegen/cell-printer.js";
 import { textOf } from "../diagnostics/source.js";
 import { isOp } from "../ir/fold.js";
 import { cellNodes, constantOf, reachable, type Node, type Operation, type Scalar } from "../ir/nodes.js";
@@ -81,10 +82,16 @@ export function rewriteFor({ kind, site: { node } }: Event): string | undefined 
   return op === "power" || op === "pow" ? "write `(1 + x)^n` as `exp(n * log1p(x))`" : undefined;
 }
 
+/** Whether a text is one call of `sum` or `mean`, and nothing more. */
+function isCallOfSum(text: string): boolean {
+  const call = /^(?:sum|mean)(\(.*\))$/s.exec(text)?.[1];
+  return call !== undefined && bare(call.replaceAll(",", " ")).length < call.length;
+}
+
 function forCancellation(node: Operation, { fresh }: Event, summation: Node | undefined): string | undefined {
   const { args, op, span } = node;
   // A short sum is written out, and only its text tells what it was.
-  if ((summation && summation.kind !== "scan") || (span && /^(sum|mean)\(/.test(textOf(span)))) return EXACT;
+  if ((summation && summation.kind !== "scan") || (op === "add" && span && isCallOfSum(textOf(span)))) return EXACT;
   if (!fresh || op === "fma") return undefined;
   if (args.every((arg) => isMadeBy(arg, "mul")))
     return "`@fma` keeps one of the products exact; for both, write `p = c*d` and `fma(a, b, -p) - fma(c, d, -p)`";

@@ -43,7 +43,9 @@ function inaccurateSum(
   const size = sizeOf(value, exact);
   const operands = [a, b];
   const effects =
-    size > 0 ? [effectOnSum(a, size), effectOnSum(b, size)] : operands.map((it) => Math.abs(toNumber(W.div(W.sub(it.exact, wide(it.value)), exact))));
+    size > 0
+      ? [effectOnSum(a, size), effectOnSum(b, size)]
+      : operands.map((it) => Math.abs(toNumber(W.div(W.sub(it.exact, wide(it.value)), exact))));
   return blamed(site, value, exact, error, operands, effects, ownError(site, value, shadow, operands));
 }
 

@@ -1,24 +1,22 @@
 /** Runs a kernel beside its shadow, and ranks what is to blame for the outputs that fall short. */
-import type { BuiltKernel } from "../build.js";
-import type { Schedule } from "../passes/schedule.js";
-import { ArgumentError, type CallOptions } from "../runtime/arguments.js";
+import type { Built } from "../build.js";
+import type { Program } from "../lower/modules.js";
+import { ArgumentError, KernelError } from "../runtime/arguments.js";
 import { CheckFailed, TooLong } from "./cells.js";
 import { findingOf, type Charge, type Finding } from "./findings.js";
-import { Machine, type Arguments, type TrackedOutput } from "./machine.js";
+import { firstRun, type RunOptions } from "./first-run.js";
+import type { Arguments, Machine, TrackedOutput } from "./machine.js";
 import { isChanged, judge, valueAt, type Harm, type Judged } from "./outputs.js";
 import type { Decider, Event, Site } from "./tracked.js";
 
-export interface AuditOptions {
+export interface AuditOptions extends RunOptions {
   /** The correct digits that each float output should have. */
   readonly digits?: number;
-  /** The floats that it may hold at once. */
-  readonly mostElements?: number;
-  readonly onProgress?: CallOptions["onProgress"];
 }
 
 export interface Audit {
   /** Set if the program failed. There are then no outputs, and a finding names the NaN or infinity that it had met. */
-  readonly failed: boolean;
+  readonly failure?: KernelError;
   readonly outputs: readonly Judged[];
   /** The most harmful first. */
   readonly findings: readonly Finding[];
@@ -194,27 +192,23 @@ function givenNotes(judged: readonly Judged[]): string[] {
   });
 }
 
-/** The arguments must fit the kernel. */
-export function audit(built: BuiltKernel, schedule: Schedule, args: Arguments, options: AuditOptions = {}): Audit {
-  const machine = new Machine(built, schedule, options.mostElements);
-  let outputs: TrackedOutput[];
-  try {
-    outputs = machine.run(args, Infinity, options.onProgress);
-  } catch (error) {
-    if (!(error instanceof CheckFailed)) throw error;
+/** `built` holds one kernel of the program. Throws an ArgumentError as its reference does. */
+export function audit(program: Program, built: Built, args: Arguments, options: AuditOptions = {}): Audit {
+  const [machine, outputs] = firstRun(program, built, args, options);
+  if (outputs instanceof KernelError) {
     const met = suspectsAmong(machine.sites, ({ metNonfinite }) => (metNonfinite ? [metNonfinite] : []));
     const findings = ranked(
       met.slice(0, 1).map(({ events: [event] }) => ({ event, weight: 1 })),
       machine,
     );
-    return { failed: true, outputs: [], findings, notes: [] };
+    return { failure: outputs, outputs: [], findings, notes: [] };
   }
   const flipped = suspectsAmong(machine.sites, ({ flips }) => flips);
   const swallowing = suspectsAmong(machine.sites, ({ metNaN }) => (metNaN ? [metNaN] : []));
   const experiments = new Experiments(machine, args, outputs);
   const truths = flipped.length > 0 ? experiments.run("shadow") : outputs;
   const judged = outputs.map((output, k) =>
-    judge(built.kernel.outputs[k].array, output, (truths ?? outputs)[k], options.digits),
+    judge(machine.kernel.outputs[k].array, output, (truths ?? outputs)[k], options.digits),
   );
 
   const all = [
@@ -231,5 +225,5 @@ export function audit(built: BuiltKernel, schedule: Schedule, args: Arguments, o
       );
     }
   }
-  return { failed: false, outputs: judged, findings: ranked(all, machine), notes };
+  return { outputs: judged, findings: ranked(all, machine), notes };
 }

@@ -1,7 +1,7 @@
 /** Runs a kernel's plan on tracked numbers. It holds the arrays that the reference would, and nothing of past steps. */
-import type { BuiltKernel } from "../build.js";
-import { reachable, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
+import { reachable, type ArrayNode, type Kernel, type Node, type Scalar } from "../ir/nodes.js";
 import { interpreterFor } from "../ir/run.js";
+import type { Lowered } from "../lower/kernel.js";
 import { optimise, planForCpu } from "../passes/pipeline.js";
 import { allSteps, stageRoots, type Checkpoint, type Plan, type Step } from "../passes/plan.js";
 import type { Schedule } from "../passes/schedule.js";
@@ -29,6 +29,8 @@ const BULK = 16;
 
 export class Machine {
   readonly cursor = new Cursor();
+  /** As it was lowered. */
+  readonly kernel: Kernel;
   private readonly plan: Plan;
   private readonly compiler: CellCompiler;
   private readonly mostElements: number;
@@ -43,9 +45,14 @@ export class Machine {
   private onProgress?: CallOptions["onProgress"];
 
   /** It refuses to hold more than `mostElements` floats at once. */
-  constructor({ graph, kernel }: BuiltKernel, schedule: Schedule, mostElements: number = Infinity) {
+  constructor(
+    { graph, kernel }: Pick<Lowered, "graph" | "kernel">,
+    schedule: Schedule,
+    mostElements: number = Infinity,
+  ) {
     const own = { ...schedule, checkpointMemory: Math.min(schedule.checkpointMemory / BULK, mostElements / 2 ** 20) };
     this.plan = planForCpu(graph, optimise(graph, withStepsKept(graph, kernel), own), own);
+    this.kernel = kernel;
     this.compiler = new CellCompiler(graph, this.cursor);
     this.mostElements = mostElements;
     this.replayed = new Set(allSteps(this.plan.steps).flatMap((step) => (step.kind === "save" ? [step.tape] : [])));

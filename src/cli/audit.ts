@@ -6,14 +6,14 @@ import type { Verdict } from "../audit/outputs.js";
 import { CompileError, counted } from "../diagnostics/diagnostic.js";
 import { printable, renderDiagnostic } from "../diagnostics/render.js";
 import { FORMATS } from "../lower/exact.js";
+import { loadProgram } from "../lower/modules.js";
 import { countOf, showElement } from "../audit/show.js";
-import { KernelError } from "../runtime/arguments.js";
 import { isFloatType } from "../runtime/formats.js";
 import { EXIT, printDiagnostics } from "./errors.js";
-import { cpuRunner, withSource } from "./execute.js";
-import { writeFiles } from "./files.js";
+import { withSource } from "./execute.js";
+import { readSource, writeFiles } from "./files.js";
 import { parseArguments, requireArguments } from "./inputs.js";
-import { buildOneKernel, type SharedOptions } from "./options.js";
+import { buildOneKernel, compileOptions, type SharedOptions } from "./options.js";
 import { withProgressBar } from "./progress.js";
 import { drawArguments } from "./samples.js";
 
@@ -98,19 +98,13 @@ export async function auditCommand(path: string, words: readonly string[], comma
   const given = parseArguments(kernel.kernel, words);
   const args = command.seed === undefined ? given : drawArguments(kernel.kernel, given, command.seed, 0);
   requireArguments(kernel.kernel, args);
-  let failure: unknown;
-  // The reference checks the arguments, and words a failure.
-  const result = await withProgressBar((onProgress) => {
-    try {
-      cpuRunner(built, kernel)(args, { onProgress });
-    } catch (error) {
-      if (!(error instanceof KernelError)) throw error;
-      failure = withSource(error, kernel);
-    }
-    const mostElements = Math.floor(getHeapStatistics().heap_size_limit / BYTES_AN_ELEMENT);
-    return audit(kernel, built.schedule, args, { digits: command.digits, mostElements, onProgress });
-  });
+  const program = loadProgram(readSource(path), compileOptions(path, command));
+  const mostElements = Math.floor(getHeapStatistics().heap_size_limit / BYTES_AN_ELEMENT);
+  const result = await withProgressBar((onProgress) =>
+    audit(program, built, args, { digits: command.digits, mostElements, onProgress }),
+  );
 
+  const failure = withSource(result.failure, kernel);
   const { findings, notes } = result;
   if (failure instanceof CompileError) {
     const { diagnostics } = failure;

@@ -148,6 +148,22 @@ function place(folder: string, path: string, contents: Buffer | string): void {
   fs.renameSync(draft, path);
 }
 
+/** Deletes the spares, and the files of outputs that are gone unless someone has changed them. */
+function tidy(folder: string, gone: readonly Entry[]): void {
+  try {
+    for (const { file, sha256 } of gone) {
+      const there = readIfThere(join(folder, file));
+      if (there && hashOf(there) === sha256) fs.rmSync(join(folder, file));
+    }
+    fs.rmSync(join(folder, WORK), { recursive: true, force: true });
+  } catch (error) {
+    throw new CliError(
+      EXIT.fault,
+      `the golden in ${folder} is written, but its old files cannot be deleted: ${reasonOf(error)}`,
+    );
+  }
+}
+
 /** Replaces and deletes only the files that the old index names, or that an unfinished update put there. */
 export function writeGolden(folder: string, outputs: readonly Stored[], origin: Origin = {}): void {
   const old = readIndex(folder)?.outputs ?? [];
@@ -182,9 +198,8 @@ export function writeGolden(folder: string, outputs: readonly Stored[], origin: 
       old.length > 0 ? "the old golden still holds" : undefined,
     );
   }
-  for (const { file, sha256 } of old) {
-    const there = isListed(file, entries) ? undefined : readIfThere(join(folder, file));
-    if (there && hashOf(there) === sha256) fs.rmSync(join(folder, file));
-  }
-  fs.rmSync(join(folder, WORK), { recursive: true, force: true });
+  tidy(
+    folder,
+    old.filter(({ file }) => !isListed(file, entries)),
+  );
 }

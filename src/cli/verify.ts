@@ -103,7 +103,10 @@ export async function verifyCommand(path: string, words: readonly string[], comm
       const got = expected && (await onGpu(args).catch(asOutcome));
       const lines = expected && got ? compare(expected, got) : [];
       if (lines.length > 0) {
-        mismatches.push(`run ${trial + 1} (${describeArguments(args)}):`, ...lines.map((line) => `  ${line}`));
+        mismatches.push(
+          `run ${trial + 1}${args.size > 0 ? ` (${describeArguments(args)})` : ""}:`,
+          ...lines.map((line) => `  ${line}`),
+        );
         first = await firstDifference(built, args, differingOutputs(expected, got), (piece) =>
           gpuRunner(gpu.device, piece),
         );

@@ -11,6 +11,7 @@ import type { Routines } from "../ir/routine.js";
 import { LIMITS } from "../limits.js";
 import type { FloatType } from "../runtime/formats.js";
 import type { Program } from "./modules.js";
+import { TracingGraph } from "./tracing.js";
 import { describe, type CallSite, type Value } from "./values.js";
 
 export interface Gathered {
@@ -83,7 +84,7 @@ export class Context {
   private steps = 0;
 
   constructor(program: Program, services: Services, span: Span) {
-    this.graph = new Graph(services.routines);
+    this.graph = new (program.tracesConstants ? TracingGraph : Graph)(services.routines);
     this.program = program;
     this.services = services;
     this.span = span;
@@ -211,7 +212,11 @@ export class Context {
   /** The node as a constant, if it depends on no argument, index or variable. Long work is left to run time unless `required`. */
   folded(node: Scalar, required: boolean = false): Scalar {
     if (node.kind === "constant" || !node.fixed || node.free.length > 0) return node;
-    const fold = (interpreter: Interpreter): Scalar => this.graph.constant(node.type, interpreter.scalar(node));
+    const { graph } = this;
+    const fold = (interpreter: Interpreter): Scalar => {
+      const constant = graph.constant(node.type, interpreter.scalar(node));
+      return graph instanceof TracingGraph ? graph.traced(constant, node) : constant;
+    };
     if (required) return this.atCompileTime(fold);
     try {
       this.folder.steps = FOLDING_STEPS;

@@ -34,6 +34,8 @@ export interface Program {
   readonly defines: ReadonlyMap<string, Expr>;
   /** For `verify`: every float is a Float64, and each derivative fails the call unless it passes this test. */
   readonly derivativeTest?: "adjoint" | "differences";
+  /** For `audit`: the graph is a `TracingGraph`. */
+  readonly tracesConstants?: boolean;
 }
 
 export interface SourceOptions {
