@@ -65,7 +65,7 @@ export function measure(
     gaps[k] = Number.isFinite(exact[k])
       ? errors[k] * Math.max(Math.abs(value), Math.abs(exact[k]))
       : errors[k] * Infinity;
-    if (Number.isFinite(exact[k] + value)) scale = Math.max(scale, Math.abs(exact[k]));
+    if (Number.isFinite(exact[k]) && Number.isFinite(value)) scale = Math.max(scale, Math.abs(exact[k]));
     negatives += Number(exact[k] < 0);
     positives += Number(exact[k] > 0);
     if (Number.isFinite(value)) noise = Math.max(noise, Math.abs(value));

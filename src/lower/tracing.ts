@@ -18,6 +18,7 @@ export class TracingGraph extends Graph {
   private folds = true;
 
   override apply(op: Op, ...args: Scalar[]): Scalar {
+    if (op === "select" && args[0].kind === "constant") return args[args[0].value ? 1 : 2];
     const result = super.apply(op, ...args);
     if (result.kind !== "constant" || !isFloatType(result.type) || op === "select") return result;
     const isPlain = (node: Scalar): boolean =>
