@@ -19,6 +19,8 @@ export interface Verdict {
   /** Those of the worst element, beside its own size. */
   readonly worstDigits?: number;
   readonly wantedDigits?: number;
+  /** Whether it is judged by its elements' own digits, since too many small ones have lost theirs. */
+  readonly byElement?: boolean;
   /** The elements that have fewer than are wanted. */
   readonly inaccurate: number;
   /** The elements that are NaN or infinite. */
@@ -160,6 +162,7 @@ export function judge(array: ArrayNode, output: TrackedOutput, truth: TrackedOut
     digits: nonfinite > 0 && nonfinite === data.length ? 0 : digitsOf(type, largest(overall)),
     worstDigits: nonfinite > 0 && nonfinite === data.length ? 0 : digitsOf(type, largest(local)),
     wantedDigits: Math.round(-10 * Math.log10(tolerance)) / 10,
+    byElement: errors === local && largest(overall) <= tolerance,
     inaccurate: count(data.length, (k) => errors[k] > tolerance),
     nonfinite,
     decided,

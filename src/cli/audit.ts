@@ -43,11 +43,10 @@ function verdictLine(verdict: Verdict): string {
   if (count === 0) parts.push("empty");
   else if (digits === undefined) parts.push(...(decided === 0 ? ["exact"] : []));
   else if (nonfinite < count) {
-    const isElementwise = inaccurate > 0 && digits >= wantedDigits && shape.length > 0;
     parts.push(
-      `${nonfinite > 0 ? "in the rest " : ""}${showDigits(digits)}${isElementwise ? " beside the largest element" : ""}`,
+      `${nonfinite > 0 ? "in the rest " : ""}${showDigits(digits)}${verdict.byElement ? " beside the largest element" : ""}`,
     );
-    if (isElementwise)
+    if (verdict.byElement)
       parts.push(
         `${some(inaccurate)} ${inaccurate === 1 ? "has" : "have"} under ${wantedDigits}, and in the worst ${showDigits(worstDigits)}`,
       );
