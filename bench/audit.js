@@ -28,12 +28,15 @@ end
 /** Has the command print its peak resident memory, in KiB, as it ends. */
 const PEAK = `data:text/javascript,process.on("exit", () => console.error(process.resourceUsage().maxRSS))`;
 
+/** Left alone, V8 lets garbage pile up for longer in a longer run. Whatever is really kept would overflow this heap. */
+const SMALL_HEAP = ["--max-semi-space-size=2", "--max-old-space-size=48"];
+
 export async function auditRows() {
   const folder = mkdtempSync(join(tmpdir(), "stencilc-bench-"));
   const path = join(folder, "audited.stc");
   writeFileSync(path, PROGRAM);
-  const peakMiB = (kernel, status, ...words) => {
-    const args = ["--import", PEAK, "bin/stencilc.js", "audit", path, "--kernel", kernel, ...words];
+  const peakMiB = (flags, kernel, status, ...words) => {
+    const args = [...flags, "--import", PEAK, "bin/stencilc.js", "audit", path, "--kernel", kernel, ...words];
     const result = spawnSync(process.execPath, args, { encoding: "utf8" });
     if (result.status !== status || !/^\d+\n$/.test(result.stderr))
       throw new Error(`${kernel}: ${result.stdout}${result.stderr}`);
@@ -41,7 +44,7 @@ export async function auditRows() {
   };
   try {
     const times = await medians(
-      [() => peakMiB("forward", 0, "n=256"), () => peakMiB("backward", 1, "n=256")],
+      [() => peakMiB([], "forward", 0, "n=256"), () => peakMiB([], "backward", 1, "n=256")],
       3,
       false,
     );
@@ -49,9 +52,11 @@ export async function auditRows() {
     report("auditing its pullback 256², seconds", "the whole command, with a cotangent of ones", times[1] / 1000, 10);
 
     const peaks = [];
-    const runs = [100, 1000].map((steps) => () => peaks.push(peakMiB("diffuse", 0, "n=64", `steps=${steps}`)));
+    const runs = [100, 1000].map(
+      (steps) => () => peaks.push(peakMiB(SMALL_HEAP, "diffuse", 0, "n=64", `steps=${steps}`)),
+    );
     const [, long] = await medians(runs, 1, false);
-    const details = `heat 64²: ${peaks.map((peak) => `${peak.toFixed(0)} MiB`).join(" to ")}; the longer takes ${ms(long)}`;
+    const details = `heat 64², 48 MiB heap: ${peaks.map((peak) => `${peak.toFixed(0)} MiB`).join(" to ")}, in ${ms(long)}`;
     report("audit memory, 1000 steps / 100", details, peaks[1] / peaks[0], 1.25);
   } finally {
     rmSync(folder, { recursive: true });

@@ -6,10 +6,11 @@ import { Machine } from "../src/audit/machine.js";
 import { valueAt } from "../src/audit/outputs.js";
 import { build, referenceFunction } from "../src/build.js";
 import { readIncluded } from "../src/cli/files.js";
-import { drawArguments } from "../src/cli/samples.js";
+import { drawArguments, randomSource } from "../src/cli/samples.js";
 import { loadProgram } from "../src/lower/modules.js";
 import { valuesOf } from "../src/runtime/formats.js";
 import { CASES } from "./support/cases.js";
+import { BY_GATHER, BY_SCATTER, kernelFor, RULES } from "./support/derivatives.js";
 import { field, HALFAR_START, halfarDome } from "./support/examples.js";
 import { randomProgram } from "./support/programs.js";
 
@@ -79,6 +80,16 @@ describe("is quiet about", () => {
     ["gray-scott", { n: 12, steps: 30 }],
     ["training", { n: 6, steps: 8 }],
   ])("the %s example", (name, args) => expectQuiet(example(name, args)));
+
+  // An audit stops if its own run has other bits than the reference.
+  const constructs = Object.entries({ ...BY_GATHER, ...BY_SCATTER, ...RULES });
+  test.each(constructs.filter((_, k) => process.env.THOROUGH || k % 6 === 0))("derivatives through %s", (_, code) => {
+    const random = randomSource(3);
+    const [A, v] = [[7, 6], [7]].map((shape) => field(shape, () => 0.25 + random()));
+    expectQuiet(
+      audited(kernelFor(code), { A, v, s: 0.625, K: field([7, 6], () => 1 + 5 * random(), Int32Array), n: 3 }),
+    );
+  });
 
   test.each([
     ["a cancellation that is diluted", "y = 5 + ((x + 1e-6) - x)"],
