@@ -83,12 +83,15 @@ describe("is quiet about", () => {
 
   // An audit stops if its own run has other bits than the reference.
   const constructs = Object.entries({ ...BY_GATHER, ...BY_SCATTER, ...RULES });
-  test.each(constructs.filter((_, k) => process.env.THOROUGH || k % 6 === 0))("derivatives through %s", (_, code) => {
+  /** On these inputs the first has gradients near 1e-38, and in the second one element cancels to a ten-thousandth. */
+  const REAL_LOSSES = { "a loop in a cell": "underflow", "a gradient of a scatter": "cancellation" };
+  test.each(constructs.filter((_, k) => process.env.THOROUGH || k % 6 === 0))("derivatives through %s", (name, code) => {
     const random = randomSource(3);
     const [A, v] = [[7, 6], [7]].map((shape) => field(shape, () => 0.25 + random()));
-    expectQuiet(
-      audited(kernelFor(code), { A, v, s: 0.625, K: field([7, 6], () => 1 + 5 * random(), Int32Array), n: 3 }),
-    );
+    const K = field([7, 6], () => 1 + 5 * random(), Int32Array);
+    const result = audited(kernelFor(code), { A, v, s: 0.625, K, n: 3 });
+    if (name in REAL_LOSSES) expect(result.findings[0].kind).toBe(REAL_LOSSES[name]);
+    else expectQuiet(result);
   });
 
   test.each([

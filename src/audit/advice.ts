@@ -6,7 +6,7 @@ import { cellNodes, constantOf, reachable, type Node, type Operation, type Scala
 import type { Op } from "../ir/operations.js";
 import type { Event } from "./tracked.js";
 
-const EXACT = "`exactsum` adds the terms exactly, and rounds once";
+const EXACT = "`exactsum` adds exactly and rounds once, which leaves only the errors that the terms come with";
 
 /** What computes a value, looking through a stored array and a change of sign. */
 function maker(node: Scalar): Scalar {

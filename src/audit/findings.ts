@@ -170,7 +170,7 @@ export function findingOf(charges: readonly Charge[], nodes: () => readonly Node
       ...reaches.map(showReach),
     ],
     help: isNoise
-      ? "the exact result is zero, so more precision would only make the noise smaller; test it against an absolute tolerance"
+      ? "the terms cancel to 30 digits, so a wider type would only shrink the noise; test it against an absolute tolerance"
       : adviceFor(event, nodes),
   };
 }

@@ -27,7 +27,7 @@ export interface Verdict {
   readonly nonfinite: number;
   /** The elements that the shadow's own decisions would change. */
   readonly decided: number;
-  /** Whether every element is 0 in exact arithmetic. */
+  /** Whether every element is 0, as far as the shadow can tell. */
   readonly exactlyZero: boolean;
 }
 

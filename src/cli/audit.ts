@@ -50,7 +50,7 @@ function verdictLine(verdict: Verdict): string {
       parts.push(
         `${some(inaccurate)} ${inaccurate === 1 ? "has" : "have"} under ${wantedDigits}, and in the worst ${showDigits(worstDigits)}`,
       );
-    if (verdict.exactlyZero && !ok) parts.push("the exact result is zero, and this is rounding noise");
+    if (verdict.exactlyZero && !ok) parts.push("the shadow finds zero, so this is rounding noise");
   }
   if (decided > 0) parts.push(`rounding decides ${some(decided)}`);
   return `${name}  ${showElement(type, shape)}  ${parts.join("; ")}`;
