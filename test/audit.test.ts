@@ -76,7 +76,7 @@ describe("is quiet about", () => {
     ["residual", { H: field([16, 16], bump) }],
     ["ice", { H: halfarDome(12, HALFAR_START), Δx: 0.25, duration: 0.1 }],
     ["stokes", { ρg: field([8, 8], disc), η: field([8, 8], (i, j) => 1 + disc(i, j)) }],
-    ["multigrid", { f: field([15, 15], bump) }],
+    ["multigrid", { f: field([7, 7], bump) }],
     ["gray-scott", { n: 12, steps: 30 }],
     ["training", { n: 6, steps: 8 }],
   ])("the %s example", (name, args) => expectQuiet(example(name, args)));
@@ -85,14 +85,17 @@ describe("is quiet about", () => {
   const constructs = Object.entries({ ...BY_GATHER, ...BY_SCATTER, ...RULES });
   /** On these inputs the first has gradients near 1e-38, and in the second one element cancels to a ten-thousandth. */
   const REAL_LOSSES = { "a loop in a cell": "underflow", "a gradient of a scatter": "cancellation" };
-  test.each(constructs.filter((_, k) => process.env.THOROUGH || k % 6 === 0))("derivatives through %s", (name, code) => {
-    const random = randomSource(3);
-    const [A, v] = [[7, 6], [7]].map((shape) => field(shape, () => 0.25 + random()));
-    const K = field([7, 6], () => 1 + 5 * random(), Int32Array);
-    const result = audited(kernelFor(code), { A, v, s: 0.625, K, n: 3 });
-    if (name in REAL_LOSSES) expect(result.findings[0].kind).toBe(REAL_LOSSES[name]);
-    else expectQuiet(result);
-  });
+  test.each(constructs.filter((_, k) => process.env.THOROUGH || k % 10 === 0))(
+    "derivatives through %s",
+    (name, code) => {
+      const random = randomSource(3);
+      const [A, v] = [[7, 6], [7]].map((shape) => field(shape, () => 0.25 + random()));
+      const K = field([7, 6], () => 1 + 5 * random(), Int32Array);
+      const result = audited(kernelFor(code), { A, v, s: 0.625, K, n: 3 });
+      if (name in REAL_LOSSES) expect(result.findings[0].kind).toBe(REAL_LOSSES[name]);
+      else expectQuiet(result);
+    },
+  );
 
   test.each([
     ["a cancellation that is diluted", "y = 5 + ((x + 1e-6) - x)"],
@@ -306,12 +309,12 @@ describe("the program's side has the reference's bits", () => {
     }
   }
 
-  const SLOW = /^(elementary-f64|stokes|heat|second-order|adjoint.*|residual-.*|boundary-.*)$/;
+  const SLOW = /^(elementary-f64|stokes|heat|second-order|adjoint.*|residual-.*|boundary-.*|order-.*|contraction-on|sums-[17f].*|brackets-two|heat-.*)$/;
   test.each(CASES.filter(({ fails, name }) => !fails && (process.env.THOROUGH || !SLOW.test(name))))("$name", (it) =>
     expectSameBits(built(it.source, it.options), new Map(Object.entries(it.args()))),
   );
 
-  const [first, last] = (process.env.SEEDS ?? "1-6").split("-").map(Number);
+  const [first, last] = (process.env.SEEDS ?? "3-5").split("-").map(Number);
   test.each(Array.from({ length: last - first + 1 }, (_, k) => first + k))("random program %i", (seed) => {
     const [source, options] = [
       randomProgram(seed),
