@@ -309,7 +309,8 @@ describe("the program's side has the reference's bits", () => {
     }
   }
 
-  const SLOW = /^(elementary-f64|stokes|heat|second-order|adjoint.*|residual-.*|boundary-.*|order-.*|contraction-on|sums-[17f].*|brackets-two|heat-.*)$/;
+  const SLOW =
+    /^(elementary-f64|stokes|heat|second-order|adjoint.*|residual-.*|boundary-.*|order-.*|contraction-on|sums-[17f].*|brackets-two|heat-.*)$/;
   test.each(CASES.filter(({ fails, name }) => !fails && (process.env.THOROUGH || !SLOW.test(name))))("$name", (it) =>
     expectSameBits(built(it.source, it.options), new Map(Object.entries(it.args()))),
   );

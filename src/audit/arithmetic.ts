@@ -212,7 +212,7 @@ export class TrackedSum {
   private site?: Site;
 
   add(site: Site, term: Tracked): void {
-    const { value, exact, error } = term;
+    const { value, exact } = term;
     this.site = site;
     this.values.add(value);
     if (exact.scale > 1023 || exact.scale < -1074) this.extremes = W.add(this.extremes, exact);

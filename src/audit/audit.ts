@@ -36,7 +36,10 @@ function placeKey({ node: { span, id } }: Site): string {
 
 function groupedBy<T>(items: Iterable<T>, key: (item: T) => string): T[][] {
   const groups = new Map<string, T[]>();
-  for (const item of items) groups.get(key(item))?.push(item) ?? groups.set(key(item), [item]);
+  for (const item of items) {
+    if (!groups.has(key(item))) groups.set(key(item), []);
+    groups.get(key(item))?.push(item);
+  }
   return [...groups.values()];
 }
 
