@@ -296,6 +296,20 @@ test("holds as many floats for 400 steps as for 2, and refuses what it has no ro
   expect(() => example("heat", { T }, { mostElements: 99 })).toThrow(/room for 99 floats/);
 });
 
+test("keeps a derivative's checkpoints within its room, however many steps there are", () => {
+  const code = "function f(A)\nfor _ in 1:n\nA = A .+ 1e-3 .* A .* circshift(A, 1)\nend\nreturn sum(A)\nend";
+  const source = kernel(
+    "x::Float[m], n::Int32",
+    code,
+    "y = x",
+    "for _ in 1:3",
+    "y = y .- 0.1 .* gradient(f, y)",
+    "end",
+    "return y",
+  );
+  expectQuiet(audited(source, { x: floats(0.5, 0.7, 0.9, 1), n: 300 }, { mostElements: 200 }));
+});
+
 describe("the program's side has the reference's bits", () => {
   function expectSameBits({ kernels: [it], schedule }, args) {
     const expected = referenceFunction(it, schedule)(Object.fromEntries(args));

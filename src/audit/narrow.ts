@@ -250,7 +250,7 @@ class Search {
     const backward = counter.name === "back";
     const step = backward ? (await this.values([count as Scalar], point))[0] + 1 - trips : trips;
     if (!loop.host || backward || counter.name === "trip")
-      this.trips = [...this.trips, { span: loop.span, step, backward }];
+      this.trips = [...this.trips, { span: counter.span, step, backward }];
     return this.anyOf(parts, point);
   }
 
@@ -309,10 +309,10 @@ class Search {
     const [point, length] = [{ domain: of.lanes, sizes, offset: at % lanes }, Math.floor(at / lanes) + 1];
     const seed = of.seed && (await this.values([of.seed.when], point))[0] ? of.seed.values : undefined;
     if (of.order === "left") {
+      graph.span = of.span;
       const trips = graph.int(length - Number(!seed));
       const counter = graph.counter("device", trips);
       const next = combination(graph, of, of.left, elementAt(graph, of, graph.plus(counter, Number(!seed))));
-      graph.span = of.span;
       return this.loop(graph.countedLoop(counter, trips, of.left, seed ?? this.subtree(of, 0, 1), next), point);
     }
     let prefix = seed;

@@ -14,6 +14,8 @@ import { bytesOf, encodeNpy } from "./npy.js";
 import { buildOneKernel, type SharedOptions } from "./options.js";
 import { withProgressBar } from "./progress.js";
 
+export { showNumber };
+
 export interface RunCommand extends SharedOptions {
   readonly output?: string;
   readonly on?: "cpu" | "gpu";
