@@ -4,7 +4,10 @@ import { expectNear } from "./contest.js";
 let library;
 
 async function open() {
-  Object.defineProperty(globalThis, "navigator", { value: { gpu: globalThis.dawn, userAgent: "Node" }, configurable: true });
+  Object.defineProperty(globalThis, "navigator", {
+    value: { gpu: globalThis.dawn, userAgent: "Node" },
+    configurable: true,
+  });
   const jax = await import("@jax-js/jax");
   if (!(await jax.init("webgpu")).includes("webgpu")) throw new Error("jax-js has no WebGPU device");
   jax.defaultDevice("webgpu");

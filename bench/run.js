@@ -5,6 +5,7 @@ import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { compile } from "../dist/index.js";
 import { environmentFor, STACKS } from "../scripts/stacks.js";
+import { auditRows } from "./audit.js";
 import { laplacianLoop, residualLoop } from "./baselines.js";
 import { example, expectSameBits, medians, modulesOf, ms, noise, report } from "./measure.js";
 
@@ -33,6 +34,8 @@ const chain = (length) => () =>
   compile(`@kernel function chain(A::Float[nx, ny])\n${link.repeat(length)}return A\nend`);
 const [short, long] = await medians([chain(10), chain(50)], 3);
 report("compiling 50 stencils / 10", `${ms(short)} to ${ms(long)}`, long / short, 6.5);
+
+await auditRows();
 
 for (const stack of STACKS.filter(({ runtime }) => runtime === "node")) {
   execFileSync(process.execPath, ["bench/gpu.js"], { stdio: "inherit", env: environmentFor(stack) });

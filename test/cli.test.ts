@@ -120,7 +120,7 @@ test.each([
   [["nothing.stc", "-o", "out"], 2, "no such file"],
   [[RESIDUAL, "-o", "out", "-D", "m=1"], 2, "no such `const`"],
   [[RESIDUAL, "-o", "out", "--kernel", "residul"], 2, "did you mean `residual`"],
-  [[RESIDUAL, "-o", "out", "--cells", "0"], 2, "cells are 1 to 16"],
+  [[RESIDUAL, "-o", "out", "--cells", "0"], 2, "`cells` is 1 to 16"],
   [["run", HEAT, "-o", "out"], 2, "add T=FILE.npy"],
   [["run", HEAT, "T=T.npy", "step=1", "-o", "out"], 2, "did you mean `steps`"],
   [["run", HEAT, "T=T.npy", "steps=1.5", "-o", "out"], 2, "cannot hold 1.5"],

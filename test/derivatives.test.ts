@@ -181,3 +181,39 @@ describe("through time", () => {
     expect([held, most <= room, steps <= least, checkpointStride(2, room)]).toEqual([0, true, true, 1]);
   });
 });
+
+test.each([":clamp", ":wrap", ":mirror"])(
+  "on a grid that a parameter sizes, %s is gathered, with the bits that it has on an argument",
+  async (boundary) => {
+    const slope = `slope = gradient(A -> sum(abs2, δˣₐ(δˣ(pad(A, 1; boundary = ${boundary})))) +
+        sum([sum(st3x3(A, i, j; boundary = ${boundary}))^2 for i in axes(A, 1), j in axes(A, 2)]), H)`;
+    const [made, given] = await Promise.all([
+      compiled(
+        `@kernel function k(n::Int32, m::Int32)\n H = rand(Float, n, m; seed = 1)\n ${slope}\n return slope, H\nend`,
+        { schedule: { small: 2 ** 30 } },
+      ),
+      compiled(`@kernel function k(H::Float[n, m])\n ${slope}\n return slope, H\nend`, {
+        schedule: { small: 2 ** 30 },
+      }),
+    ]);
+    expect(made.file(".json")).not.toContain('"keys"');
+    for (const [n, m] of [
+      [9, 7],
+      [2, 1],
+      [1, 3],
+    ]) {
+      const got = made.cpu({ n, m });
+      expect(mismatch(got, given.cpu({ H: got.H }))).toBeUndefined();
+    }
+  },
+);
+
+test("a size that wraps round is not taken for a large one", async () => {
+  const kernel = await compiled("@kernel function k(n::Int32)\n A = [i <= n ? 1 : 2 for i in 1:2n]\n return A\nend", {
+    schedule: { small: 2 ** 30 },
+  });
+  expect([2, 1 - 2 ** 31].map((n) => [...kernel.cpu({ n }).A.data])).toEqual([
+    [1, 1, 2, 2],
+    [2, 2],
+  ]);
+});

@@ -1,6 +1,7 @@
 /** `stencilc verify FILE [NAME=VALUE…]`. */
 import { runInNewContext } from "node:vm";
 import { indicesAt, showElement, showNumber } from "../audit/show.js";
+import type { Built } from "../build.js";
 import { counted } from "../diagnostics/diagnostic.js";
 import { renderDiagnostic } from "../diagnostics/render.js";
 import { ArgumentError, KernelError, showShape } from "../runtime/arguments.js";
@@ -73,6 +74,15 @@ function describeArguments(args: ReadonlyMap<string, Argument>): string {
     .join(" ");
 }
 
+/** Drawn arrays are small, and should still reach the shaders that large ones take. */
+function withEarlyTiles(built: Built): Built {
+  const kernels = built.kernels.map((kernel) => {
+    const { gpu, software } = kernel.schedules;
+    return { ...kernel, schedules: { software, gpu: { ...gpu, small: Math.min(gpu.small, software.small) } } };
+  });
+  return { ...built, kernels };
+}
+
 export async function verifyCommand(path: string, words: readonly string[], command: VerifyCommand): Promise<number> {
   const [built, kernel] = buildOneKernel(path, command);
   const given = parseArguments(kernel.kernel, words);
@@ -95,7 +105,7 @@ export async function verifyCommand(path: string, words: readonly string[], comm
   let first: FirstDifference | undefined;
   const gpu = await openGpu(command.adapter);
   await using(gpu, async () => {
-    const onGpu = await gpuRunner(gpu.device, built);
+    const onGpu = await gpuRunner(gpu.device, draws ? withEarlyTiles(built) : built);
     const fixed = draws ? undefined : onCpu(given);
     for (let trial = 0; trial < trials && mismatches.length === 0; trial++) {
       const args = drawArguments(kernel.kernel, given, command.seed, trial);

@@ -29,8 +29,12 @@ export interface Solution {
   readonly unsolved?: Term;
 }
 
-function factsOf(dims: readonly Dim[]): Facts {
-  return dims.reduce((facts, { variable, extent }) => facts.withPosition(variable, extent), new Facts());
+/** What holds at each point of `dims` that reads an axis of this size. */
+function factsOf(dims: readonly Dim[], size: Scalar): Facts {
+  return dims.reduce(
+    (facts, { variable, extent }) => facts.withPosition(variable, extent),
+    new Facts().withExtent(size),
+  );
 }
 
 function within(graph: Graph, x: Scalar, low: number, end: Scalar): Scalar {
@@ -70,7 +74,7 @@ function affine(graph: Graph, equation: Equation, dim: Dim, before: number = 0, 
   const point = graph.apply("fld", scaled, stride);
   const hit = graph.apply("eq", graph.apply("mod", scaled, stride), graph.int(0));
   const inside = graph.apply("and", hit, within(graph, point, before, graph.plus(dim.extent, -after)));
-  const isSure = factsOf(dimsOfTarget(equation)).proves(graph, inside);
+  const isSure = factsOf(dimsOfTarget(equation), equation.size).proves(graph, inside);
   return guarded(graph, fixing(graph, equation.term, [dim.variable], [point]), isSure ? graph.true : inside);
 }
 
@@ -93,7 +97,11 @@ function divided(graph: Graph, equation: Equation): Solution | undefined {
   const [atom, weight] = moving;
   if (others.length > 0 || Math.abs(weight) !== 1 || atom.kind !== "operation" || atom.args.length !== 2)
     return undefined;
-  const [[top, bottom], wanted, facts] = [atom.args, needed(graph, equation, moving), factsOf(term.dims)];
+  const [[top, bottom], wanted, facts] = [
+    atom.args,
+    needed(graph, equation, moving),
+    factsOf(term.dims, equation.size),
+  ];
   if (usedBy(unknowns, [bottom]).length > 0 || (top.kind === "operation" && top.wraps)) return undefined;
   const isFloor = atom.op === "fld" || (atom.op === "div" && facts.nonNegative(exactLinear(top)));
   const factor = constantOf(bottom) ?? 0;
@@ -124,12 +132,10 @@ function edged(graph: Graph, equation: Equation): Solution | undefined {
   const used = usedBy(unknowns, [index]);
   const dim = principal(used, size);
   const interior = (before: number, after: number): Scalar | undefined => {
-    const facts = factsOf(term.dims.filter(({ variable }) => variable !== dim.variable)).withPosition(
-      dim.variable,
-      dim.extent,
-      before,
-      after,
-    );
+    const facts = factsOf(
+      term.dims.filter(({ variable }) => variable !== dim.variable),
+      size,
+    ).withPosition(dim.variable, dim.extent, before, after);
     const [plain] = simplify(graph, [index], (sum) => facts.nonNegative(sum));
     return isAffine(plain, unknowns) && plain.free.includes(dim.variable) ? plain : undefined;
   };

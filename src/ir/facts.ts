@@ -1,7 +1,8 @@
 /** Proves inequalities between Int32 expressions, to drop checks and boundary logic. It may fail to; it never errs. */
 import { decide, fromLinear, isOp } from "./fold.js";
 import type { Graph } from "./graph.js";
-import { combine, difference, exactLinear, intervalOf, linearAtom, linearConstant, unclamped } from "./linear.js";
+import { ANY_INT32, combine, difference, exactLinear, intervalOf, linearAtom, linearConstant } from "./linear.js";
+import { linearOf, MAX_EXTENT, unclamped } from "./linear.js";
 import { constantOf, isInCell, type Linear, type Node, type Scalar, type Shape } from "./nodes.js";
 import { rewrite } from "./rewrite.js";
 
@@ -30,6 +31,13 @@ function structuralBounds(atom: Scalar, lower: boolean, holds: (sum: Linear) => 
   const against = (bound: Linear, scale: number = 1, slack: number = 0): Linear =>
     combine(self, sign * scale, bound, -sign, slack);
   const positive = (sum: Linear): boolean => holds({ ...sum, constant: sum.constant - 1 });
+  // A sum that could overflow is its own value wherever it does not.
+  if (atom.linear) {
+    const [least, most] = ANY_INT32.map((end) =>
+      combine(atom.linear as Linear, -Math.sign(end), linearConstant(end), Math.sign(end)),
+    );
+    return holds(least) && holds(most) ? [[against(atom.linear)]] : [];
+  }
   switch (atom.op) {
     case "min":
     case "max":
@@ -70,13 +78,35 @@ export class Facts {
     return new Facts([...this.sums, ...useful.map((sum) => [sum, ...innermost(sum)] as const)], this.truths);
   }
 
+  /** `extent` is the length of an array's axis, and not 0. That bounds the parameters that it is made of. */
+  withExtent(extent: Scalar): Facts {
+    if (extent.range[1] <= MAX_EXTENT) return this;
+    const end = unclamped(extent) ?? extent;
+    const [low, high] = intervalOf(linearOf(end));
+    // A sum that is this near to Int32 cannot wrap round to a length.
+    const sums = [
+      exactLinear(extent),
+      exactLinear(end),
+      ...(low > MAX_EXTENT - 2 ** 32 && high <= 2 ** 32 ? [linearOf(end)] : []),
+    ];
+    return this.withNonNegative(
+      ...sums.flatMap((sum) => [
+        combine(linearConstant(MAX_EXTENT), 1, sum, -1),
+        combine(sum, 1, linearConstant(1), -1),
+      ]),
+    );
+  }
+
   /** `position` runs from `before` to below `extent − after`, and that range is not empty. */
   withPosition(position: Scalar, extent: Scalar, before: number = 0, after: number = 0): Facts {
     const bounds = [...new Set([extent, unclamped(extent) ?? extent])].flatMap((end) => [
       difference(end, position, -1 - after),
       combine(exactLinear(end), 1, linearConstant(0), 0, -1 - after - before),
     ]);
-    return this.withNonNegative(...bounds, { ...exactLinear(position), constant: -before });
+    return (position.kind === "index" ? this.withExtent(extent) : this).withNonNegative(...bounds, {
+      ...exactLinear(position),
+      constant: -before,
+    });
   }
 
   withDomain(graph: Graph, domain: Shape, first: number = 0): Facts {

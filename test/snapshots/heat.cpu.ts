@@ -60,11 +60,11 @@ export function heat(
     // heat.stc:4, at the edges
     {
       const n = Math.max(nx - 2, 0);
-      const tiles = Math.max(ny - 2, 0);
+      const n_2 = Math.max(ny - 2, 0);
       for (let j = 0; j < ny; j++) {
         const j_m1 = j - 1;
         const test: boolean = 0 <= j_m1;
-        const test_2: boolean = j_m1 < tiles;
+        const test_2: boolean = j_m1 < n_2;
         const j_p1 = j + 1;
         for (let i = 0; i < nx; i++) {
           if (i >= 1 && i < nx - 1 && j >= 1 && j < ny - 1) {

@@ -46,6 +46,7 @@ export async function load(device: GPUDevice): Promise<Kernels> {
     max_i32,
     mul_i32,
     not_bool,
+    rem_i32,
     select_bool,
     sub_i32,
     uint_i32,

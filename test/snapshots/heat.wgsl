@@ -17,11 +17,9 @@ struct heat_Uniforms {
   value_6: i32,
   nx_inverse: u32,
   value_7: i32,
+  value_8: i32,
   ny: i32,
   κ: Float32,
-  value_8: i32,
-  tiles_3: i32,
-  tiles_inverse_3: u32,
   value_9: i32,
   value_10: i32,
   value_11: i32,
@@ -29,14 +27,18 @@ struct heat_Uniforms {
   value_12: i32,
   value_13: i32,
   value_14: i32,
+  value_15: i32,
+  value_16: i32,
+  value_17: i32,
+  value_18: i32,
 }
 @group(0) @binding(0) var<uniform> heat_uniforms: heat_Uniforms;
-@group(0) @binding(2) var<storage, read> T: array<vec4<Float32>>;
-@group(0) @binding(3) var<storage, read_write> temporary: array<vec4<Float32>>;
-@group(0) @binding(2) var<storage, read> T_2: array<Float32>;
-@group(0) @binding(3) var<storage, read_write> temporary_2: array<Float32>;
-@group(0) @binding(3) var<storage, read_write> T_3: array<vec4<Float32>>;
-@group(0) @binding(3) var<storage, read_write> T_4: array<Float32>;
+@group(0) @binding(2) var<storage, read> T_vectors: array<vec4<Float32>>;
+@group(0) @binding(3) var<storage, read_write> temporary_vectors: array<vec4<Float32>>;
+@group(0) @binding(2) var<storage, read> T: array<Float32>;
+@group(0) @binding(3) var<storage, read_write> temporary: array<Float32>;
+@group(0) @binding(3) var<storage, read_write> T_vectors_2: array<vec4<Float32>>;
+@group(0) @binding(3) var<storage, read_write> T_2: array<Float32>;
 
 // heat.stc:3: the tiles of nx × ny, 4 × 1 cells a thread, in vectors.
 @compute @workgroup_size(64)
@@ -51,8 +53,8 @@ fn heat_1_vectors(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
   let i = 4i * rem_by(thread, tiles, tiles_inverse);
   let j = div_by(thread, tiles, tiles_inverse);
   let n = i + (nx * j);
-  let T_vector_at = T[n >> 2u];
-  temporary[n >> 2u] = vec4(bits_f32(flushed(T_vector_at.x)), bits_f32(flushed(T_vector_at.y)), bits_f32(flushed(T_vector_at.z)), bits_f32(flushed(T_vector_at.w)));
+  let T_vector_at = T_vectors[n >> 2u];
+  temporary_vectors[n >> 2u] = vec4(bits_f32(flushed(T_vector_at.x)), bits_f32(flushed(T_vector_at.y)), bits_f32(flushed(T_vector_at.z)), bits_f32(flushed(T_vector_at.w)));
 }
 
 // heat.stc:3: the interior of nx × ny, 2 × 1 cells a thread.
@@ -69,8 +71,8 @@ fn heat_1_interior(@builtin(workgroup_id) group: vec3u, @builtin(local_invocatio
   let j = div_by(thread, tiles, tiles_inverse);
   let n = i + (nx * j);
   let n_2 = n + 1i;
-  temporary_2[n] = bits_f32(flushed(T_2[n]));
-  temporary_2[n_2] = bits_f32(flushed(T_2[n_2]));
+  temporary[n] = bits_f32(flushed(T[n]));
+  temporary[n_2] = bits_f32(flushed(T[n_2]));
 }
 
 // heat.stc:3: the rim of nx × ny.
@@ -96,83 +98,97 @@ fn heat_1_rim(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
   let n_5 = select(select(value_5 + n_4, n_4, n_4 < 0i), div_by(thread, value_3, value_inverse), test);
   let j = n_5;
   let n_6 = i + (nx * j);
-  temporary_2[n_6] = bits_f32(flushed(T_2[n_6]));
+  temporary[n_6] = bits_f32(flushed(T[n_6]));
 }
 
-// heat.stc:4: the tiles of nx × ny, 4 × 1 cells a thread, in vectors.
-@compute @workgroup_size(64)
-fn heat_2_vectors(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
-  zero = heat_uniforms.zero;
-  let value = heat_uniforms.value;
-  let tiles = heat_uniforms.tiles;
-  let tiles_inverse = heat_uniforms.tiles_inverse;
-  let ny = heat_uniforms.ny;
-  let nx = heat_uniforms.nx;
-  let κ = heat_uniforms.κ;
-  let thread = i32((heat_uniforms.first_group + group.x) * 64u + local);
-  if (thread >= value) { return; }
-  let i = 4i * rem_by(thread, tiles, tiles_inverse);
-  let j = div_by(thread, tiles, tiles_inverse);
-  let j_m1 = j - 1i;
-  let test = 0i <= j_m1;
-  let test_2 = j_m1 < max(ny - 2i, 0i);
-  let n = i + (nx * j);
-  let T_vector_at = T[n >> 2u];
-  let T_0_0 = T_vector_at.x;
-  let T_p1_0 = T_vector_at.y;
-  let difference = sub_f32(T_p1_0, T_0_0); // heat.stc:4
-  let T_vector_at_2 = T[min(bitcast<u32>((n - 4i) >> 2u), arrayLength(&T) - 1u)];
-  let T_vector_at_3 = T[min(bitcast<u32>((i + (nx * (j + 1i))) >> 2u), arrayLength(&T) - 1u)];
-  let T_vector_at_4 = T[min(bitcast<u32>((i + (nx * j_m1)) >> 2u), arrayLength(&T) - 1u)];
-  let difference_2 = sub_f32(sub_f32(T_vector_at_3.x, T_0_0), sub_f32(T_0_0, T_vector_at_4.x));
-  let sum = add_f32(sub_f32(difference, sub_f32(T_0_0, T_vector_at_2.w)), difference_2);
-  let x = select(T_0_0, add_f32(T_0_0, mul_f32(κ, sum)), ((0i <= (i - 1i)) & test) & test_2);
-  let test_3 = test & test_2;
-  let T_p2_0 = T_vector_at.z;
-  let difference_3 = sub_f32(T_p2_0, T_p1_0);
-  let difference_4 = sub_f32(sub_f32(T_vector_at_3.y, T_p1_0), sub_f32(T_p1_0, T_vector_at_4.y));
-  let product = mul_f32(κ, add_f32(sub_f32(difference_3, difference), difference_4));
-  let T_p3_0 = T_vector_at.w;
-  let difference_5 = sub_f32(T_p3_0, T_p2_0);
-  let difference_6 = sub_f32(sub_f32(T_vector_at_3.z, T_p2_0), sub_f32(T_p2_0, T_vector_at_4.z));
-  let sum_2 = add_f32(sub_f32(difference_5, difference_3), difference_6);
-  let x_2 = select(T_p2_0, add_f32(T_p2_0, mul_f32(κ, sum_2)), test_3);
-  let T_vector_at_5 = T[min(bitcast<u32>((n + 4i) >> 2u), arrayLength(&T) - 1u)];
-  let difference_7 = sub_f32(sub_f32(T_vector_at_3.w, T_p3_0), sub_f32(T_p3_0, T_vector_at_4.w));
-  let sum_3 = add_f32(sub_f32(sub_f32(T_vector_at_5.x, T_p3_0), difference_5), difference_7);
-  let x_3 = select(T_p3_0, add_f32(T_p3_0, mul_f32(κ, sum_3)), (((i + 2i) < (nx - 2i)) & test) & test_2);
-  T_3[n >> 2u] = vec4(bits_f32(x), bits_f32(select(T_p1_0, add_f32(T_p1_0, product), test_3)), bits_f32(x_2), bits_f32(x_3));
-}
-
-// heat.stc:4: the interior of nx × ny, 2 × 1 cells a thread.
+// heat.stc:3: the interior of nx × ny, 2 × 32 cells a thread.
 @compute @workgroup_size(64)
 fn heat_2_interior(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
   zero = heat_uniforms.zero;
   let value = heat_uniforms.value_8;
-  let tiles = heat_uniforms.tiles_3;
-  let tiles_inverse = heat_uniforms.tiles_inverse_3;
-  let nx = heat_uniforms.nx;
+  let tiles = heat_uniforms.tiles_2;
+  let tiles_inverse = heat_uniforms.tiles_inverse_2;
+  let ny = heat_uniforms.ny;
   let κ = heat_uniforms.κ;
+  let nx = heat_uniforms.nx;
   let thread = i32((heat_uniforms.first_group + group.x) * 64u + local);
   if (thread >= value) { return; }
-  let i = (2i * rem_by(thread, tiles, tiles_inverse)) + 1i;
-  let j = div_by(thread, tiles, tiles_inverse) + 1i;
-  let n = i + (nx * j);
-  let T_0_0 = T_2[n];
-  let n_2 = n + 1i;
-  let T_p1_0 = T_2[n_2];
-  let difference = sub_f32(T_p1_0, T_0_0); // heat.stc:4
-  let n_3 = i + (nx * (j + 1i));
-  let n_4 = i + (nx * (j - 1i));
-  let difference_2 = sub_f32(sub_f32(T_2[n_3], T_0_0), sub_f32(T_0_0, T_2[n_4]));
-  let sum = add_f32(sub_f32(difference, sub_f32(T_0_0, T_2[n - 1i])), difference_2);
-  let difference_3 = sub_f32(sub_f32(T_2[n_3 + 1i], T_p1_0), sub_f32(T_p1_0, T_2[n_4 + 1i]));
-  let sum_2 = add_f32(sub_f32(sub_f32(T_2[n + 2i], T_p1_0), difference), difference_3);
-  T_4[n] = bits_f32(add_f32(T_0_0, mul_f32(κ, sum)));
-  T_4[n_2] = bits_f32(add_f32(T_p1_0, mul_f32(κ, sum_2)));
+  let i = 2i * rem_by(thread, tiles, tiles_inverse);
+  var value_kept = literal(0x00000000u /* 0 */);
+  var value_kept_2 = literal(0x00000000u /* 0 */);
+  var T_kept = literal(0x00000000u /* 0 */);
+  var value_kept_3 = literal(0x00000000u /* 0 */);
+  var value_kept_4 = literal(0x00000000u /* 0 */);
+  var T_kept_2 = literal(0x00000000u /* 0 */);
+  var T_kept_3 = literal(0x00000000u /* 0 */);
+  var value_kept_5 = literal(0x00000000u /* 0 */);
+  var value_kept_6 = literal(0x00000000u /* 0 */);
+  var T_kept_4 = literal(0x00000000u /* 0 */);
+  var value_kept_7 = literal(0x00000000u /* 0 */);
+  var value_kept_8 = literal(0x00000000u /* 0 */);
+  var value_kept_9 = literal(0x00000000u /* 0 */);
+  var value_kept_10 = literal(0x00000000u /* 0 */);
+  let n = 32i * div_by(thread, tiles, tiles_inverse);
+  let rows = min(max(ny - 8i, 0i) - n, 32i) + 4i;
+  let test = 0i <= (i - 1i);
+  let test_2 = 0i <= (i - 2i);
+  let n_5 = nx - 2i;
+  let test_4 = i < n_5;
+  let test_5 = (i + 1i) < n_5;
+  for (var step = 0; step < rows; step++) {
+    let j = (n + step) + 2i;
+    let difference = sub_f32(value_kept_2, value_kept); // heat.stc:4
+    let n_2 = i + (nx * j);
+    let difference_2 = sub_f32(T_kept, T[min(bitcast<u32>(n_2 - 2i), arrayLength(&T) - 1u)]);
+    let n_3 = i + (nx * (j + 1i));
+    let T_m1_p1 = T[min(bitcast<u32>(n_3 - 1i), arrayLength(&T) - 1u)];
+    let difference_3 = sub_f32(T_m1_p1, T_kept);
+    let sum = add_f32(sub_f32(value_kept_3, difference_2), sub_f32(difference_3, value_kept_4));
+    let difference_4 = sub_f32(value_kept, select(T_kept, add_f32(T_kept, mul_f32(κ, sum)), test_2));
+    let difference_5 = sub_f32(T_kept_3, T_kept_2);
+    let difference_6 = sub_f32(T_kept_2, T_m1_p1);
+    let n_4 = i + (nx * (j + 2i));
+    let T_0_p2 = T[n_4];
+    let difference_7 = sub_f32(T_0_p2, T_kept_2);
+    let sum_2 = add_f32(sub_f32(difference_5, difference_6), sub_f32(difference_7, value_kept_5));
+    let x = select(T_kept_2, add_f32(T_kept_2, mul_f32(κ, sum_2)), test);
+    let difference_8 = sub_f32(x, value_kept);
+    let sum_3 = add_f32(sub_f32(difference, difference_4), sub_f32(difference_8, value_kept_6));
+    let x_2 = select(value_kept, add_f32(value_kept, mul_f32(κ, sum_3)), test);
+    let test_3 = 4i <= step;
+    let difference_9 = sub_f32(T[min(bitcast<u32>(n_2 + 3i), arrayLength(&T) - 1u)], T_kept_4);
+    let T_p2_p1 = T[min(bitcast<u32>(n_3 + 2i), arrayLength(&T) - 1u)];
+    let difference_10 = sub_f32(T_p2_p1, T_kept_4);
+    let sum_4 = add_f32(sub_f32(difference_9, value_kept_7), sub_f32(difference_10, value_kept_8));
+    let x_3 = select(T_kept_4, add_f32(T_kept_4, mul_f32(κ, sum_4)), test_5);
+    let difference_11 = sub_f32(T_p2_p1, T_kept_3);
+    let T_p1_p2 = T[n_4 + 1i];
+    let difference_12 = sub_f32(T_p1_p2, T_kept_3);
+    let sum_5 = add_f32(sub_f32(difference_11, difference_5), sub_f32(difference_12, value_kept_9));
+    let x_4 = select(T_kept_3, add_f32(T_kept_3, mul_f32(κ, sum_5)), test_4);
+    let difference_13 = sub_f32(x_4, value_kept_2);
+    let sum_6 = add_f32(sub_f32(sub_f32(x_3, value_kept_2), difference), sub_f32(difference_13, value_kept_10));
+    let x_5 = select(value_kept_2, add_f32(value_kept_2, mul_f32(κ, sum_6)), test_4);
+    if (test_3) { temporary[n_2] = bits_f32(x_2); }
+    if (test_3) { temporary[n_2 + 1i] = bits_f32(x_5); }
+    value_kept = x;
+    value_kept_2 = x_4;
+    T_kept = T_m1_p1;
+    value_kept_3 = difference_6;
+    value_kept_4 = difference_3;
+    T_kept_2 = T_0_p2;
+    T_kept_3 = T_p1_p2;
+    value_kept_5 = difference_7;
+    value_kept_6 = difference_8;
+    T_kept_4 = T_p2_p1;
+    value_kept_7 = difference_11;
+    value_kept_8 = difference_10;
+    value_kept_9 = difference_12;
+    value_kept_10 = difference_13;
+  }
 }
 
-// heat.stc:4: the rim of nx × ny.
+// heat.stc:3: the rim of nx × ny.
 @compute @workgroup_size(64)
 fn heat_2_rim(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
   zero = heat_uniforms.zero;
@@ -181,10 +197,8 @@ fn heat_2_rim(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
   let value_3 = heat_uniforms.value_11;
   let value_inverse = heat_uniforms.value_inverse_2;
   let value_4 = heat_uniforms.value_12;
-  let value_5 = heat_uniforms.value_13;
   let nx = heat_uniforms.nx;
   let nx_inverse = heat_uniforms.nx_inverse;
-  let value_6 = heat_uniforms.value_14;
   let ny = heat_uniforms.ny;
   let κ = heat_uniforms.κ;
   let thread = i32((heat_uniforms.first_group + group.x) * 64u + local);
@@ -192,23 +206,203 @@ fn heat_2_rim(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
   let test = thread < value_2;
   let n = rem_by(thread, value_3, value_inverse);
   let n_2 = thread - value_2;
-  let n_3 = select(rem_by(n_2, nx, nx_inverse), select(value_5 + n, n, n < value_4), test);
+  let n_3 = select(rem_by(n_2, nx, nx_inverse), select(value_4 + n, n, n < 0i), test);
+  let i = n_3;
+  let test_2 = 1024i < (nx * ny);
+  let n_4 = select(0i, 6i, test_2);
+  let n_5 = div_by(n_2, nx, nx_inverse);
+  let n_6 = select(select(0i, max(ny - 8i, 0i), test_2) + n_5, n_5, n_5 < n_4);
+  let n_7 = select(n_6, n_4 + div_by(thread, value_3, value_inverse), test);
+  let j = n_7;
+  let i_m1 = i - 1i;
+  let n_8 = max(nx - 2i, 0i);
+  let test_3 = (0i <= i_m1) & (i_m1 < n_8);
+  let j_m1 = j - 1i;
+  let test_4 = 0i <= j_m1;
+  let n_9 = max(ny - 2i, 0i);
+  let test_5 = j_m1 < n_9;
+  let test_6 = (test_3 & test_4) & test_5;
+  let n_10 = i + (nx * j);
+  let T_0_0 = T[n_10];
+  let T_p1_0 = T[min(bitcast<u32>(n_10 + 1i), arrayLength(&T) - 1u)];
+  let difference = sub_f32(T_p1_0, T_0_0); // heat.stc:4
+  let T_m1_0 = T[min(bitcast<u32>(n_10 - 1i), arrayLength(&T) - 1u)];
+  let difference_2 = sub_f32(T_0_0, T_m1_0);
+  let n_11 = i + (nx * (j + 1i));
+  let T_0_p1 = T[min(bitcast<u32>(n_11), arrayLength(&T) - 1u)];
+  let difference_3 = sub_f32(T_0_p1, T_0_0);
+  let n_12 = i + (nx * j_m1);
+  let T_0_m1 = T[min(bitcast<u32>(n_12), arrayLength(&T) - 1u)];
+  let difference_4 = sub_f32(T_0_0, T_0_m1);
+  let sum = add_f32(sub_f32(difference, difference_2), sub_f32(difference_3, difference_4));
+  let x = select(T_0_0, add_f32(T_0_0, mul_f32(κ, sum)), test_6);
+  let difference_5 = sub_f32(T[min(bitcast<u32>(n_10 + 2i), arrayLength(&T) - 1u)], T_p1_0);
+  let T_p1_p1 = T[min(bitcast<u32>(n_11 + 1i), arrayLength(&T) - 1u)];
+  let T_p1_m1 = T[min(bitcast<u32>(n_12 + 1i), arrayLength(&T) - 1u)];
+  let difference_6 = sub_f32(sub_f32(T_p1_p1, T_p1_0), sub_f32(T_p1_0, T_p1_m1));
+  let product = mul_f32(κ, add_f32(sub_f32(difference_5, difference), difference_6));
+  let x_2 = select(T_p1_0, add_f32(T_p1_0, product), ((i < n_8) & test_4) & test_5);
+  let difference_7 = sub_f32(T_m1_0, T[min(bitcast<u32>(n_10 - 2i), arrayLength(&T) - 1u)]);
+  let T_m1_p1 = T[min(bitcast<u32>(n_11 - 1i), arrayLength(&T) - 1u)];
+  let T_m1_m1 = T[min(bitcast<u32>(n_12 - 1i), arrayLength(&T) - 1u)];
+  let difference_8 = sub_f32(sub_f32(T_m1_p1, T_m1_0), sub_f32(T_m1_0, T_m1_m1));
+  let sum_2 = add_f32(sub_f32(difference_2, difference_7), difference_8);
+  let x_3 = select(T_m1_0, add_f32(T_m1_0, mul_f32(κ, sum_2)), ((0i <= (i - 2i)) & test_4) & test_5);
+  let difference_9 = sub_f32(sub_f32(T_p1_p1, T_0_p1), sub_f32(T_0_p1, T_m1_p1));
+  let T_0_p2 = T[min(bitcast<u32>(i + (nx * (j + 2i))), arrayLength(&T) - 1u)];
+  let sum_3 = add_f32(difference_9, sub_f32(sub_f32(T_0_p2, T_0_p1), difference_3));
+  let x_4 = select(T_0_p1, add_f32(T_0_p1, mul_f32(κ, sum_3)), test_3 & (j < n_9));
+  let j_m2 = j - 2i;
+  let difference_10 = sub_f32(sub_f32(T_p1_m1, T_0_m1), sub_f32(T_0_m1, T_m1_m1));
+  let T_0_m2 = T[min(bitcast<u32>(i + (nx * j_m2)), arrayLength(&T) - 1u)];
+  let sum_4 = add_f32(difference_10, sub_f32(difference_4, sub_f32(T_0_m1, T_0_m2)));
+  let x_5 = select(T_0_m1, add_f32(T_0_m1, mul_f32(κ, sum_4)), test_3 & (0i <= j_m2));
+  let sum_5 = add_f32(sub_f32(sub_f32(x_2, x), sub_f32(x, x_3)), sub_f32(sub_f32(x_4, x), sub_f32(x, x_5)));
+  temporary[n_10] = bits_f32(select(x, add_f32(x, mul_f32(κ, sum_5)), test_6));
+}
+
+// heat.stc:4: the tiles of nx × ny, 4 × 32 cells a thread, in vectors.
+@compute @workgroup_size(64)
+fn heat_3_vectors(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
+  zero = heat_uniforms.zero;
+  let value = heat_uniforms.value_13;
+  let tiles = heat_uniforms.tiles;
+  let tiles_inverse = heat_uniforms.tiles_inverse;
+  let ny = heat_uniforms.ny;
+  let κ = heat_uniforms.κ;
+  let nx = heat_uniforms.nx;
+  let thread = i32((heat_uniforms.first_group + group.x) * 64u + local);
+  if (thread >= value) { return; }
+  let i = 4i * rem_by(thread, tiles, tiles_inverse);
+  var T_kept = literal(0x00000000u /* 0 */);
+  var T_kept_2 = literal(0x00000000u /* 0 */);
+  var value_kept = literal(0x00000000u /* 0 */);
+  var T_kept_3 = literal(0x00000000u /* 0 */);
+  var value_kept_2 = literal(0x00000000u /* 0 */);
+  var T_kept_4 = literal(0x00000000u /* 0 */);
+  var value_kept_3 = literal(0x00000000u /* 0 */);
+  var value_kept_4 = literal(0x00000000u /* 0 */);
+  let n = 32i * div_by(thread, tiles, tiles_inverse);
+  let rows = min(max(ny - 4i, 0i) - n, 32i) + 2i;
+  let test = 0i <= (i - 1i);
+  let test_2 = (i + 2i) < (nx - 2i);
+  for (var step = 0; step < rows; step++) {
+    let j = (n + step) + 1i;
+    let difference = sub_f32(T_kept_2, T_kept); // heat.stc:4
+    let n_2 = i + (nx * j);
+    let T_vector_at = T_vectors[min(bitcast<u32>((n_2 - 4i) >> 2u), arrayLength(&T_vectors) - 1u)];
+    let T_vector_at_2 = T_vectors[(i + (nx * (j + 1i))) >> 2u];
+    let T_0_p1 = T_vector_at_2.x;
+    let difference_2 = sub_f32(T_0_p1, T_kept);
+    let sum = add_f32(sub_f32(difference, sub_f32(T_kept, T_vector_at.w)), sub_f32(difference_2, value_kept));
+    let difference_3 = sub_f32(T_kept_3, T_kept_2);
+    let T_p1_p1 = T_vector_at_2.y;
+    let difference_4 = sub_f32(T_p1_p1, T_kept_2);
+    let sum_2 = add_f32(sub_f32(difference_3, difference), sub_f32(difference_4, value_kept_2));
+    let difference_5 = sub_f32(T_kept_4, T_kept_3);
+    let T_p2_p1 = T_vector_at_2.z;
+    let difference_6 = sub_f32(T_p2_p1, T_kept_3);
+    let sum_3 = add_f32(sub_f32(difference_5, difference_3), sub_f32(difference_6, value_kept_3));
+    let T_vector_at_3 = T_vectors[min(bitcast<u32>((n_2 + 4i) >> 2u), arrayLength(&T_vectors) - 1u)];
+    let difference_7 = sub_f32(sub_f32(T_vector_at_3.x, T_kept_4), difference_5);
+    let T_p3_p1 = T_vector_at_2.w;
+    let difference_8 = sub_f32(T_p3_p1, T_kept_4);
+    let sum_4 = add_f32(difference_7, sub_f32(difference_8, value_kept_4));
+    let x = select(T_kept_4, add_f32(T_kept_4, mul_f32(κ, sum_4)), test_2);
+    if (2i <= step) { T_vectors_2[n_2 >> 2u] = vec4(bits_f32(select(T_kept, add_f32(T_kept, mul_f32(κ, sum)), test)), bits_f32(add_f32(T_kept_2, mul_f32(κ, sum_2))), bits_f32(add_f32(T_kept_3, mul_f32(κ, sum_3))), bits_f32(x)); }
+    T_kept = T_0_p1;
+    T_kept_2 = T_p1_p1;
+    value_kept = difference_2;
+    T_kept_3 = T_p2_p1;
+    value_kept_2 = difference_4;
+    T_kept_4 = T_p3_p1;
+    value_kept_3 = difference_6;
+    value_kept_4 = difference_8;
+  }
+}
+
+// heat.stc:4: the interior of nx × ny, 2 × 32 cells a thread.
+@compute @workgroup_size(64)
+fn heat_3_interior(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
+  zero = heat_uniforms.zero;
+  let value = heat_uniforms.value_14;
+  let tiles = heat_uniforms.tiles_2;
+  let tiles_inverse = heat_uniforms.tiles_inverse_2;
+  let ny = heat_uniforms.ny;
+  let κ = heat_uniforms.κ;
+  let nx = heat_uniforms.nx;
+  let thread = i32((heat_uniforms.first_group + group.x) * 64u + local);
+  if (thread >= value) { return; }
+  let i = 2i * rem_by(thread, tiles, tiles_inverse);
+  var T_kept = literal(0x00000000u /* 0 */);
+  var T_kept_2 = literal(0x00000000u /* 0 */);
+  var value_kept = literal(0x00000000u /* 0 */);
+  var value_kept_2 = literal(0x00000000u /* 0 */);
+  let n = 32i * div_by(thread, tiles, tiles_inverse);
+  let rows = min(max(ny - 4i, 0i) - n, 32i) + 2i;
+  let test = 0i <= (i - 1i);
+  let test_3 = i < (nx - 2i);
+  for (var step = 0; step < rows; step++) {
+    let j = (n + step) + 1i;
+    let difference = sub_f32(T_kept_2, T_kept); // heat.stc:4
+    let n_2 = i + (nx * j);
+    let difference_2 = sub_f32(T_kept, T[min(bitcast<u32>(n_2 - 1i), arrayLength(&T) - 1u)]);
+    let n_3 = i + (nx * (j + 1i));
+    let T_0_p1 = T[n_3];
+    let difference_3 = sub_f32(T_0_p1, T_kept);
+    let sum = add_f32(sub_f32(difference, difference_2), sub_f32(difference_3, value_kept));
+    let test_2 = 2i <= step;
+    let difference_4 = sub_f32(T[min(bitcast<u32>(n_2 + 2i), arrayLength(&T) - 1u)], T_kept_2);
+    let T_p1_p1 = T[n_3 + 1i];
+    let difference_5 = sub_f32(T_p1_p1, T_kept_2);
+    let sum_2 = add_f32(sub_f32(difference_4, difference), sub_f32(difference_5, value_kept_2));
+    let x = select(T_kept_2, add_f32(T_kept_2, mul_f32(κ, sum_2)), test_3);
+    if (test_2) { T_2[n_2] = bits_f32(select(T_kept, add_f32(T_kept, mul_f32(κ, sum)), test)); }
+    if (test_2) { T_2[n_2 + 1i] = bits_f32(x); }
+    T_kept = T_0_p1;
+    T_kept_2 = T_p1_p1;
+    value_kept = difference_3;
+    value_kept_2 = difference_5;
+  }
+}
+
+// heat.stc:4: the rim of nx × ny.
+@compute @workgroup_size(64)
+fn heat_3_rim(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
+  zero = heat_uniforms.zero;
+  let value = heat_uniforms.value_15;
+  let value_2 = heat_uniforms.value_16;
+  let value_3 = heat_uniforms.value_5;
+  let value_inverse = heat_uniforms.value_inverse;
+  let value_4 = heat_uniforms.value_6;
+  let nx = heat_uniforms.nx;
+  let nx_inverse = heat_uniforms.nx_inverse;
+  let value_5 = heat_uniforms.value_17;
+  let value_6 = heat_uniforms.value_18;
+  let ny = heat_uniforms.ny;
+  let κ = heat_uniforms.κ;
+  let thread = i32((heat_uniforms.first_group + group.x) * 64u + local);
+  if (thread >= value) { return; }
+  let test = thread < value_2;
+  let n = rem_by(thread, value_3, value_inverse);
+  let n_2 = thread - value_2;
+  let n_3 = select(rem_by(n_2, nx, nx_inverse), select(value_4 + n, n, n < 0i), test);
   let i = n_3;
   let n_4 = div_by(n_2, nx, nx_inverse);
-  let n_5 = select(select(value_6 + n_4, n_4, n_4 < value_4), value_4 + div_by(thread, value_3, value_inverse), test);
+  let n_5 = select(select(value_6 + n_4, n_4, n_4 < value_5), value_5 + div_by(thread, value_3, value_inverse), test);
   let j = n_5;
   let i_m1 = i - 1i;
   let j_m1 = j - 1i;
   let test_2 = ((0i <= i_m1) & (i_m1 < max(nx - 2i, 0i))) & (0i <= j_m1);
   let n_6 = i + (nx * j);
-  let T_0_0 = T_2[n_6];
-  let difference = sub_f32(T_2[min(bitcast<u32>(n_6 + 1i), arrayLength(&T_2) - 1u)], T_0_0); // heat.stc:4
-  let difference_2 = sub_f32(T_0_0, T_2[min(bitcast<u32>(n_6 - 1i), arrayLength(&T_2) - 1u)]);
-  let T_0_p1 = T_2[min(bitcast<u32>(i + (nx * (j + 1i))), arrayLength(&T_2) - 1u)];
-  let T_0_m1 = T_2[min(bitcast<u32>(i + (nx * j_m1)), arrayLength(&T_2) - 1u)];
+  let T_0_0 = T[n_6];
+  let difference = sub_f32(T[min(bitcast<u32>(n_6 + 1i), arrayLength(&T) - 1u)], T_0_0); // heat.stc:4
+  let difference_2 = sub_f32(T_0_0, T[min(bitcast<u32>(n_6 - 1i), arrayLength(&T) - 1u)]);
+  let T_0_p1 = T[min(bitcast<u32>(i + (nx * (j + 1i))), arrayLength(&T) - 1u)];
+  let T_0_m1 = T[min(bitcast<u32>(i + (nx * j_m1)), arrayLength(&T) - 1u)];
   let sum = add_f32(sub_f32(difference, difference_2), sub_f32(sub_f32(T_0_p1, T_0_0), sub_f32(T_0_0, T_0_m1)));
   let x = select(T_0_0, add_f32(T_0_0, mul_f32(κ, sum)), test_2 & (j_m1 < max(ny - 2i, 0i)));
-  T_4[n_6] = bits_f32(x);
+  T_2[n_6] = bits_f32(x);
 }
 
 // A Float32 travels as its bits, and is never subnormal. Only `+`, `*` and the estimates below use float hardware.
@@ -239,6 +433,8 @@ const THE_NAN = 0x7fc00000u;
 
 // The barrier. Nothing can be reassociated, fused or folded across it.
 fn pin(x: f32) -> Float32 { return bitcast<u32>(x) | zero; }
+
+fn literal(bits: u32) -> Float32 { return bits | zero; }
 
 fn flushed(a: u32) -> u32 { return select(a, a & SIGN, (a & INFINITE) == 0u); }
 

@@ -6,8 +6,8 @@ struct residual_Uniforms {
   value: i32,
   tiles: i32,
   tiles_inverse: u32,
-  nx: i32,
   ny: i32,
+  nx: i32,
   value_2: i32,
   tiles_2: i32,
   tiles_inverse_2: u32,
@@ -16,239 +16,249 @@ struct residual_Uniforms {
   value_5: i32,
   value_inverse: u32,
   value_6: i32,
-  value_7: i32,
   nx_inverse: u32,
+  value_7: i32,
   value_8: i32,
 }
 @group(0) @binding(0) var<uniform> residual_uniforms: residual_Uniforms;
-@group(0) @binding(2) var<storage, read> H: array<vec4<Float32>>;
-@group(0) @binding(3) var<storage, read_write> r: array<vec4<Float32>>;
-@group(0) @binding(2) var<storage, read> H_2: array<Float32>;
-@group(0) @binding(3) var<storage, read_write> r_2: array<Float32>;
+@group(0) @binding(2) var<storage, read> H_vectors: array<vec4<Float32>>;
+@group(0) @binding(3) var<storage, read_write> r_vectors: array<vec4<Float32>>;
+@group(0) @binding(2) var<storage, read> H: array<Float32>;
+@group(0) @binding(3) var<storage, read_write> r: array<Float32>;
 
-// residual.stc:15: the tiles of nx × ny, 4 × 1 cells a thread, in vectors.
+// residual.stc:15: the tiles of nx × ny, 4 × 32 cells a thread, in vectors.
 @compute @workgroup_size(64)
 fn residual_1_vectors(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
   zero = residual_uniforms.zero;
   let value = residual_uniforms.value;
   let tiles = residual_uniforms.tiles;
   let tiles_inverse = residual_uniforms.tiles_inverse;
-  let nx = residual_uniforms.nx;
   let ny = residual_uniforms.ny;
+  let nx = residual_uniforms.nx;
   let thread = i32((residual_uniforms.first_group + group.x) * 64u + local);
   if (thread >= value) { return; }
   let i = 4i * rem_by(thread, tiles, tiles_inverse);
-  let j = div_by(thread, tiles, tiles_inverse);
-  let n = nx * j;
-  let n_2 = i + n;
-  let H_vector_at = H[n_2 >> 2u];
-  let H_p1_0 = flushed(H_vector_at.y);
-  let H_0_0 = flushed(H_vector_at.x);
-  let gx = sub_f32(H_p1_0, H_0_0); // residual.stc:7
-  let n_3 = nx * max(j - 1i, 0i);
-  let H_vector_at_2 = H[(i + n_3) >> 2u];
-  let H_0_m1 = flushed(H_vector_at_2.x);
-  let gy = sub_f32(H_0_0, H_0_m1);
-  let n_4 = nx * min(j + 1i, ny - 1i);
-  let H_vector_at_3 = H[(i + n_4) >> 2u];
-  let H_0_p1 = flushed(H_vector_at_3.x);
-  let gy_2 = sub_f32(H_0_p1, H_0_0);
-  let H_p1_m1 = flushed(H_vector_at_2.y);
-  let gy_3 = sub_f32(H_p1_0, H_p1_m1);
-  let H_p1_p1 = flushed(H_vector_at_3.y);
-  let gy_4 = sub_f32(H_p1_p1, H_p1_0);
-  let product = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy, gy_2), gy_3), gy_4)); // residual.stc:8
-  let root = sqrt_f32(normal_add(mul_f32(gx, gx), mul_f32(product, product))); // residual.stc:4
-  let product_2 = mul_f32(mul_f32(H_p1_0, H_p1_0), H_p1_0); // residual.stc:8
-  let product_3 = mul_f32(mul_f32(H_0_0, H_0_0), H_0_0);
-  let qx = mul_f32(normal_mul(root, root), sub_f32(product_2, product_3));
+  var gx_kept = literal(0x00000000u /* 0 */);
+  var gy_kept = literal(0x00000000u /* 0 */);
+  var H_kept = literal(0x00000000u /* 0 */);
+  var gy_kept_2 = literal(0x00000000u /* 0 */);
+  var H_kept_2 = literal(0x00000000u /* 0 */);
+  var value_kept = literal(0x00000000u /* 0 */);
+  var value_kept_2 = literal(0x00000000u /* 0 */);
+  var gx_kept_2 = literal(0x00000000u /* 0 */);
+  var gy_kept_3 = literal(0x00000000u /* 0 */);
+  var H_kept_3 = literal(0x00000000u /* 0 */);
+  var qy_kept = literal(0x00000000u /* 0 */);
+  var gx_kept_3 = literal(0x00000000u /* 0 */);
+  var gy_kept_4 = literal(0x00000000u /* 0 */);
+  var H_kept_4 = literal(0x00000000u /* 0 */);
+  var value_kept_3 = literal(0x00000000u /* 0 */);
+  var qy_kept_2 = literal(0x00000000u /* 0 */);
+  var gx_kept_4 = literal(0x00000000u /* 0 */);
+  var gy_kept_5 = literal(0x00000000u /* 0 */);
+  var H_kept_5 = literal(0x00000000u /* 0 */);
+  var value_kept_4 = literal(0x00000000u /* 0 */);
+  var qy_kept_3 = literal(0x00000000u /* 0 */);
+  var gx_kept_5 = literal(0x00000000u /* 0 */);
+  var gy_kept_6 = literal(0x00000000u /* 0 */);
+  var H_kept_6 = literal(0x00000000u /* 0 */);
+  var qy_kept_4 = literal(0x00000000u /* 0 */);
+  let n = 32i * div_by(thread, tiles, tiles_inverse);
+  let rows = min(max(ny - 4i, 0i) - n, 32i) + 2i;
   let i_m1 = max(i - 1i, 0i);
-  let n_5 = i_m1 + n;
-  let H_m1_0 = flushed(H[n_5 >> 2u][n_5 & 3i]);
-  let gx_2 = sub_f32(H_0_0, H_m1_0); // residual.stc:7
-  let n_6 = i_m1 + n_3;
-  let H_m1_m1 = flushed(H[n_6 >> 2u][n_6 & 3i]);
-  let gy_5 = sub_f32(H_m1_0, H_m1_m1);
-  let n_7 = i_m1 + n_4;
-  let H_m1_p1 = flushed(H[n_7 >> 2u][n_7 & 3i]);
-  let gy_6 = sub_f32(H_m1_p1, H_m1_0);
-  let product_4 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy_5, gy_6), gy), gy_2)); // residual.stc:8
-  let sum = normal_add(mul_f32(gx_2, gx_2), mul_f32(product_4, product_4)); // residual.stc:4
-  let root_2 = sqrt_f32(sum);
-  let difference = sub_f32(product_3, mul_f32(mul_f32(H_m1_0, H_m1_0), H_m1_0)); // residual.stc:8
-  let qx_2 = mul_f32(normal_mul(root_2, root_2), difference);
-  let gx_3 = sub_f32(H_0_p1, H_m1_p1); // residual.stc:7
-  let gx_4 = sub_f32(H_p1_p1, H_0_p1);
-  let product_5 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx_2, gx), gx_3), gx_4)); // residual.stc:9
-  let sum_2 = normal_add(mul_f32(product_5, product_5), mul_f32(gy_2, gy_2)); // residual.stc:4
-  let root_3 = sqrt_f32(sum_2);
-  let difference_2 = sub_f32(mul_f32(mul_f32(H_0_p1, H_0_p1), H_0_p1), product_3); // residual.stc:9
-  let qy = mul_f32(normal_mul(root_3, root_3), difference_2);
-  let gx_5 = sub_f32(H_0_m1, H_m1_m1); // residual.stc:7
-  let gx_6 = sub_f32(H_p1_m1, H_0_m1);
-  let product_6 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx_5, gx_6), gx_2), gx)); // residual.stc:9
-  let sum_3 = normal_add(mul_f32(product_6, product_6), mul_f32(gy, gy)); // residual.stc:4
-  let root_4 = sqrt_f32(sum_3);
-  let difference_3 = sub_f32(product_3, mul_f32(mul_f32(H_0_m1, H_0_m1), H_0_m1)); // residual.stc:9
-  let qy_2 = mul_f32(normal_mul(root_4, root_4), difference_3);
-  let H_p2_0 = flushed(H_vector_at.z);
-  let gx_7 = sub_f32(H_p2_0, H_p1_0); // residual.stc:7
-  let H_p2_m1 = flushed(H_vector_at_2.z);
-  let gy_7 = sub_f32(H_p2_0, H_p2_m1);
-  let H_p2_p1 = flushed(H_vector_at_3.z);
-  let gy_8 = sub_f32(H_p2_p1, H_p2_0);
-  let product_7 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy_3, gy_4), gy_7), gy_8)); // residual.stc:8
-  let sum_4 = normal_add(mul_f32(gx_7, gx_7), mul_f32(product_7, product_7)); // residual.stc:4
-  let root_5 = sqrt_f32(sum_4);
-  let product_8 = mul_f32(mul_f32(H_p2_0, H_p2_0), H_p2_0); // residual.stc:8
-  let qx_3 = mul_f32(normal_mul(root_5, root_5), sub_f32(product_8, product_2));
-  let gx_8 = sub_f32(H_p2_p1, H_p1_p1); // residual.stc:7
-  let product_9 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx, gx_7), gx_4), gx_8)); // residual.stc:9
-  let sum_5 = normal_add(mul_f32(product_9, product_9), mul_f32(gy_4, gy_4)); // residual.stc:4
-  let root_6 = sqrt_f32(sum_5);
-  let difference_4 = sub_f32(mul_f32(mul_f32(H_p1_p1, H_p1_p1), H_p1_p1), product_2); // residual.stc:9
-  let qy_3 = mul_f32(normal_mul(root_6, root_6), difference_4);
-  let gx_9 = sub_f32(H_p2_m1, H_p1_m1); // residual.stc:7
-  let product_10 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx_6, gx_9), gx), gx_7)); // residual.stc:9
-  let sum_6 = normal_add(mul_f32(product_10, product_10), mul_f32(gy_3, gy_3)); // residual.stc:4
-  let root_7 = sqrt_f32(sum_6);
-  let difference_5 = sub_f32(product_2, mul_f32(mul_f32(H_p1_m1, H_p1_m1), H_p1_m1)); // residual.stc:9
-  let qy_4 = mul_f32(normal_mul(root_7, root_7), difference_5);
-  let H_p3_0 = flushed(H_vector_at.w);
-  let gx_10 = sub_f32(H_p3_0, H_p2_0); // residual.stc:7
-  let H_p3_m1 = flushed(H_vector_at_2.w);
-  let gy_9 = sub_f32(H_p3_0, H_p3_m1);
-  let H_p3_p1 = flushed(H_vector_at_3.w);
-  let gy_10 = sub_f32(H_p3_p1, H_p3_0);
-  let product_11 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy_7, gy_8), gy_9), gy_10)); // residual.stc:8
-  let sum_7 = normal_add(mul_f32(gx_10, gx_10), mul_f32(product_11, product_11)); // residual.stc:4
-  let root_8 = sqrt_f32(sum_7);
-  let product_12 = mul_f32(mul_f32(H_p3_0, H_p3_0), H_p3_0); // residual.stc:8
-  let qx_4 = mul_f32(normal_mul(root_8, root_8), sub_f32(product_12, product_8));
-  let gx_11 = sub_f32(H_p3_p1, H_p2_p1); // residual.stc:7
-  let product_13 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx_7, gx_10), gx_8), gx_11)); // residual.stc:9
-  let sum_8 = normal_add(mul_f32(product_13, product_13), mul_f32(gy_8, gy_8)); // residual.stc:4
-  let root_9 = sqrt_f32(sum_8);
-  let difference_6 = sub_f32(mul_f32(mul_f32(H_p2_p1, H_p2_p1), H_p2_p1), product_8); // residual.stc:9
-  let qy_5 = mul_f32(normal_mul(root_9, root_9), difference_6);
-  let gx_12 = sub_f32(H_p3_m1, H_p2_m1); // residual.stc:7
-  let product_14 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx_9, gx_12), gx_7), gx_10)); // residual.stc:9
-  let sum_9 = normal_add(mul_f32(product_14, product_14), mul_f32(gy_7, gy_7)); // residual.stc:4
-  let root_10 = sqrt_f32(sum_9);
-  let difference_7 = sub_f32(product_8, mul_f32(mul_f32(H_p2_m1, H_p2_m1), H_p2_m1)); // residual.stc:9
-  let qy_6 = mul_f32(normal_mul(root_10, root_10), difference_7);
   let i_p4 = min(i + 4i, nx - 1i);
-  let n_8 = i_p4 + n;
-  let H_p4_0 = flushed(H[n_8 >> 2u][n_8 & 3i]);
-  let gx_13 = sub_f32(H_p4_0, H_p3_0); // residual.stc:7
-  let n_9 = i_p4 + n_3;
-  let H_p4_m1 = flushed(H[n_9 >> 2u][n_9 & 3i]);
-  let gy_11 = sub_f32(H_p4_0, H_p4_m1);
-  let n_10 = i_p4 + n_4;
-  let H_p4_p1 = flushed(H[n_10 >> 2u][n_10 & 3i]);
-  let gy_12 = sub_f32(H_p4_p1, H_p4_0);
-  let product_15 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy_9, gy_10), gy_11), gy_12)); // residual.stc:8
-  let sum_10 = normal_add(mul_f32(gx_13, gx_13), mul_f32(product_15, product_15)); // residual.stc:4
-  let root_11 = sqrt_f32(sum_10);
-  let difference_8 = sub_f32(mul_f32(mul_f32(H_p4_0, H_p4_0), H_p4_0), product_12); // residual.stc:8
-  let qx_5 = mul_f32(normal_mul(root_11, root_11), difference_8);
-  let gx_14 = sub_f32(H_p4_p1, H_p3_p1); // residual.stc:7
-  let product_16 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx_10, gx_13), gx_11), gx_14)); // residual.stc:9
-  let sum_11 = normal_add(mul_f32(product_16, product_16), mul_f32(gy_10, gy_10)); // residual.stc:4
-  let root_12 = sqrt_f32(sum_11);
-  let difference_9 = sub_f32(mul_f32(mul_f32(H_p3_p1, H_p3_p1), H_p3_p1), product_12); // residual.stc:9
-  let qy_7 = mul_f32(normal_mul(root_12, root_12), difference_9);
-  let gx_15 = sub_f32(H_p4_m1, H_p3_m1); // residual.stc:7
-  let product_17 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx_12, gx_15), gx_10), gx_13)); // residual.stc:9
-  let sum_12 = normal_add(mul_f32(product_17, product_17), mul_f32(gy_9, gy_9)); // residual.stc:4
-  let root_13 = sqrt_f32(sum_12);
-  let difference_10 = sub_f32(product_12, mul_f32(mul_f32(H_p3_m1, H_p3_m1), H_p3_m1)); // residual.stc:9
-  let qy_8 = mul_f32(normal_mul(root_13, root_13), difference_10);
-  r[n_2 >> 2u] = vec4(bits_f32(add_f32(sub_f32(qx, qx_2), sub_f32(qy, qy_2))), bits_f32(add_f32(sub_f32(qx_3, qx), sub_f32(qy_3, qy_4))), bits_f32(add_f32(sub_f32(qx_4, qx_3), sub_f32(qy_5, qy_6))), bits_f32(add_f32(sub_f32(qx_5, qx_4), sub_f32(qy_7, qy_8))));
+  for (var step = 0; step < rows; step++) {
+    let j = (n + step) + 1i;
+    let n_2 = nx * (j + 1i);
+    let H_vector_at = H_vectors[(i + n_2) >> 2u];
+    let H_0_p1 = flushed(H_vector_at.x);
+    let gy = sub_f32(H_0_p1, H_kept); // residual.stc:7
+    let H_p1_p1 = flushed(H_vector_at.y);
+    let gy_2 = sub_f32(H_p1_p1, H_kept_2);
+    let product = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy_kept, gy), gy_kept_2), gy_2)); // residual.stc:8
+    let sum = normal_add(mul_f32(gx_kept, gx_kept), mul_f32(product, product)); // residual.stc:4
+    let root = sqrt_f32(sum);
+    let qx = mul_f32(normal_mul(root, root), sub_f32(value_kept, value_kept_2)); // residual.stc:8
+    let n_3 = i_m1 + n_2;
+    let H_m1_p1 = flushed(H_vectors[n_3 >> 2u][n_3 & 3i]);
+    let gy_3 = sub_f32(H_m1_p1, H_kept_3); // residual.stc:7
+    let product_2 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy_kept_3, gy_3), gy_kept), gy)); // residual.stc:8
+    let sum_2 = normal_add(mul_f32(gx_kept_2, gx_kept_2), mul_f32(product_2, product_2)); // residual.stc:4
+    let root_2 = sqrt_f32(sum_2);
+    let difference = sub_f32(value_kept_2, mul_f32(mul_f32(H_kept_3, H_kept_3), H_kept_3)); // residual.stc:8
+    let qx_2 = mul_f32(normal_mul(root_2, root_2), difference);
+    let gx = sub_f32(H_0_p1, H_m1_p1); // residual.stc:7
+    let gx_2 = sub_f32(H_p1_p1, H_0_p1);
+    let product_3 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx_kept_2, gx_kept), gx), gx_2)); // residual.stc:9
+    let sum_3 = normal_add(mul_f32(product_3, product_3), mul_f32(gy, gy)); // residual.stc:4
+    let root_3 = sqrt_f32(sum_3);
+    let product_4 = mul_f32(mul_f32(H_0_p1, H_0_p1), H_0_p1); // residual.stc:8
+    let qy = mul_f32(normal_mul(root_3, root_3), sub_f32(product_4, value_kept_2)); // residual.stc:9
+    let H_p2_p1 = flushed(H_vector_at.z);
+    let gy_4 = sub_f32(H_p2_p1, H_kept_4); // residual.stc:7
+    let sum_4 = add_f32(add_f32(add_f32(gy_kept_2, gy_2), gy_kept_4), gy_4); // residual.stc:8
+    let product_5 = mul_f32(literal(0x3e800000u /* 0.25 */), sum_4);
+    let sum_5 = normal_add(mul_f32(gx_kept_3, gx_kept_3), mul_f32(product_5, product_5)); // residual.stc:4
+    let root_4 = sqrt_f32(sum_5);
+    let qx_3 = mul_f32(normal_mul(root_4, root_4), sub_f32(value_kept_3, value_kept)); // residual.stc:8
+    let gx_3 = sub_f32(H_p2_p1, H_p1_p1); // residual.stc:7
+    let sum_6 = add_f32(add_f32(add_f32(gx_kept, gx_kept_3), gx_2), gx_3); // residual.stc:9
+    let product_6 = mul_f32(literal(0x3e800000u /* 0.25 */), sum_6);
+    let sum_7 = normal_add(mul_f32(product_6, product_6), mul_f32(gy_2, gy_2)); // residual.stc:4
+    let root_5 = sqrt_f32(sum_7);
+    let product_7 = mul_f32(mul_f32(H_p1_p1, H_p1_p1), H_p1_p1); // residual.stc:8
+    let qy_2 = mul_f32(normal_mul(root_5, root_5), sub_f32(product_7, value_kept)); // residual.stc:9
+    let H_p3_p1 = flushed(H_vector_at.w);
+    let gy_5 = sub_f32(H_p3_p1, H_kept_5); // residual.stc:7
+    let sum_8 = add_f32(add_f32(add_f32(gy_kept_4, gy_4), gy_kept_5), gy_5); // residual.stc:8
+    let product_8 = mul_f32(literal(0x3e800000u /* 0.25 */), sum_8);
+    let sum_9 = normal_add(mul_f32(gx_kept_4, gx_kept_4), mul_f32(product_8, product_8)); // residual.stc:4
+    let root_6 = sqrt_f32(sum_9);
+    let qx_4 = mul_f32(normal_mul(root_6, root_6), sub_f32(value_kept_4, value_kept_3)); // residual.stc:8
+    let gx_4 = sub_f32(H_p3_p1, H_p2_p1); // residual.stc:7
+    let sum_10 = add_f32(add_f32(add_f32(gx_kept_3, gx_kept_4), gx_3), gx_4); // residual.stc:9
+    let product_9 = mul_f32(literal(0x3e800000u /* 0.25 */), sum_10);
+    let sum_11 = normal_add(mul_f32(product_9, product_9), mul_f32(gy_4, gy_4)); // residual.stc:4
+    let root_7 = sqrt_f32(sum_11);
+    let product_10 = mul_f32(mul_f32(H_p2_p1, H_p2_p1), H_p2_p1); // residual.stc:8
+    let qy_3 = mul_f32(normal_mul(root_7, root_7), sub_f32(product_10, value_kept_3)); // residual.stc:9
+    let n_4 = i_p4 + n_2;
+    let H_p4_p1 = flushed(H_vectors[n_4 >> 2u][n_4 & 3i]);
+    let gy_6 = sub_f32(H_p4_p1, H_kept_6); // residual.stc:7
+    let sum_12 = add_f32(add_f32(add_f32(gy_kept_5, gy_5), gy_kept_6), gy_6); // residual.stc:8
+    let product_11 = mul_f32(literal(0x3e800000u /* 0.25 */), sum_12);
+    let sum_13 = normal_add(mul_f32(gx_kept_5, gx_kept_5), mul_f32(product_11, product_11)); // residual.stc:4
+    let root_8 = sqrt_f32(sum_13);
+    let difference_2 = sub_f32(mul_f32(mul_f32(H_kept_6, H_kept_6), H_kept_6), value_kept_4); // residual.stc:8
+    let qx_5 = mul_f32(normal_mul(root_8, root_8), difference_2);
+    let gx_5 = sub_f32(H_p4_p1, H_p3_p1); // residual.stc:7
+    let sum_14 = add_f32(add_f32(add_f32(gx_kept_4, gx_kept_5), gx_4), gx_5); // residual.stc:9
+    let product_12 = mul_f32(literal(0x3e800000u /* 0.25 */), sum_14);
+    let sum_15 = normal_add(mul_f32(product_12, product_12), mul_f32(gy_5, gy_5)); // residual.stc:4
+    let root_9 = sqrt_f32(sum_15);
+    let product_13 = mul_f32(mul_f32(H_p3_p1, H_p3_p1), H_p3_p1); // residual.stc:8
+    let qy_4 = mul_f32(normal_mul(root_9, root_9), sub_f32(product_13, value_kept_4)); // residual.stc:9
+    if (2i <= step) { r_vectors[(i + (nx * j)) >> 2u] = vec4(bits_f32(add_f32(sub_f32(qx, qx_2), sub_f32(qy, qy_kept))), bits_f32(add_f32(sub_f32(qx_3, qx), sub_f32(qy_2, qy_kept_2))), bits_f32(add_f32(sub_f32(qx_4, qx_3), sub_f32(qy_3, qy_kept_3))), bits_f32(add_f32(sub_f32(qx_5, qx_4), sub_f32(qy_4, qy_kept_4)))); }
+    gx_kept = gx_2;
+    gy_kept = gy;
+    H_kept = H_0_p1;
+    gy_kept_2 = gy_2;
+    H_kept_2 = H_p1_p1;
+    value_kept = product_7;
+    value_kept_2 = product_4;
+    gx_kept_2 = gx;
+    gy_kept_3 = gy_3;
+    H_kept_3 = H_m1_p1;
+    qy_kept = qy;
+    gx_kept_3 = gx_3;
+    gy_kept_4 = gy_4;
+    H_kept_4 = H_p2_p1;
+    value_kept_3 = product_10;
+    qy_kept_2 = qy_2;
+    gx_kept_4 = gx_4;
+    gy_kept_5 = gy_5;
+    H_kept_5 = H_p3_p1;
+    value_kept_4 = product_13;
+    qy_kept_3 = qy_3;
+    gx_kept_5 = gx_5;
+    gy_kept_6 = gy_6;
+    H_kept_6 = H_p4_p1;
+    qy_kept_4 = qy_4;
+  }
 }
 
-// residual.stc:15: the interior of nx × ny, 2 × 1 cells a thread.
+// residual.stc:15: the interior of nx × ny, 2 × 32 cells a thread.
 @compute @workgroup_size(64)
 fn residual_1_interior(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
   zero = residual_uniforms.zero;
   let value = residual_uniforms.value_2;
   let tiles = residual_uniforms.tiles_2;
   let tiles_inverse = residual_uniforms.tiles_inverse_2;
+  let ny = residual_uniforms.ny;
   let nx = residual_uniforms.nx;
   let thread = i32((residual_uniforms.first_group + group.x) * 64u + local);
   if (thread >= value) { return; }
-  let i = (2i * rem_by(thread, tiles, tiles_inverse)) + 1i;
-  let j = div_by(thread, tiles, tiles_inverse) + 1i;
-  let n = i + (nx * j);
-  let n_2 = n + 1i;
-  let H_p1_0 = flushed(H_2[n_2]);
-  let H_0_0 = flushed(H_2[n]);
-  let gx = sub_f32(H_p1_0, H_0_0); // residual.stc:7
-  let n_3 = i + (nx * (j - 1i));
-  let H_0_m1 = flushed(H_2[n_3]);
-  let gy = sub_f32(H_0_0, H_0_m1);
-  let n_4 = i + (nx * (j + 1i));
-  let H_0_p1 = flushed(H_2[n_4]);
-  let gy_2 = sub_f32(H_0_p1, H_0_0);
-  let H_p1_m1 = flushed(H_2[n_3 + 1i]);
-  let gy_3 = sub_f32(H_p1_0, H_p1_m1);
-  let H_p1_p1 = flushed(H_2[n_4 + 1i]);
-  let gy_4 = sub_f32(H_p1_p1, H_p1_0);
-  let product = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy, gy_2), gy_3), gy_4)); // residual.stc:8
-  let root = sqrt_f32(normal_add(mul_f32(gx, gx), mul_f32(product, product))); // residual.stc:4
-  let product_2 = mul_f32(mul_f32(H_p1_0, H_p1_0), H_p1_0); // residual.stc:8
-  let product_3 = mul_f32(mul_f32(H_0_0, H_0_0), H_0_0);
-  let qx = mul_f32(normal_mul(root, root), sub_f32(product_2, product_3));
-  let H_m1_0 = flushed(H_2[n - 1i]);
-  let gx_2 = sub_f32(H_0_0, H_m1_0); // residual.stc:7
-  let H_m1_m1 = flushed(H_2[n_3 - 1i]);
-  let gy_5 = sub_f32(H_m1_0, H_m1_m1);
-  let H_m1_p1 = flushed(H_2[n_4 - 1i]);
-  let gy_6 = sub_f32(H_m1_p1, H_m1_0);
-  let product_4 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy_5, gy_6), gy), gy_2)); // residual.stc:8
-  let sum = normal_add(mul_f32(gx_2, gx_2), mul_f32(product_4, product_4)); // residual.stc:4
-  let root_2 = sqrt_f32(sum);
-  let difference = sub_f32(product_3, mul_f32(mul_f32(H_m1_0, H_m1_0), H_m1_0)); // residual.stc:8
-  let qx_2 = mul_f32(normal_mul(root_2, root_2), difference);
-  let gx_3 = sub_f32(H_0_p1, H_m1_p1); // residual.stc:7
-  let gx_4 = sub_f32(H_p1_p1, H_0_p1);
-  let product_5 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx_2, gx), gx_3), gx_4)); // residual.stc:9
-  let sum_2 = normal_add(mul_f32(product_5, product_5), mul_f32(gy_2, gy_2)); // residual.stc:4
-  let root_3 = sqrt_f32(sum_2);
-  let difference_2 = sub_f32(mul_f32(mul_f32(H_0_p1, H_0_p1), H_0_p1), product_3); // residual.stc:9
-  let qy = mul_f32(normal_mul(root_3, root_3), difference_2);
-  let gx_5 = sub_f32(H_0_m1, H_m1_m1); // residual.stc:7
-  let gx_6 = sub_f32(H_p1_m1, H_0_m1);
-  let product_6 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx_5, gx_6), gx_2), gx)); // residual.stc:9
-  let sum_3 = normal_add(mul_f32(product_6, product_6), mul_f32(gy, gy)); // residual.stc:4
-  let root_4 = sqrt_f32(sum_3);
-  let difference_3 = sub_f32(product_3, mul_f32(mul_f32(H_0_m1, H_0_m1), H_0_m1)); // residual.stc:9
-  let qy_2 = mul_f32(normal_mul(root_4, root_4), difference_3);
-  let H_p2_0 = flushed(H_2[n + 2i]);
-  let gx_7 = sub_f32(H_p2_0, H_p1_0); // residual.stc:7
-  let H_p2_m1 = flushed(H_2[n_3 + 2i]);
-  let gy_7 = sub_f32(H_p2_0, H_p2_m1);
-  let H_p2_p1 = flushed(H_2[n_4 + 2i]);
-  let gy_8 = sub_f32(H_p2_p1, H_p2_0);
-  let product_7 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy_3, gy_4), gy_7), gy_8)); // residual.stc:8
-  let sum_4 = normal_add(mul_f32(gx_7, gx_7), mul_f32(product_7, product_7)); // residual.stc:4
-  let root_5 = sqrt_f32(sum_4);
-  let difference_4 = sub_f32(mul_f32(mul_f32(H_p2_0, H_p2_0), H_p2_0), product_2); // residual.stc:8
-  let qx_3 = mul_f32(normal_mul(root_5, root_5), difference_4);
-  let gx_8 = sub_f32(H_p2_p1, H_p1_p1); // residual.stc:7
-  let product_8 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx, gx_7), gx_4), gx_8)); // residual.stc:9
-  let sum_5 = normal_add(mul_f32(product_8, product_8), mul_f32(gy_4, gy_4)); // residual.stc:4
-  let root_6 = sqrt_f32(sum_5);
-  let difference_5 = sub_f32(mul_f32(mul_f32(H_p1_p1, H_p1_p1), H_p1_p1), product_2); // residual.stc:9
-  let qy_3 = mul_f32(normal_mul(root_6, root_6), difference_5);
-  let gx_9 = sub_f32(H_p2_m1, H_p1_m1); // residual.stc:7
-  let product_9 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx_6, gx_9), gx), gx_7)); // residual.stc:9
-  let sum_6 = normal_add(mul_f32(product_9, product_9), mul_f32(gy_3, gy_3)); // residual.stc:4
-  let root_7 = sqrt_f32(sum_6);
-  let difference_6 = sub_f32(product_2, mul_f32(mul_f32(H_p1_m1, H_p1_m1), H_p1_m1)); // residual.stc:9
-  let qy_4 = mul_f32(normal_mul(root_7, root_7), difference_6);
-  r_2[n] = bits_f32(add_f32(sub_f32(qx, qx_2), sub_f32(qy, qy_2)));
-  r_2[n_2] = bits_f32(add_f32(sub_f32(qx_3, qx), sub_f32(qy_3, qy_4)));
+  let i = 2i * rem_by(thread, tiles, tiles_inverse);
+  var gx_kept = literal(0x00000000u /* 0 */);
+  var gy_kept = literal(0x00000000u /* 0 */);
+  var H_kept = literal(0x00000000u /* 0 */);
+  var gy_kept_2 = literal(0x00000000u /* 0 */);
+  var H_kept_2 = literal(0x00000000u /* 0 */);
+  var value_kept = literal(0x00000000u /* 0 */);
+  var value_kept_2 = literal(0x00000000u /* 0 */);
+  var gx_kept_2 = literal(0x00000000u /* 0 */);
+  var gy_kept_3 = literal(0x00000000u /* 0 */);
+  var H_kept_3 = literal(0x00000000u /* 0 */);
+  var qy_kept = literal(0x00000000u /* 0 */);
+  var gx_kept_3 = literal(0x00000000u /* 0 */);
+  var gy_kept_4 = literal(0x00000000u /* 0 */);
+  var H_kept_4 = literal(0x00000000u /* 0 */);
+  var qy_kept_2 = literal(0x00000000u /* 0 */);
+  let n = 32i * div_by(thread, tiles, tiles_inverse);
+  let rows = min(max(ny - 4i, 0i) - n, 32i) + 2i;
+  let i_m1 = max(i - 1i, 0i);
+  let i_p2 = min(i + 2i, nx - 1i);
+  for (var step = 0; step < rows; step++) {
+    let j = (n + step) + 1i;
+    let n_2 = nx * (j + 1i);
+    let n_3 = i + n_2;
+    let H_0_p1 = flushed(H[n_3]);
+    let gy = sub_f32(H_0_p1, H_kept); // residual.stc:7
+    let H_p1_p1 = flushed(H[n_3 + 1i]);
+    let gy_2 = sub_f32(H_p1_p1, H_kept_2);
+    let product = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy_kept, gy), gy_kept_2), gy_2)); // residual.stc:8
+    let sum = normal_add(mul_f32(gx_kept, gx_kept), mul_f32(product, product)); // residual.stc:4
+    let root = sqrt_f32(sum);
+    let qx = mul_f32(normal_mul(root, root), sub_f32(value_kept, value_kept_2)); // residual.stc:8
+    let H_m1_p1 = flushed(H[i_m1 + n_2]);
+    let gy_3 = sub_f32(H_m1_p1, H_kept_3); // residual.stc:7
+    let product_2 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy_kept_3, gy_3), gy_kept), gy)); // residual.stc:8
+    let sum_2 = normal_add(mul_f32(gx_kept_2, gx_kept_2), mul_f32(product_2, product_2)); // residual.stc:4
+    let root_2 = sqrt_f32(sum_2);
+    let difference = sub_f32(value_kept_2, mul_f32(mul_f32(H_kept_3, H_kept_3), H_kept_3)); // residual.stc:8
+    let qx_2 = mul_f32(normal_mul(root_2, root_2), difference);
+    let gx = sub_f32(H_0_p1, H_m1_p1); // residual.stc:7
+    let gx_2 = sub_f32(H_p1_p1, H_0_p1);
+    let product_3 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gx_kept_2, gx_kept), gx), gx_2)); // residual.stc:9
+    let sum_3 = normal_add(mul_f32(product_3, product_3), mul_f32(gy, gy)); // residual.stc:4
+    let root_3 = sqrt_f32(sum_3);
+    let product_4 = mul_f32(mul_f32(H_0_p1, H_0_p1), H_0_p1); // residual.stc:8
+    let qy = mul_f32(normal_mul(root_3, root_3), sub_f32(product_4, value_kept_2)); // residual.stc:9
+    let n_4 = i + (nx * j);
+    let test = 2i <= step;
+    let H_p2_p1 = flushed(H[i_p2 + n_2]);
+    let gy_4 = sub_f32(H_p2_p1, H_kept_4); // residual.stc:7
+    let sum_4 = add_f32(add_f32(add_f32(gy_kept_2, gy_2), gy_kept_4), gy_4); // residual.stc:8
+    let product_5 = mul_f32(literal(0x3e800000u /* 0.25 */), sum_4);
+    let sum_5 = normal_add(mul_f32(gx_kept_3, gx_kept_3), mul_f32(product_5, product_5)); // residual.stc:4
+    let root_4 = sqrt_f32(sum_5);
+    let difference_2 = sub_f32(mul_f32(mul_f32(H_kept_4, H_kept_4), H_kept_4), value_kept); // residual.stc:8
+    let qx_3 = mul_f32(normal_mul(root_4, root_4), difference_2);
+    let gx_3 = sub_f32(H_p2_p1, H_p1_p1); // residual.stc:7
+    let sum_6 = add_f32(add_f32(add_f32(gx_kept, gx_kept_3), gx_2), gx_3); // residual.stc:9
+    let product_6 = mul_f32(literal(0x3e800000u /* 0.25 */), sum_6);
+    let sum_7 = normal_add(mul_f32(product_6, product_6), mul_f32(gy_2, gy_2)); // residual.stc:4
+    let root_5 = sqrt_f32(sum_7);
+    let product_7 = mul_f32(mul_f32(H_p1_p1, H_p1_p1), H_p1_p1); // residual.stc:8
+    let qy_2 = mul_f32(normal_mul(root_5, root_5), sub_f32(product_7, value_kept)); // residual.stc:9
+    if (test) { r[n_4] = bits_f32(add_f32(sub_f32(qx, qx_2), sub_f32(qy, qy_kept))); }
+    if (test) { r[n_4 + 1i] = bits_f32(add_f32(sub_f32(qx_3, qx), sub_f32(qy_2, qy_kept_2))); }
+    gx_kept = gx_2;
+    gy_kept = gy;
+    H_kept = H_0_p1;
+    gy_kept_2 = gy_2;
+    H_kept_2 = H_p1_p1;
+    value_kept = product_7;
+    value_kept_2 = product_4;
+    gx_kept_2 = gx;
+    gy_kept_3 = gy_3;
+    H_kept_3 = H_m1_p1;
+    qy_kept = qy;
+    gx_kept_3 = gx_3;
+    gy_kept_4 = gy_4;
+    H_kept_4 = H_p2_p1;
+    qy_kept_2 = qy_2;
+  }
 }
 
 // residual.stc:15: the rim of nx × ny.
@@ -260,9 +270,9 @@ fn residual_1_rim(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
   let value_3 = residual_uniforms.value_5;
   let value_inverse = residual_uniforms.value_inverse;
   let value_4 = residual_uniforms.value_6;
-  let value_5 = residual_uniforms.value_7;
   let nx = residual_uniforms.nx;
   let nx_inverse = residual_uniforms.nx_inverse;
+  let value_5 = residual_uniforms.value_7;
   let value_6 = residual_uniforms.value_8;
   let ny = residual_uniforms.ny;
   let thread = i32((residual_uniforms.first_group + group.x) * 64u + local);
@@ -270,26 +280,26 @@ fn residual_1_rim(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
   let test = thread < value_2;
   let n = rem_by(thread, value_3, value_inverse);
   let n_2 = thread - value_2;
-  let n_3 = select(rem_by(n_2, nx, nx_inverse), select(value_5 + n, n, n < value_4), test);
+  let n_3 = select(rem_by(n_2, nx, nx_inverse), select(value_4 + n, n, n < 0i), test);
   let i = n_3;
   let n_4 = div_by(n_2, nx, nx_inverse);
-  let n_5 = select(select(value_6 + n_4, n_4, n_4 < value_4), value_4 + div_by(thread, value_3, value_inverse), test);
+  let n_5 = select(select(value_6 + n_4, n_4, n_4 < value_5), value_5 + div_by(thread, value_3, value_inverse), test);
   let j = n_5;
   let i_p1 = min(i + 1i, nx - 1i);
   let n_6 = nx * j;
-  let H_p1_0 = flushed(H_2[i_p1 + n_6]);
+  let H_p1_0 = operand(H[i_p1 + n_6]);
   let n_7 = i + n_6;
-  let H_0_0 = flushed(H_2[n_7]);
+  let H_0_0 = operand(H[n_7]);
   let gx = sub_f32(H_p1_0, H_0_0); // residual.stc:7
   let n_8 = nx * max(j - 1i, 0i);
-  let H_0_m1 = flushed(H_2[i + n_8]);
+  let H_0_m1 = operand(H[i + n_8]);
   let gy = sub_f32(H_0_0, H_0_m1);
   let n_9 = nx * min(j + 1i, ny - 1i);
-  let H_0_p1 = flushed(H_2[i + n_9]);
+  let H_0_p1 = operand(H[i + n_9]);
   let gy_2 = sub_f32(H_0_p1, H_0_0);
-  let H_p1_m1 = flushed(H_2[i_p1 + n_8]);
+  let H_p1_m1 = operand(H[i_p1 + n_8]);
   let gy_3 = sub_f32(H_p1_0, H_p1_m1);
-  let H_p1_p1 = flushed(H_2[i_p1 + n_9]);
+  let H_p1_p1 = operand(H[i_p1 + n_9]);
   let gy_4 = sub_f32(H_p1_p1, H_p1_0);
   let product = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy, gy_2), gy_3), gy_4)); // residual.stc:8
   let root = sqrt_f32(normal_add(mul_f32(gx, gx), mul_f32(product, product))); // residual.stc:4
@@ -297,11 +307,11 @@ fn residual_1_rim(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
   let difference = sub_f32(mul_f32(mul_f32(H_p1_0, H_p1_0), H_p1_0), product_2);
   let qx = mul_f32(normal_mul(root, root), difference);
   let i_m1 = max(i - 1i, 0i);
-  let H_m1_0 = flushed(H_2[i_m1 + n_6]);
+  let H_m1_0 = operand(H[i_m1 + n_6]);
   let gx_2 = sub_f32(H_0_0, H_m1_0); // residual.stc:7
-  let H_m1_m1 = flushed(H_2[i_m1 + n_8]);
+  let H_m1_m1 = operand(H[i_m1 + n_8]);
   let gy_5 = sub_f32(H_m1_0, H_m1_m1);
-  let H_m1_p1 = flushed(H_2[i_m1 + n_9]);
+  let H_m1_p1 = operand(H[i_m1 + n_9]);
   let gy_6 = sub_f32(H_m1_p1, H_m1_0);
   let product_3 = mul_f32(literal(0x3e800000u /* 0.25 */), add_f32(add_f32(add_f32(gy_5, gy_6), gy), gy_2)); // residual.stc:8
   let sum = normal_add(mul_f32(gx_2, gx_2), mul_f32(product_3, product_3)); // residual.stc:4
@@ -322,7 +332,7 @@ fn residual_1_rim(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
   let root_4 = sqrt_f32(sum_3);
   let difference_4 = sub_f32(product_2, mul_f32(mul_f32(H_0_m1, H_0_m1), H_0_m1)); // residual.stc:9
   let qy_2 = mul_f32(normal_mul(root_4, root_4), difference_4);
-  r_2[n_7] = bits_f32(add_f32(sub_f32(qx, qx_2), sub_f32(qy, qy_2)));
+  r[n_7] = bits_f32(add_f32(sub_f32(qx, qx_2), sub_f32(qy, qy_2)));
 }
 
 // A Float32 travels as its bits, and is never subnormal. Only `+`, `*` and the estimates below use float hardware.
@@ -339,6 +349,9 @@ override native_mul: bool = false;
 
 // Whether the device's own root is exact.
 override native_sqrt: bool = false;
+
+// Whether the device's own sum and product are both used, and take a subnormal operand for a zero.
+override native_operands: bool = false;
 
 // Whether the device's own sum is wrong even when guarded.
 override integer_add: bool = false;
@@ -363,6 +376,9 @@ fn pin(x: f32) -> Float32 { return bitcast<u32>(x) | zero; }
 fn literal(bits: u32) -> Float32 { return bits | zero; }
 
 fn flushed(a: u32) -> u32 { return select(a, a & SIGN, (a & INFINITE) == 0u); }
+
+// An input that only sums and products take.
+fn operand(a: u32) -> u32 { return select(flushed(a), a, native_operands); }
 
 fn is_nan(a: u32) -> bool { return (a & MAGNITUDE) > INFINITE; }
 
