@@ -20,7 +20,7 @@ describe.each(["auto", "guarded", "integer"])("under %s", (arithmetic) => {
     const turn = cases.findIndex((it) => it.name === name);
     const tiled = arithmetic === "auto" ? inTurn(turn) : [];
     const builds = [[{ schedule: NO_TILES }, STACKS.filter((stack) => !tiled.includes(stack))]];
-    if (tiled.length > 0) builds.push([{ target: turn % 2 ? "gpu" : "software" }, tiled]);
+    if (tiled.length > 0) builds.push([{ target: turn % 2 ? "gpu" : "software", schedule: { small: 0 } }, tiled]);
     const outcomes = builds.map(async ([settings, stacks]) =>
       everywhere(await compiled(source, { ...options, arithmetic, ...settings }), args(), stacks),
     );

@@ -111,7 +111,7 @@ end`);
 test("a sum over all pairs keeps its partial totals few", async () => {
   const kernel = await compiled(
     "@kernel function k(x::Float[n])\n y = [sum(abs(x[i] - x[j]) for j in 1:n) for i in 1:n]\n return y\nend",
-    { schedule: { block: 2 } },
+    { schedule: { block: 2, small: 0 } },
   );
   // In blocks of 2, the totals would be more than a device binds by default.
   expect((await everywhere(kernel, { x: field([8500], (i) => i % 2) }, [STACKS[1]])).y.data[0]).toBe(4250);
@@ -134,7 +134,7 @@ const MARCHED = {
 
 test.each(Object.keys(MARCHED))("a thread that walks along an axis gives the same bits for %s", async (name) => {
   const source = `@kernel function k(A::Float[nx, ny], B::Float[nx, ny])\n ${MARCHED[name]}\n return R\nend`;
-  const kernel = await compiled(source, { schedule: { tileCost: 60, march: 16, recompute: 2000 } });
+  const kernel = await compiled(source, { schedule: { small: 0, tileCost: 60, march: 16, recompute: 2000 } });
   expect(kernel.file(".wgsl")).toContain("_kept");
   for (const shape of [
     [9, 5],

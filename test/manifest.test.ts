@@ -54,7 +54,11 @@ function expectReference(kernel, ...calls) {
 const wavy = (shape, Elements) => field(shape, (i, j = 0) => 1.5 + Math.sin(i * i + 3 * j), Elements);
 
 test.each(["gpu", "software"])("the residual, scheduled for %s", async (target) => {
-  expectReference(await compiledFile("examples/residual.stc", { target }), { H: wavy([37, 21]) }, { H: wavy([1, 3]) });
+  expectReference(
+    await compiledFile("examples/residual.stc", { target, schedule: { small: 0 } }),
+    { H: wavy([37, 21]) },
+    { H: wavy([1, 3]) },
+  );
 });
 
 test("a scan of floats over several levels of blocks, and one of structs", async () => {

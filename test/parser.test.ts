@@ -82,7 +82,9 @@ test("a file gives the same output however it was saved", async () => {
 });
 
 test("damaged source gives files or diagnostics, and never an exception", async () => {
-  const sources = readdirSync("examples").map((name) => readFileSync(`examples/${name}`, "utf8"));
+  const sources = readdirSync("examples")
+    .filter((name) => name.endsWith(".stc"))
+    .map((name) => readFileSync(`examples/${name}`, "utf8"));
   const piece = fc.constantFrom(
     "",
     "(",

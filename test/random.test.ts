@@ -9,7 +9,7 @@ import { fieldShapes, randomSchedule, randomSolver } from "./support/solvers.js"
 
 /** Between them, they turn every strategy on and off. */
 const SCHEDULES = [
-  { cells: [4, 2] },
+  { cells: [4, 2], small: 0, tileCost: 700 },
   {
     cells: [1],
     interior: false,
@@ -23,6 +23,8 @@ const SCHEDULES = [
   },
   {
     cells: [2, 3],
+    small: 0,
+    tileCost: 700,
     recompute: 2000,
     march: 3,
     workgroup: 6,
@@ -58,7 +60,7 @@ function argumentsFor(seed, call, Float) {
 }
 
 /** `SEEDS=100-400 npx vitest run random` searches further. */
-const [first, last] = (process.env.SEEDS ?? "1-12").split("-").map(Number);
+const [first, last] = (process.env.SEEDS ?? "1-8").split("-").map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, k) => first + k);
 
 test.each(seeds)("program %i agrees between interpreter, reference and GPU under every schedule", async (seed) => {

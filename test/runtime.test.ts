@@ -70,7 +70,7 @@ test("a time loop allocates nothing after its first steps, and submits many at o
     await gpu.heat({ T, steps });
     return spies.map((spy) => [spy.mock.calls.length, spy.mockRestore()][0]);
   };
-  const [short, long] = [await counts(2), await counts(2000)];
+  const [short, long] = [await counts(14), await counts(2000)];
   expect(long.slice(0, 2)).toEqual(short.slice(0, 2));
   expect(long[2]).toBeGreaterThan(2);
   expect(long[2]).toBeLessThan(20);

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { drawElement, randomSource } from "../src/cli/samples.js";
 import { elementsOf } from "../src/runtime/formats.js";
-import { compiled, inTurn, mismatch } from "./support/harness.js";
+import { inTurn, mismatch, tiled } from "./support/harness.js";
 
 const example = (name) => readFileSync(`examples/${name}.stc`, "utf8");
 const kernel = (parameters, body) => `@kernel function k(${parameters})\n${body}\nend`;
@@ -52,7 +52,7 @@ const GRIDS = [
 ];
 
 test.each([":clamp", ":wrap", ":mirror", "1.5"])("vector tiles with boundary = %s", async (boundary) => {
-  const it = await compiled(example("laplacian").replace("A, i, j)", `A, i, j; boundary = ${boundary})`), {
+  const it = await tiled(example("laplacian").replace("A, i, j)", `A, i, j; boundary = ${boundary})`), {
     target: "gpu",
   });
   expect([/L_vectors\[.*\] = vec4\(/g, /\bL\w*\[/g].map((pattern) => count(entry(it, "vectors"), pattern))).toEqual([
@@ -65,7 +65,7 @@ test.each([":clamp", ":wrap", ":mirror", "1.5"])("vector tiles with boundary = %
 });
 
 test("on a graphics card, neighbouring threads store neighbouring words or vectors", async () => {
-  const it = await compiled(example("residual"), { target: "gpu" });
+  const it = await tiled(example("residual"), { target: "gpu" });
   expect(it.file(".wgsl").match(/\d+ × \d+ cells a thread.*/g)).toEqual([
     "4 × 4 cells a thread, in vectors.",
     "1 × 4 cells a thread.",
@@ -74,7 +74,7 @@ test("on a graphics card, neighbouring threads store neighbouring words or vecto
 
 test("vectors of each type, in place and at an offset", async () => {
   const body = `K[2:end-1, :] .+= ifelse.(M[3:end, :], 1, 2)\nB = Float16.(A) .+ circshift(Float16.(A), (1, 0))\nN = .!M\nreturn K, B, N`;
-  const it = await compiled(kernel("K::Int32[nx, ny], M::Bool[nx, ny], A::Float[nx, ny]", body), {
+  const it = await tiled(kernel("K::Int32[nx, ny], M::Bool[nx, ny], A::Float[nx, ny]", body), {
     schedule: { cells: [4, 2] },
   });
   expect(it.file(".wgsl")).toMatch(/K\w*: array<vec4<i32>>/);
@@ -96,7 +96,7 @@ const BOXES = [
 ];
 
 test("a plane of cells marches along the slowest axis", async () => {
-  const it = await compiled(SEVEN, {
+  const it = await tiled(SEVEN, {
     schedule: { cells: [4, 2, 1], preferMarch: true, march: 16, workgroup: 4, rows: 2 },
   });
   expect(count(entry(it, "interior"), /var A_kept/g)).toBe(16);
@@ -111,7 +111,7 @@ test.each([
   [SEVEN, "A", BOXES],
 ])("a workgroup loads its block once (%#)", async (source, name, shapes) => {
   const schedule = { cells: [1, 2, 2], workgroup: 32, rows: 4, workgroupMemory: true, vectors: "none" };
-  const it = await compiled(source, { schedule });
+  const it = await tiled(source, { schedule });
   const [before, after] = entry(it, "interior").split("workgroupBarrier();");
   expect([before.includes("return"), after.includes(`${name}[`), after.includes("_block[")]).toEqual([
     false,
@@ -125,9 +125,9 @@ test.each([
 });
 
 test("heat takes several steps a pass, and any number of steps is right", async () => {
-  const it = await compiled(example("heat"), { schedule: { cells: [4, 4] } });
+  const it = await tiled(example("heat"), { schedule: { cells: [4, 4] } });
   expect(passes(loopBody(it))).toBe(2);
-  expect(passes(loopBody(await compiled(example("heat"), { schedule: { steps: 1 } })))).toBe(1);
+  expect(passes(loopBody(await tiled(example("heat"), { schedule: { steps: 1 } })))).toBe(1);
   await agrees(
     it,
     [7, 6, 1, 0, 5].map((steps, k) => ({ T: array(GRIDS[k]), steps })),
@@ -135,7 +135,7 @@ test("heat takes several steps a pass, and any number of steps is right", async 
 });
 
 test("steps in one pass see their own counter and scalars, and arrays that trade places", async () => {
-  const it = await compiled(
+  const it = await tiled(
     kernel(
       "u::Float[n], c::Float[n], steps::Int32",
       `old, t = zero(u), 0.5
@@ -155,7 +155,7 @@ test("steps in one pass see their own counter and scalars, and arrays that trade
 });
 
 test("a step on a staggered grid takes two passes, in place", async () => {
-  const it = await compiled(example("waves"), { schedule: { cells: [4, 2] } });
+  const it = await tiled(example("waves"), { schedule: { cells: [4, 2] } });
   expect([passes(loopBody(it)), loopBody(it).filter((step) => ["allocate", "copy"].includes(step.do))]).toEqual([
     2,
     [],
@@ -172,7 +172,7 @@ test.each([
   ["A .+= 1\nB = δʸₐ(A)\nA[:, 1:end-1] .-= B\nC = A[:, 2:end] .* B\nreturn A, B, C"],
   ["for _ in 1:size(A, 2)\nB = A .* A\nA[1:end-1, :] .= B[2:end, :]\nA = A .- reverse(B; dims = 1)\nend\nreturn A"],
 ])("stages share a pass only where no cell could tell (%#)", async (body) => {
-  const it = await compiled(kernel("A::Float[nx, ny]", body), { schedule: { cells: [2, 2], recompute: -1 } });
+  const it = await tiled(kernel("A::Float[nx, ny]", body), { schedule: { cells: [2, 2], recompute: -1 } });
   await agrees(
     it,
     [...GRIDS.slice(1, 4), [1, 3]].map((shape) => ({ A: array(shape) })),
@@ -180,7 +180,7 @@ test.each([
 });
 
 test("a lattice's streaming and collision are one pass, with one load for each choice", async () => {
-  const it = await compiled(
+  const it = await tiled(
     kernel(
       "f::Float[nx, 3], wall::Bool[nx]",
       `g = [wall[mod1(i - q + 2, nx)] ? f[i, 4 - q] : f[mod1(i - q + 2, nx), q] for i in 1:nx, q in 1:3]
@@ -203,7 +203,7 @@ test.each(["A * B", "@fma A * B", "[sum(A[i, p] * B[p, j] for p in 1:k) for i in
       "function k",
       "function product",
     );
-    const it = await compiled(source, { schedule: { accumulators: 8 } });
+    const it = await tiled(source, { schedule: { accumulators: 8 } });
     expect([count(entry(it, "interior"), /for \(var step/g), count(entry(it, "interior"), /\bC\w*\[/g) >= 4]).toEqual([
       1,
       true,
@@ -222,7 +222,7 @@ test.each(["A * B", "@fma A * B", "[sum(A[i, p] * B[p, j] for p in 1:k) for i in
 );
 
 test("nested loops, and loops that need each other, are tiled too", async () => {
-  const it = await compiled(
+  const it = await tiled(
     kernel(
       "A::Float[n, m], w::Float[m]",
       `function cell(i, j)
@@ -248,7 +248,7 @@ test("nested loops, and loops that need each other, are tiled too", async () => 
 });
 
 test("a convolution and both its gradients", async () => {
-  const it = await compiled(
+  const it = await tiled(
     `layer(X, W) = [sum(X[i+p-1, j+q-1, c] * W[p, q, c, f] for p in 1:3, q in 1:3, c in axes(W, 3))
                     for i in 1:size(X, 1)-2, j in 1:size(X, 2)-2, f in axes(W, 4)]
     ${kernel(
@@ -262,7 +262,7 @@ test("a convolution and both its gradients", async () => {
 
 test("several reductions take one pass over what feeds them", async () => {
   const body = "d = x .* y .+ 1\na, b, c = sum(d), maximum(abs, d), count(d .> 0)\nreturn a, b, c";
-  const it = await compiled(kernel("x::Float[n], y::Float[n]", body), { target: "gpu", schedule: { block: 8 } });
+  const it = await tiled(kernel("x::Float[n], y::Float[n]", body), { target: "gpu", schedule: { block: 8 } });
   const readers = dispatches(stepsOf(it)).filter(({ bindings }) => bindings.some((binding) => binding.array === 0));
   expect([passes(readers), count(entry(it, "vectors"), /\bx\w*\[/g)]).toEqual([1, 2]);
   await agrees(
@@ -273,7 +273,7 @@ test("several reductions take one pass over what feeds them", async () => {
 
 test("a scan's blocks are written out", async () => {
   const source = kernel("A::Float[n, m]", "B, C = cumsum(A; dims = 1), accumulate(-, A; dims = 2)\nreturn B, C");
-  const it = await compiled(source, { schedule: { block: 4 } });
+  const it = await tiled(source, { schedule: { block: 4 } });
   expect(entry(it, "interior")).not.toContain("for (");
   await agrees(
     it,
@@ -299,7 +299,7 @@ test.each(["Float32", "Float16", "Float64"])("scaling by constants keeps every b
     "3x",
     "x^2 + x^2",
   ];
-  const it = await compiled(
+  const it = await tiled(
     kernel("A::Float[n]", `B = [(x = A[i]; (${terms.join(", ")})[q]) for i in 1:n, q in 1:10]\nreturn B`),
     {
       defines: { Float },
@@ -315,7 +315,7 @@ test.each(["Float32", "Float16", "Float64"])("scaling by constants keeps every b
 });
 
 test("division by a parameter is right for every sign and size", async () => {
-  const it = await compiled(
+  const it = await tiled(
     kernel("K::Int32[n], d::Int32", "a, b, c, e = K .÷ d, K .% d, mod.(K, d), mod1.(K, d)\nreturn a, b, c, e"),
     { schedule: { small: 2 ** 20 } },
   );
@@ -335,14 +335,14 @@ test("division by a parameter is right for every sign and size", async () => {
 test("a NaN in a temporary is the one NaN in every output", async () => {
   const body =
     "B = A ./ A .- A\nC, bits = circshift(B, 1), reinterpret.(UInt32, reverse(B))\nD = copysign.(1, B)\nreturn C, bits, D";
-  const it = await compiled(kernel("A::Float[n]", body), { schedule: { recompute: -1, merge: false } });
+  const it = await tiled(kernel("A::Float[n]", body), { schedule: { recompute: -1, merge: false } });
   expect(entry(it, "interior")).toContain("bits_f32");
   await agrees(it, [{ A: { data: Float32Array.of(0, -0, Infinity, -Infinity, NaN, -NaN, 1, 2), shape: [8] } }]);
 });
 
 test("the reference has a loop without clamps, which computes each flux along x once", async () => {
   const [inner] = /away from the edges[^]*?for \(let i = ([^]*?)at the edges/
-    .exec((await compiled(example("residual"))).file(".cpu.ts"))
+    .exec((await tiled(example("residual"))).file(".cpu.ts"))
     .slice(1);
   expect([count(inner, /Math\.(min|max)/g), count(inner, /Math\.sqrt/g), count(inner, /\bH\[/g)]).toEqual([0, 3, 3]);
 });

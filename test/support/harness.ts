@@ -77,7 +77,7 @@ function outcomeOf(run) {
 
 /** One kernel, as its generated files give it. */
 export async function compiled(source, options = {}) {
-  const settings = { read: readIncluded, target: "software", ...options, schedule: { small: 0, ...options.schedule } };
+  const settings = { read: readIncluded, target: "software", ...options };
   const { files, diagnostics } = await compile(source, settings);
   if (diagnostics.length > 0) throw new Error(diagnostics.map(renderDiagnostic).join("\n"));
   const folder = scratch();
@@ -133,6 +133,10 @@ export async function compiled(source, options = {}) {
     gpuHashes: async (stack, args) => Object.values((await gpuCalls(stack, [args], [], true)).outcomes[0]),
   };
 }
+
+/** With tiles at any size. Elsewhere small arrays get none, which spares the drivers' time to compile. */
+export const tiled = (source, options = {}) =>
+  compiled(source, { ...options, schedule: { small: 0, ...options.schedule } });
 
 export const compiledFile = (path, options = {}) => compiled(readFileSync(path, "utf8"), { path, ...options });
 

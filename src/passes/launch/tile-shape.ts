@@ -56,9 +56,9 @@ export function fittedTile(
 }
 
 /** The slowest axis, if a thread may walk along it. */
-export function marchAxis(graph: Graph, stage: Stage, { march }: Schedule): number | undefined {
+export function marchAxis(graph: Graph, stage: Stage, { march, workgroupMemory }: Schedule): number | undefined {
   const long = stage.domain.flatMap((size, axis) => (size === graph.int(1) ? [] : axis));
-  return long.length < 2 || march < 2 || stage.failure || isInPlace(stage) ? undefined : long.at(-1);
+  return long.length < 2 || march < 2 || workgroupMemory || stage.failure || isInPlace(stage) ? undefined : long.at(-1);
 }
 
 /** A row that walks along an axis. */
