@@ -46,11 +46,14 @@ async function timed(device, work, { relaxed, copy, jax } = {}) {
   const entry = await contest(device, work);
   const runs = (encodes) => encodes.map((encode) => (times) => submit(device, encode, times));
   const [from, to] = [entry.args, entry.into].map((arrays) => Object.values(arrays)[0].buffer);
+  const copiers = copy ? copies(device, from, to) : [];
+  // The others have run once already, to be checked. A first run includes compiling.
+  for (const encode of copiers) await submit(device, encode);
   const times = await race({
     exact: runs([await entry.build()]),
     ...(work.plain && { plain: runs(await entry.baselines()) }),
     ...(relaxed && { relaxed: runs([await entry.build({ arithmetic: "relaxed" })]) }),
-    ...(copy && { copy: runs(copies(device, from, to)) }),
+    ...(copy && { copy: runs(copiers) }),
     ...(jax && { jax: [await inJax(jax, entry)] }),
   });
   entry.destroy();

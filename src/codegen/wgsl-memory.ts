@@ -1,11 +1,23 @@
 /** How a shader reaches the elements of its arrays. */
 import type { Facts } from "../ir/facts.js";
+import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
 import { cellNodes, constantCount, isCellLoop, isInside, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
 import { launchRoots, type Launch } from "../passes/launch/launch.js";
 import { stageTargets } from "../passes/plan.js";
 import { bare, type Access } from "./cell-printer.js";
 import { isPacked } from "./wgsl-syntax.js";
+
+/** Indices that one test chooses among along several axes. It is cheaper to choose between their two offsets. */
+function armsOf(indices: readonly Scalar[]): { test: Scalar; indices: Scalar[][] } | undefined {
+  const choices = indices.filter((index) => isOp(index, "select"));
+  const test = choices[0]?.args[0];
+  if (choices.length < 2 || choices.some(({ args }) => args[0] !== test)) return undefined;
+  return {
+    test,
+    indices: [1, 2].map((side) => indices.map((index) => (isOp(index, "select") ? index.args[side] : index))),
+  };
+}
 
 export class ShaderMemory {
   private readonly graph: Graph;
@@ -73,13 +85,17 @@ export class ShaderMemory {
 
   private access(array: ArrayNode, indices: readonly Scalar[]): Access {
     const { graph } = this;
-    const offset = graph.offset(array.shape, indices);
+    const arms = armsOf(indices);
+    const offset = arms
+      ? graph.apply("select", arms.test, ...arms.indices.map((arm) => graph.offset(array.shape, arm)))
+      : graph.offset(array.shape, indices);
     if ([...this.views.values()].includes(array))
       return {
         operands: [offset],
         text: ([at]) => this.word(array, `${at} >> 2u`, this.safe.has(graph.read(array, indices))),
       };
-    const [isSafe, view] = [this.isInRange(array, indices), this.views.get(array)];
+    const isSafe = (arms?.indices ?? [indices]).every((arm) => this.isInRange(array, arm));
+    const view = this.views.get(array);
     const twice = [offset, offset];
     if (isPacked(array))
       return { operands: twice, text: ([at]) => `half_in(${this.word(array, `${at} >> 1u`, isSafe)}, ${bare(at)})` };

@@ -8,7 +8,6 @@ import {
   isCellLoop,
   type ArrayNode,
   type Node,
-  type Operation,
   type Scalar,
   type ScalarType,
 } from "../ir/nodes.js";
@@ -20,6 +19,7 @@ import { launchRoots, type Launch } from "../passes/launch/launch.js";
 import { isFloatType } from "../runtime/formats.js";
 import type { Arithmetic, BindingSpec } from "../runtime/manifest.js";
 import { bare, CellPrinter, INDEX_NAMES, type Syntax } from "./cell-printer.js";
+import { inverseOfDivisor, wrapsOnce } from "./division.js";
 import { wgslLibrary } from "./libraries.js";
 import type { Library } from "./link.js";
 import { printMarch } from "./loops.js";
@@ -45,16 +45,6 @@ const costly = new WeakMap<Node, boolean>();
 function isCostly(node: Node): boolean {
   if (!costly.has(node)) costly.set(node, costOf([node]) >= 6);
   return costly.get(node) as boolean;
-}
-
-/** For a division by what the host knows, the last operand of `div_by` and its kin. */
-function inverseOfDivisor(graph: Graph, { op, type, args: [, divisor] }: Operation): Scalar | undefined {
-  if (type !== "Int32" || !["div", "rem", "mod", "mod1"].includes(op)) return undefined;
-  if (divisor.known === "device" || divisor.kind === "constant") return undefined;
-  const size = graph.apply("uint", graph.apply("max", divisor, graph.apply("sub", graph.int(0), divisor)));
-  const inverse = graph.apply("div", graph.constant("UInt32", 2 ** 32 - 1), size);
-  inverse.name ??= `${divisor.name ?? "value"}_inverse`;
-  return inverse;
 }
 
 /** The shaders of one kernel. Entry points are named first, since their variables must not hide one another's bindings. */
@@ -155,6 +145,8 @@ export class KernelShaders {
       // What is the same in every cell may be as costly as a division, or as a Float64 `exp`.
       isOuter: (node) => node.known !== "device" && hasThreads && (isFloatType(node.type) || isCostly(node)),
       operation: (node, operands) => {
+        if (wrapsOnce(node, launch.facts))
+          return `once_round(${operands.map(bare).join(", ")}, ${Number(node.op === "mod1")}i)`;
         const inverse = hasThreads && inverseOfDivisor(graph, node);
         if (!inverse) return scalars.operation(node, operands);
         return `${node.op}_by(${operands.map(bare).join(", ")}, ${outer(inverse)})`;

@@ -12,6 +12,8 @@ function scaled(graph: Graph, node: Node): Scalar | undefined {
   const [a, b] = node.args;
   const times = (x: Scalar, factor: number | undefined): Scalar | undefined =>
     factor === 1 ? x : factor === -1 ? graph.apply("neg", x) : undefined;
+  if (node.op === "add" && isOp(b, "neg")) return graph.apply("sub", a, b.args[0]);
+  if (node.op === "add" && isOp(a, "neg")) return graph.apply("sub", b, a.args[0]);
   if (node.op === "mul") return times(a, constantOf(b)) ?? times(b, constantOf(a));
   const divisor = (node.op === "div" && constantOf(b)) || NaN;
   const isPowerOfTwo =

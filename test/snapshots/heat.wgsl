@@ -438,7 +438,7 @@ fn literal(bits: u32) -> Float32 { return bits | zero; }
 
 fn flushed(a: u32) -> u32 { return select(a, a & SIGN, (a & INFINITE) == 0u); }
 
-fn is_nan(a: u32) -> bool { return (a & MAGNITUDE) > INFINITE; }
+fn is_nan(a: u32) -> bool { return bitcast<i32>(a & MAGNITUDE) > i32(INFINITE); }
 
 // Neither zero, infinite nor NaN.
 fn is_ordinary(a: u32) -> bool { return (a & MAGNITUDE) - 1u < INFINITE - 1u; }

@@ -380,7 +380,7 @@ fn flushed(a: u32) -> u32 { return select(a, a & SIGN, (a & INFINITE) == 0u); }
 // An input that only sums and products take.
 fn operand(a: u32) -> u32 { return select(flushed(a), a, native_operands); }
 
-fn is_nan(a: u32) -> bool { return (a & MAGNITUDE) > INFINITE; }
+fn is_nan(a: u32) -> bool { return bitcast<i32>(a & MAGNITUDE) > i32(INFINITE); }
 
 // Neither zero, infinite nor NaN.
 fn is_ordinary(a: u32) -> bool { return (a & MAGNITUDE) - 1u < INFINITE - 1u; }

@@ -60,7 +60,7 @@ fn operand(a: u32) -> u32 { return select(flushed(a), a, native_operands); }
 
 fn size_of(a: Float32) -> u32 { return bitcast<u32>(a) & MAGNITUDE; }
 
-fn is_nan(a: u32) -> bool { return (a & MAGNITUDE) > INFINITE; }
+fn is_nan(a: u32) -> bool { return bitcast<i32>(a & MAGNITUDE) > i32(INFINITE); }
 
 // Neither zero, infinite nor NaN.
 fn is_ordinary(a: u32) -> bool { return (a & MAGNITUDE) - 1u < INFINITE - 1u; }

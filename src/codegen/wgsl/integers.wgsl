@@ -71,3 +71,6 @@ fn mod1_by(a: i32, b: i32, inverse: u32) -> i32 {
   let rest = mod_by(a, b, inverse);
   return select(rest, b, rest == 0);
 }
+
+// A remainder from `first` up, of a number that is known to be within one period of that range.
+fn once_round(a: i32, b: i32, first: i32) -> i32 { return select(select(a, a - b, a - first >= b), a + b, a < first); }

@@ -19,6 +19,12 @@ export interface Placement {
   };
 }
 
+/** The indices of a position that is in range. The last axis that is longer than 1 needs no remainder. */
+export function positionIn(graph: Graph, shape: Shape, position: Scalar): Scalar[] {
+  const rank = 1 + shape.findLastIndex((size) => size !== graph.int(1));
+  return [...graph.unflatten(shape.slice(0, rank), position), ...shape.slice(rank).map(() => graph.int(0))];
+}
+
 /** With one row, workgroups simply follow each other through the grid. */
 export function placeThread(
   graph: Graph,
@@ -30,11 +36,11 @@ export function placeThread(
   const [across, down] = grid.flatMap((size, axis) => (size === graph.int(1) ? [] : axis));
   const height = down === undefined ? 1 : rows;
   if (across === undefined || (height === 1 && !inBlocks))
-    return { threads: graph.product(grid), position: graph.unflatten(grid, thread) };
+    return { threads: graph.product(grid), position: positionIn(graph, grid, thread) };
   const shape = grid.map((_, axis) => (axis === across ? workgroup / height : axis === down ? height : 1));
   const blocks = grid.map((size, axis) => graph.blocks(size, shape[axis]));
   const [own, group] = graph.unflatten([graph.int(workgroup), graph.product(blocks)], thread);
-  const corner = graph.unflatten(blocks, group).map((k, axis) => graph.apply("mul", k, graph.int(shape[axis])));
+  const corner = positionIn(graph, blocks, group).map((k, axis) => graph.apply("mul", k, graph.int(shape[axis])));
   const local = graph
     .unflatten(
       shape.map((n) => graph.int(n)),

@@ -11,7 +11,7 @@ import { cost, countOf } from "../copies.js";
 import { stageRoots, type Stage } from "../plan.js";
 import type { Schedule } from "../schedule.js";
 import { interiorFacts } from "./edges.js";
-import { placeThread, rimCell } from "./geometry.js";
+import { placeThread, positionIn, rimCell } from "./geometry.js";
 import { jammed } from "./loop-tiles.js";
 import type { Carry } from "./march.js";
 import { staged } from "./staging.js";
@@ -124,7 +124,7 @@ export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Laun
     stage: stage.scan ? stage : groupTrees(graph, jammed(graph, stage), RIM_GROUP_COST),
     thread,
     threads: graph.product(domain),
-    origin: graph.unflatten(domain, thread),
+    origin: positionIn(graph, domain, thread),
     facts: new Facts().withDomain(graph, domain),
     cells: domain.map(() => 1),
   };
