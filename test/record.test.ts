@@ -1,20 +1,13 @@
 // Recording into an application's encoder, and the arrays that go with it.
-import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
+import { device, loaded } from "./support/device.js";
 import { field } from "./support/examples.js";
-import { compiled, compiledFile, floats, ints, mismatch, STACKS } from "./support/harness.js";
-
-process.env.VK_ICD_FILENAMES = STACKS[1].driver;
-process.env.XDG_RUNTIME_DIR ??= "/tmp";
-const dawn = (await import("webgpu")).create([]);
-let device;
-beforeEach(async () => void (device = await (await dawn.requestAdapter()).requestDevice()));
-afterEach(() => device.destroy());
+import { compiled, compiledFile, floats, ints, mismatch } from "./support/harness.js";
 
 const heat = await compiledFile("examples/heat.stc");
 const gather = await compiled("@kernel function k(K::Int32[n])\n x = [K[k] for k in K]\n return x\nend");
 const { allocate, upload, wrap } = await import(heat.gpuModule);
 const T = field([20, 13], (i, j) => Math.sin(i * j));
-const loaded = async (kernel) => (await import(kernel.gpuModule)).load(device);
 const like = ({ shape }) => allocate(device, "Float32", shape);
 
 function submitted(record) {

@@ -1,18 +1,11 @@
 // The generated API as an application uses it, on a device in this process.
-import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
+import { device, loaded } from "./support/device.js";
 import { field } from "./support/examples.js";
-import { compiled, compiledFile, floats, mismatch, STACKS } from "./support/harness.js";
-
-process.env.VK_ICD_FILENAMES = STACKS[1].driver;
-process.env.XDG_RUNTIME_DIR ??= "/tmp";
-const dawn = (await import("webgpu")).create([]);
-let device;
-beforeEach(async () => void (device = await (await dawn.requestAdapter()).requestDevice()));
-afterEach(() => device.destroy());
+import { compiled, compiledFile, floats, mismatch } from "./support/harness.js";
 
 const heat = await compiledFile("examples/heat.stc");
 const T = field([40, 30], (i, j) => Math.sin(i * j));
-const loaded = async (kernel) => (await import(kernel.gpuModule)).load(device);
 
 test("results stay on the device, feed the next call, and leave their inputs alone", async () => {
   const gpu = await loaded(heat);

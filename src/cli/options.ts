@@ -30,7 +30,7 @@ export function definesOf({ define = [] }: SharedOptions): Record<string, string
   return Object.fromEntries(entries);
 }
 
-function sizesOf(text: string): number[] {
+export function sizesOf(text: string): number[] {
   return text.split(/[x×,]/i).map(Number);
 }
 

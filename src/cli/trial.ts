@@ -10,7 +10,7 @@ import { loadProgram, targetOf, type GpuProgram } from "../runtime/load.js";
 import { CliError, EXIT } from "./errors.js";
 import type { Output } from "./execute.js";
 import type { Argument } from "./inputs.js";
-import type { SharedOptions } from "./options.js";
+import { sizesOf, type SharedOptions } from "./options.js";
 import { drawArguments, drawElement, randomSource } from "./samples.js";
 
 export interface TimingCommand extends SharedOptions {
@@ -40,7 +40,7 @@ export function madeUpArguments(device: GPUDevice, kernel: Kernel, given: Argume
   const fixed = inputs.filter(({ name }) => given.has(name)).flatMap(sizesIn);
   const open = kernel.sizes.filter((it) => !fixed.includes(it));
   const rank = Math.max(1, ...inputs.map(({ shape }) => shape.filter(({ fixed }) => !fixed).length));
-  const asked = size?.split(/[x×,]/i).map(Number) ?? [2 ** Math.floor(POWERS[targetOf(device)] / rank)];
+  const asked = size === undefined ? [2 ** Math.floor(POWERS[targetOf(device)] / rank)] : sizesOf(size);
   if (size !== undefined && (open.length === 0 || ![1, open.length].includes(asked.length))) {
     const names = open.map(({ node }) => node.name).join(", ");
     throw new CliError(

@@ -5,8 +5,8 @@ import { withCheapScaling } from "./cheapen.js";
 import { inColumns } from "./columns.js";
 import { arraysRead } from "./cells.js";
 import { definedBy, usedBy } from "./memory.js";
-import { merged, readsIn, withReads, type Pass } from "./merge.js";
-import { allSteps, stageRoots, stageTargets, type Stage, type Step } from "./plan.js";
+import { merged, withReads, type Pass } from "./merge.js";
+import { allSteps, readsIn, stageRoots, stageTargets, type Stage, type Step } from "./plan.js";
 import type { Schedule } from "./schedule.js";
 
 function inBlocks(

@@ -4,7 +4,7 @@ import type { Graph } from "../ir/graph.js";
 import { cellNodes, constantOf, isInCell, type Node, type Scalar } from "../ir/nodes.js";
 import { rewrite } from "../ir/rewrite.js";
 import { isFloatType, roundTo } from "../runtime/formats.js";
-import { changed } from "./copies.js";
+import { changed, rewritten } from "./copies.js";
 import type { Stage } from "./plan.js";
 
 function scaled(graph: Graph, node: Node): Scalar | undefined {
@@ -26,7 +26,7 @@ function scaled(graph: Graph, node: Node): Scalar | undefined {
 /** Drops products with ±1, as a lattice's tables leave them, and multiplies where it divided by a power of two. */
 export function withCheapScaling(graph: Graph, stage: Stage): Stage {
   const leave = (node: Node): Node | undefined => scaled(graph, node);
-  return changed(graph, stage, (scalars) => scalars.map(rewrite(graph, scalars, { enter: isInCell, leave })));
+  return rewritten(graph, stage, leave);
 }
 
 /** Where two elements of one array are loaded only to choose between them, it chooses the index and loads one. */

@@ -1,9 +1,10 @@
 /** Gives a thread all of each short constant axis, such as the directions of a lattice. That decides every choice along it. */
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, constantOf, costOf, isCellLoop, isInCell, type CellLoop, type Node } from "../ir/nodes.js";
-import { atIndices, rewrite } from "../ir/rewrite.js";
-import { changed, cost, tiled } from "./copies.js";
+import { cellNodes, constantOf, isCellLoop, type CellLoop, type Node } from "../ir/nodes.js";
+import { atIndices } from "../ir/rewrite.js";
+import { cost, tiled, rewritten } from "./copies.js";
 import { BINS } from "./exact-sums.js";
+import { isTableEntry } from "./fuse.js";
 import { stageRoots, type Stage } from "./plan.js";
 import type { Schedule } from "./schedule.js";
 
@@ -21,14 +22,10 @@ function foldsAway(graph: Graph, stage: Stage, axis: number, length: number): bo
 /** An entry of a constant table is a constant, once its index is. */
 function withTableEntries(graph: Graph, stage: Stage): Stage {
   const leave = (node: Node): Node | undefined =>
-    node.kind === "read" &&
-    node.array.kind === "map" &&
-    node.fixed &&
-    node.free.length === 0 &&
-    costOf([node.array.body]) < 200
+    node.kind === "read" && node.array.kind === "map" && isTableEntry(node, node.array)
       ? atIndices(graph, [node.array.body], node.indices)[0]
       : undefined;
-  return changed(graph, stage, (scalars) => scalars.map(rewrite(graph, scalars, { enter: isInCell, leave })));
+  return rewritten(graph, stage, leave);
 }
 
 /** The axes that are written out have size 1 in the new stage's domain. */

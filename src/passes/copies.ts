@@ -1,8 +1,8 @@
 /** Writes a stage out for several cells at once. */
 import type { Graph } from "../ir/graph.js";
 import { combine, linearAtom, linearOf } from "../ir/linear.js";
-import { cellNodes, costOf, type Scalar } from "../ir/nodes.js";
-import { atIndices } from "../ir/rewrite.js";
+import { cellNodes, costOf, isInCell, type Scalar } from "../ir/nodes.js";
+import { atIndices, rewrite, type Rule } from "../ir/rewrite.js";
 import { stageRoots, type Stage } from "./plan.js";
 
 /** What a load or store costs beyond the instructions that `costOf` gives it. */
@@ -49,6 +49,11 @@ export function tiled(graph: Graph, stage: Stage, cells: readonly number[], whol
 export function changed(graph: Graph, stage: Stage, change: (scalars: Scalar[]) => Scalar[]): Stage {
   const { stores, ...rest } = joined(graph, stage, [change(scalarsOf(stage, graph.int(0)))]);
   return { ...rest, stores: stores.filter(({ when }) => when !== graph.false) };
+}
+
+/** The stage with a rule applied to each node of its cell, operands first. */
+export function rewritten(graph: Graph, stage: Stage, leave: Rule["leave"]): Stage {
+  return changed(graph, stage, (scalars) => scalars.map(rewrite(graph, scalars, { enter: isInCell, leave })));
 }
 
 export function countOf(cells: readonly number[]): number {

@@ -91,6 +91,11 @@ function demand(kernel: Kernel): [Set<Node>, Map<Node, number>] {
   return [stored, totals];
 }
 
+/** Whether a read is of one fixed element of a constant map that is cheap to work out. */
+export function isTableEntry({ fixed, free }: Read, { body }: MapNode): boolean {
+  return fixed && free.length === 0 && costOf([body]) < 200;
+}
+
 function fieldsRead({ body }: MapNode): ArrayNode[] {
   return arraysRead([body]).filter((array) => array.shape.length > 0);
 }
@@ -125,8 +130,7 @@ export function fuse(graph: Graph, kernel: Kernel, { recompute }: Schedule): Ker
   const leave = (node: Node, original: Node): Node | undefined => {
     if (original.kind === "map" && node.kind === "map" && isWorthInlining(node, original)) inlined.add(original);
     if (node.kind !== "read" || node.array.kind !== "map") return undefined;
-    const isTableEntry = node.fixed && node.free.length === 0 && costOf([node.array.body]) < 200;
-    if (!isTableEntry && !inlined.has((original as Read).array)) return undefined;
+    if (!isTableEntry(node, node.array) && !inlined.has((original as Read).array)) return undefined;
     const [element] = atIndices(graph, [node.array.body], node.indices);
     if (element.kind !== "read") label(element, node.array.name);
     return element;

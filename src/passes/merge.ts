@@ -5,12 +5,12 @@
 import { Facts } from "../ir/facts.js";
 import type { Graph } from "../ir/graph.js";
 import { combine, difference, nominal } from "../ir/linear.js";
-import { cellNodes, isInCell, sameNodes, type ArrayNode, type Node, type Read, type Scalar } from "../ir/nodes.js";
-import { atIndices, rewrite } from "../ir/rewrite.js";
+import { sameNodes, type ArrayNode, type Node, type Read, type Scalar } from "../ir/nodes.js";
+import { atIndices } from "../ir/rewrite.js";
 import { arraysRead } from "./cells.js";
-import { changed, cost, shiftIn } from "./copies.js";
+import { changed, cost, shiftIn, rewritten } from "./copies.js";
 import { simplifiedBy } from "./launch/edges.js";
-import { mayLoop, stageRoots, stageTargets, type Stage, type Step } from "./plan.js";
+import { mayLoop, readsIn, stageRoots, stageTargets, type Stage, type Step } from "./plan.js";
 import type { Schedule } from "./schedule.js";
 
 /** Domains may differ by this many cells along an axis. */
@@ -22,13 +22,9 @@ export interface Pass {
   readonly stage: Stage;
 }
 
-export function readsIn(stage: Stage): Read[] {
-  return cellNodes(stageRoots(stage)).filter((node) => node.kind === "read");
-}
-
 export function withReads(graph: Graph, stage: Stage, replace: (read: Read) => Scalar | undefined): Stage {
   const leave = (node: Node): Node | undefined => (node.kind === "read" ? replace(node) : undefined);
-  return changed(graph, stage, (scalars) => scalars.map(rewrite(graph, scalars, { enter: isInCell, leave })));
+  return rewritten(graph, stage, leave);
 }
 
 /** The stage over a larger domain, in which its own starts at `first`. */

@@ -1,7 +1,7 @@
 /** A kernel in the order in which it runs: what both back ends print. */
 import type { Span } from "../diagnostics/source.js";
 import { cellNodes, isCellLoop } from "../ir/nodes.js";
-import type { ArrayNode, Kernel, Node, Output, Result, Scalar, Scan, Shape, Variable } from "../ir/nodes.js";
+import type { ArrayNode, Kernel, Node, Output, Read, Result, Scalar, Scan, Shape, Variable } from "../ir/nodes.js";
 
 export interface Store {
   readonly array: ArrayNode;
@@ -76,6 +76,10 @@ export function stageTargets({ stores, scan }: Stage): ArrayNode[] {
       ...(scan?.targets ?? []).filter((target) => target !== undefined),
     ]),
   ];
+}
+
+export function readsIn(stage: Stage): Read[] {
+  return cellNodes(stageRoots(stage)).filter((node) => node.kind === "read");
 }
 
 /** Whether it reads an array that it writes. */

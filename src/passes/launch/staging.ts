@@ -1,9 +1,8 @@
 /** Lets a workgroup load its block of an array once, halo and all, into workgroup memory. */
 import type { Graph } from "../../ir/graph.js";
-import { cellNodes, isInCell, type ArrayNode, type Node, type Read, type Scalar } from "../../ir/nodes.js";
-import { rewrite } from "../../ir/rewrite.js";
-import { changed, countOf, shiftIn } from "../copies.js";
-import { stageRoots, stageTargets, type Stage, type Store } from "../plan.js";
+import { type ArrayNode, type Node, type Read, type Scalar } from "../../ir/nodes.js";
+import { countOf, shiftIn, rewritten } from "../copies.js";
+import { readsIn, stageTargets, type Stage, type Store } from "../plan.js";
 import type { Placement } from "./geometry.js";
 import type { Tile } from "./tile-shape.js";
 
@@ -32,7 +31,7 @@ export function staged(
   start: readonly number[],
   { shape, corner, local }: NonNullable<Placement["block"]>,
 ): Staged | undefined {
-  const reads = cellNodes(stageRoots(stage)).filter((node) => node.kind === "read");
+  const reads = readsIn(stage);
   const [stores, replaced] = [new Array<Store>(), new Map<Node, Scalar>()];
   const [threads, ints] = [countOf(shape), (numbers: readonly number[]): Scalar[] => numbers.map((n) => graph.int(n))];
   const scaled = (position: readonly Scalar[], shifts: readonly number[]): Scalar[] =>
@@ -78,6 +77,6 @@ export function staged(
   const leave = (_: Node, original: Node): Node | undefined => replaced.get(original);
   return {
     fill: { domain: [], stores },
-    stage: changed(graph, stage, (scalars) => scalars.map(rewrite(graph, scalars, { enter: isInCell, leave }))),
+    stage: rewritten(graph, stage, leave),
   };
 }

@@ -4,7 +4,7 @@ import { linearOf } from "../../ir/linear.js";
 import { cellNodes, isCellLoop, type Scalar } from "../../ir/nodes.js";
 import { withChosenLoads } from "../cheapen.js";
 import { cost, countOf, tiled } from "../copies.js";
-import { stageRoots, type Stage } from "../plan.js";
+import { readsIn, stageRoots, type Stage } from "../plan.js";
 import type { Schedule } from "../schedule.js";
 import { interiorFacts, simplifiedBy, withoutEdges, type Margins } from "./edges.js";
 import { loopTile } from "./loop-tiles.js";
@@ -54,7 +54,7 @@ export class Tiler {
 
   vectorTile(): VectorTile | undefined {
     const { graph, schedule, inner } = this;
-    const arrays = [...cellNodes(stageRoots(inner)).filter((node) => node.kind === "read"), ...inner.stores];
+    const arrays = [...readsIn(inner), ...inner.stores];
     if (schedule.vectors === "none" || !arrays.some(({ array }) => mayBeVectors(array))) return undefined;
     // A thread of a tree or scan may have neighbours of its own, without a tile.
     for (const least of this.kind === "stencil" ? [LANES] : [LANES, 1]) {

@@ -1,16 +1,8 @@
 /** Writes out parts of trees and scans, which spares the stacks that their loops keep in memory. */
 import type { Graph } from "../../ir/graph.js";
-import {
-  constantOf,
-  costOf,
-  isInCell,
-  type Compound,
-  type Reduce,
-  type Scalar,
-  type Sequence,
-} from "../../ir/nodes.js";
-import { combination, elementAt, replacingResults, rewrite, substitute, tree, treePrefixes } from "../../ir/rewrite.js";
-import { changed } from "../copies.js";
+import { constantOf, costOf, type Compound, type Reduce, type Scalar, type Sequence } from "../../ir/nodes.js";
+import { combination, elementAt, replacingResults, substitute, tree, treePrefixes } from "../../ir/rewrite.js";
+import { rewritten } from "../copies.js";
 import type { Stage } from "../plan.js";
 
 /** The neighbours that a thread combines without a loop. Where some may not exist, there are fewer. */
@@ -51,7 +43,7 @@ export function groupTrees(graph: Graph, stage: Stage, most: number): Stage {
   const replace = (node: Compound): Scalar[] | undefined =>
     node.kind === "reduce" ? grouped(graph, node, most) : undefined;
   const leave = replacingResults(replace);
-  return changed(graph, stage, (scalars) => scalars.map(rewrite(graph, scalars, { enter: isInCell, leave })));
+  return rewritten(graph, stage, leave);
 }
 
 /** The longest block of a scan whose code, written out, costs at most `most`. */
