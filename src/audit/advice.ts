@@ -1,8 +1,7 @@
 /** The known fixes, chosen by the form of the expression at fault. */
 import { bare } from "../codegen/cell-printer.js";
 import { textOf } from "../diagnostics/source.js";
-import { isOp } from "../ir/fold.js";
-import { cellNodes, constantOf, reachable, type Node, type Operation, type Scalar } from "../ir/nodes.js";
+import { cellNodes, constantOf, isOp, reachable, type Node, type Operation, type Scalar } from "../ir/nodes.js";
 import type { Op } from "../ir/operations.js";
 import type { Event } from "./tracked.js";
 

@@ -3,9 +3,8 @@
  * It bisects the trips of a loop, the halves of a tree, and the operations of a cell.
  */
 import type { Part } from "../derivatives/flows.js";
-import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, isArray, isInCell, isScalar, reachable, replayedParts } from "../ir/nodes.js";
+import { cellNodes, isArray, isInCell, isOp, isScalar, reachable, replayedParts } from "../ir/nodes.js";
 import type {
   ArrayNode,
   ArrayResult,

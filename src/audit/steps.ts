@@ -1,8 +1,8 @@
 /** Tells which step of a loop inside a cell an operation is in, and keeps the passes from erasing that. */
-import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
 import {
   constantOf,
+  isOp,
   reachable,
   replayedParts,
   type Kernel,

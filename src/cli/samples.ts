@@ -1,6 +1,6 @@
 /** Draws the arguments that `verify` is not given. Early trials are tame, and later ones awkward. */
 import { Interpreter } from "../ir/interpret.js";
-import { linearOf } from "../ir/linear.js";
+import { linearOf } from "../ir/numerics-1/linear.js";
 import type { Kernel, Node, ScalarType, ScalarValue } from "../ir/nodes.js";
 import { FORMATS } from "../lower/exact.js";
 import { elementCount } from "../runtime/arguments.js";

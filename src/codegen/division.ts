@@ -1,7 +1,7 @@
 /** Ways round integer division, which is slow on every kind of adapter. */
 import type { Facts } from "../ir/facts.js";
 import type { Graph } from "../ir/graph.js";
-import { combine, exactLinear } from "../ir/linear.js";
+import { combine, exactLinear } from "../ir/numerics-1/linear.js";
 import type { Operation, Scalar } from "../ir/nodes.js";
 
 /** Whether a `mod` or `mod1` moves its operand by at most one period, as at a periodic edge. */

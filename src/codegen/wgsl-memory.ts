@@ -1,8 +1,16 @@
 /** How a shader reaches the elements of its arrays. */
 import type { Facts } from "../ir/facts.js";
-import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, constantCount, isCellLoop, isInside, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
+import {
+  cellNodes,
+  constantCount,
+  isCellLoop,
+  isInside,
+  isOp,
+  type ArrayNode,
+  type Node,
+  type Scalar,
+} from "../ir/nodes.js";
 import { launchRoots, type Launch } from "../passes/launch/launch.js";
 import { stageTargets } from "../passes/plan.js";
 import { bare, type Access } from "./cell-printer.js";

@@ -1,17 +1,12 @@
 /** Solves `index = target` for the points of a term, which finds the cells that read an element. */
-import { Facts, simplify } from "../ir/facts.js";
-import { fromLinear } from "../ir/fold.js";
+import { FrozenFacts, simplify } from "../ir/numerics-1/prover.js";
+import { fromLinear } from "../ir/numerics-1/fold.js";
 import type { Graph } from "../ir/graph.js";
-import { combine, exactLinear, linearAtom, linearOf, nominal } from "../ir/linear.js";
+import { combine, exactLinear, linearAtom, linearOf, nominal } from "../ir/numerics-1/linear.js";
 import { constantOf, type Scalar } from "../ir/nodes.js";
+import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import { substitute } from "../ir/rewrite.js";
 import { dimsOver, extentsOf, fixing, guarded, usedBy, variablesOf, type Dim, type Term } from "./terms.js";
-
-/** Boundary logic is looked for this far from an edge. */
-const WIDEST_MARGIN = 64;
-
-/** The points of a wider margin are scattered, and not written out. */
-const WRITTEN_MARGIN = 4;
 
 export interface Equation {
   readonly term: Term;
@@ -30,10 +25,10 @@ export interface Solution {
 }
 
 /** What holds at each point of `dims` that reads an axis of this size. */
-function factsOf(dims: readonly Dim[], size: Scalar): Facts {
+function factsOf(dims: readonly Dim[], size: Scalar): FrozenFacts {
   return dims.reduce(
     (facts, { variable, extent }) => facts.withPosition(variable, extent),
-    new Facts().withExtent(size),
+    new FrozenFacts().withExtent(size),
   );
 }
 
@@ -42,7 +37,7 @@ function within(graph: Graph, x: Scalar, low: number, end: Scalar): Scalar {
 }
 
 /** The dim that runs most like the axis does. Solving for it leaves the short ones to be summed over. */
-function principal(dims: readonly Dim[], size: Scalar): Dim {
+function principalDim(dims: readonly Dim[], size: Scalar): Dim {
   const rank = ({ extent }: Dim): number => {
     const along = nominal(extent).terms.some(
       ([atom, weight]) => weight > 0 && nominal(size).terms.some(([it]) => it === atom),
@@ -62,15 +57,15 @@ function isAffine(index: Scalar, unknowns: readonly Dim[]): boolean {
 }
 
 /** What `weight × atom` must be, times the sign of the weight. */
-function needed(graph: Graph, { index, target }: Equation, [atom, weight]: readonly [Scalar, number]): Scalar {
+function requiredValue(graph: Graph, { index, target }: Equation, [atom, weight]: readonly [Scalar, number]): Scalar {
   const rest = combine(linearOf(index), 1, linearAtom(atom), -weight);
   return fromLinear(graph, combine(linearOf(target), Math.sign(weight), rest, -Math.sign(weight)));
 }
 
 /** Shifts, strides and reversals. Only points from `before` to `after` short of the end count. */
-function affine(graph: Graph, equation: Equation, dim: Dim, before: number = 0, after: number = 0): Term {
+function solveAffineIndex(graph: Graph, equation: Equation, dim: Dim, before: number = 0, after: number = 0): Term {
   const moving = movingAtoms(equation.index, [dim])[0];
-  const [scaled, stride] = [needed(graph, equation, moving), graph.int(Math.abs(moving[1]))];
+  const [scaled, stride] = [requiredValue(graph, equation, moving), graph.int(Math.abs(moving[1]))];
   const point = graph.apply("fld", scaled, stride);
   const hit = graph.apply("eq", graph.apply("mod", scaled, stride), graph.int(0));
   const inside = graph.apply("and", hit, within(graph, point, before, graph.plus(dim.extent, -after)));
@@ -83,7 +78,7 @@ function dimsOfTarget({ target, size }: Equation): Dim[] {
 }
 
 /** A position in memory, as `reshape` makes. */
-function packed(graph: Graph, { term, unknowns, index, target }: Equation): Solution | undefined {
+function solveFlattenedIndex(graph: Graph, { term, unknowns, index, target }: Equation): Solution | undefined {
   const dims = usedBy(unknowns, [index]);
   if (dims.length < 2 || graph.offset(extentsOf(dims), variablesOf(dims)) !== index) return undefined;
   const point = fixing(graph, term, variablesOf(dims), graph.unflatten(extentsOf(dims), target));
@@ -91,7 +86,7 @@ function packed(graph: Graph, { term, unknowns, index, target }: Equation): Solu
 }
 
 /** A quotient, as from a coarser grid, or a remainder that goes round at most once. */
-function divided(graph: Graph, equation: Equation): Solution | undefined {
+function solveDividedIndex(graph: Graph, equation: Equation): Solution | undefined {
   const { term, unknowns } = equation;
   const [moving, ...others] = movingAtoms(equation.index, unknowns);
   const [atom, weight] = moving;
@@ -99,13 +94,13 @@ function divided(graph: Graph, equation: Equation): Solution | undefined {
     return undefined;
   const [[top, bottom], wanted, facts] = [
     atom.args,
-    needed(graph, equation, moving),
+    requiredValue(graph, equation, moving),
     factsOf(term.dims, equation.size),
   ];
   if (usedBy(unknowns, [bottom]).length > 0 || (top.kind === "operation" && top.wraps)) return undefined;
   const isFloor = atom.op === "fld" || (atom.op === "div" && facts.nonNegative(exactLinear(top)));
   const factor = constantOf(bottom) ?? 0;
-  if (isFloor && factor > 0 && factor <= WIDEST_MARGIN && isAffine(top, unknowns)) {
+  if (isFloor && factor > 0 && factor <= THRESHOLDS.gatheredDivisor && isAffine(top, unknowns)) {
     const [rest] = dimsOver(graph, [bottom]);
     const target = graph.apply("add", graph.apply("mul", bottom, wanted), rest.variable);
     // No Int32 has a quotient past these, and the product would wrap.
@@ -123,14 +118,14 @@ function divided(graph: Graph, equation: Equation): Solution | undefined {
   const target = graph.apply("add", lowest, graph.apply("mod", graph.apply("sub", wanted, lowest), bottom));
   const first = Number(atom.op === "mod1");
   const inRange = guarded(graph, term, within(graph, wanted, first, graph.plus(bottom, first)));
-  return { solved: [affine(graph, { ...equation, term: inRange, index: top, target }, dim)] };
+  return { solved: [solveAffineIndex(graph, { ...equation, term: inRange, index: top, target }, dim)] };
 }
 
 /** An index that is affine away from the edges, whatever its boundary rule. The points at the edges are tested one by one. */
-function edged(graph: Graph, equation: Equation): Solution | undefined {
+function solveBoundaryIndex(graph: Graph, equation: Equation): Solution | undefined {
   const { term, unknowns, index, target, size } = equation;
   const used = usedBy(unknowns, [index]);
-  const dim = principal(used, size);
+  const dim = principalDim(used, size);
   const interior = (before: number, after: number): Scalar | undefined => {
     const facts = factsOf(
       term.dims.filter(({ variable }) => variable !== dim.variable),
@@ -139,12 +134,15 @@ function edged(graph: Graph, equation: Equation): Solution | undefined {
     const [plain] = simplify(graph, [index], (sum) => facts.nonNegative(sum));
     return isAffine(plain, unknowns) && plain.free.includes(dim.variable) ? plain : undefined;
   };
-  const most = Math.min(WIDEST_MARGIN, Math.max(0, Math.floor(((constantOf(dim.extent) ?? Infinity) - 1) / 2)));
+  const most = Math.min(
+    THRESHOLDS.searchedMargin,
+    Math.max(0, Math.floor(((constantOf(dim.extent) ?? Infinity) - 1) / 2)),
+  );
   if (!interior(most, most)) return undefined;
   let [before, after] = [0, 0];
   while (!interior(before, most)) before++;
   while (!interior(before, after)) after++;
-  const middle = affine(graph, { ...equation, index: interior(before, after) as Scalar }, dim, before, after);
+  const middle = solveAffineIndex(graph, { ...equation, index: interior(before, after) as Scalar }, dim, before, after);
 
   const edge = (of: Term, k: Scalar): Term => {
     const isLow = graph.apply("lt", k, graph.int(before));
@@ -157,7 +155,7 @@ function edged(graph: Graph, equation: Equation): Solution | undefined {
     );
     return guarded(graph, fixing(graph, of, [dim.variable], [point]), exists);
   };
-  if (Math.max(before, after) > WRITTEN_MARGIN || used.length > 1) {
+  if (Math.max(before, after) > THRESHOLDS.gatheredMargin || used.length > 1) {
     const [margin] = dimsOver(graph, [graph.int(before + after)]);
     return { solved: [middle], unsolved: edge({ ...term, dims: [margin, ...term.dims] }, margin.variable) };
   }
@@ -170,6 +168,8 @@ function edged(graph: Graph, equation: Equation): Solution | undefined {
 export function solve(graph: Graph, equation: Equation): Solution | undefined {
   const { unknowns, index, size } = equation;
   if (isAffine(index, unknowns))
-    return { solved: [affine(graph, equation, principal(usedBy(unknowns, [index]), size))] };
-  return packed(graph, equation) ?? divided(graph, equation) ?? edged(graph, equation);
+    return { solved: [solveAffineIndex(graph, equation, principalDim(usedBy(unknowns, [index]), size))] };
+  return (
+    solveFlattenedIndex(graph, equation) ?? solveDividedIndex(graph, equation) ?? solveBoundaryIndex(graph, equation)
+  );
 }

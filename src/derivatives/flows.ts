@@ -3,9 +3,8 @@
  * the same on every back end, so nothing of it may reach a result: not even the sign of a zero.
  */
 import { derivativeOf, isSameText, type Span } from "../diagnostics/source.js";
-import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
-import { isArray, type ArrayNode, type Binder, type Loop, type LoopFields, type Scalar } from "../ir/nodes.js";
+import { isArray, isOp, type ArrayNode, type Binder, type Loop, type LoopFields, type Scalar } from "../ir/nodes.js";
 import { substitute } from "../ir/rewrite.js";
 
 export type Part = Scalar | ArrayNode;

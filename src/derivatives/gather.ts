@@ -2,19 +2,24 @@
  * Adds up the terms of an array's cotangent. Each element gathers from the cells that read it, axis by axis. Only a
  * term whose indices cannot be solved for is scattered, in an order that is as fixed as the rest.
  */
-import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, constantOf, isUniform, sameNodes, type ArrayNode, type Scalar, type Shape } from "../ir/nodes.js";
+import {
+  cellNodes,
+  constantOf,
+  isOp,
+  isUniform,
+  sameNodes,
+  type ArrayNode,
+  type Scalar,
+  type Shape,
+} from "../ir/nodes.js";
+import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import { substitute } from "../ir/rewrite.js";
 import { solve, type Solution } from "./equations.js";
 import { dense, madeAt, meetingPlace, merged, plus, type Flow } from "./flows.js";
 import { bounded, tidied } from "./tidy.js";
 import { combined, dimsOver, extentsOf, fixing, guarded, isSized, onIndices, stored, tabulated } from "./terms.js";
 import { usedBy, variablesOf, wholeTerm, type Dim, type Term } from "./terms.js";
-
-// What is taken one point at a time is added up in another order, so these limits are part of the bits.
-const WIDE_WINDOW = 9;
-const LONG_TABLE = 32;
 
 /** Gathers the items that have one key, in the order of the first of each. */
 function groups<T>(items: readonly T[], key: (item: T) => readonly Scalar[]): T[][] {
@@ -76,7 +81,9 @@ function solved(graph: Graph, targets: readonly Dim[], terms: readonly Term[], s
     if (usedBy(unknowns, [index]).length === 0) return [term];
     const solution = solve(graph, { term, unknowns, index, target, size });
     const short =
-      !solution || solution.unsolved ? shortDim(unknowns, index, solution ? WIDE_WINDOW : LONG_TABLE) : undefined;
+      !solution || solution.unsolved
+        ? shortDim(unknowns, index, solution ? THRESHOLDS.filterTaps : THRESHOLDS.tableEntries)
+        : undefined;
     if (!short) return settle(term, axes, solution);
     return Array.from({ length: constantOf(short.extent) ?? 0 }, (_, k) => graph.int(k)).flatMap((k) => {
       const [indexThere] = substitute(graph, [index], [short.variable], [k]);

@@ -1,9 +1,9 @@
 /** Rewrites what reverse mode will go through into the forms that it has rules for. No value changes. */
-import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
 import {
   constantOf,
   isArray,
+  isOp,
   reachable,
   replayedParts,
   sameNodes,
@@ -12,16 +12,12 @@ import {
   type Node,
 } from "../ir/nodes.js";
 import type { Reduce, Scalar, Scan, Sequence } from "../ir/nodes.js";
+import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import { combination, replacingResults, rewrite, substitute } from "../ir/rewrite.js";
 import { unrolled } from "../ir/unrolled.js";
 import { isFloatType } from "../runtime/formats.js";
 import type { Activity } from "./activity.js";
 import { binderLike, unchecked, type Part } from "./flows.js";
-
-// What is written out is added up in another order, so these limits are part of the bits.
-const MOST_TRIPS = 128;
-const MOST_TRIPS_WITH_EXIT = 8;
-const MOST_OPERATIONS = 1024;
 
 const PLAIN: ReadonlySet<string> = new Set(["add", "sub", "mul", "div", "rem"]);
 
@@ -47,8 +43,11 @@ function isShort(graph: Graph, node: Loop | Reduce): boolean {
   const floats = reachable(node.children, isInside).filter(
     (it) => isInside(it) && "type" in it && isFloatType(it.type) && it.kind !== "variable",
   );
-  const most = node.kind === "loop" && node.condition !== graph.true ? MOST_TRIPS_WITH_EXIT : MOST_TRIPS;
-  return count <= most && count * floats.length <= MOST_OPERATIONS;
+  const most =
+    node.kind === "loop" && node.condition !== graph.true
+      ? THRESHOLDS.writtenOutIterationsWithExit
+      : THRESHOLDS.writtenOutIterations;
+  return count <= most && count * floats.length <= THRESHOLDS.writtenOutOperations;
 }
 
 /** A short loop's results. Each trip's operations get its number, so that a report can still name the step. */

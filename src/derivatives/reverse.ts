@@ -1,8 +1,8 @@
 /** Reverse mode. docs/derivatives.md gives the order in which it adds, which is part of the bits. */
 import { derivativeOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
-import { combine, exactLinear, linearAtom } from "../ir/linear.js";
-import { fromLinear } from "../ir/fold.js";
+import { combine, exactLinear, linearAtom } from "../ir/numerics-1/linear.js";
+import { fromLinear } from "../ir/numerics-1/fold.js";
 import { isArray, isInside, isUniform, reachable, type ArrayNode, type Branch, type Node } from "../ir/nodes.js";
 import type { MapNode, Scalar, Update } from "../ir/nodes.js";
 import { atIndices } from "../ir/rewrite.js";

@@ -1,8 +1,17 @@
 /** Brings a term into the form that the equations expect: a box of points that is known at the call. */
-import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
-import { exactLinear } from "../ir/linear.js";
-import { cellNodes, constantOf, isInCell, isUniform, type Node, type Operation, type Scalar } from "../ir/nodes.js";
+import { exactLinear } from "../ir/numerics-1/linear.js";
+import {
+  cellNodes,
+  constantOf,
+  isInCell,
+  isOp,
+  isUniform,
+  type Node,
+  type Operation,
+  type Scalar,
+} from "../ir/nodes.js";
+import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import { rewrite } from "../ir/rewrite.js";
 import { dense } from "./flows.js";
 import {
@@ -20,15 +29,12 @@ import {
 } from "./terms.js";
 import type { Dim, Term } from "./terms.js";
 
-/** An extent that is known to be no more than this is bounded by its range. */
-const SHORT = 128;
-
 /** Something known at the call that `x` does not exceed. */
 function upperBound(graph: Graph, x: Scalar, dims: readonly Dim[]): Scalar | undefined {
   if (x.known === "call") return x;
   const dim = dims.find(({ variable }) => variable === x);
   if (dim && isSized(dim)) return graph.plus(dim.extent, -1);
-  if (x.range[1] <= SHORT) return graph.int(x.range[1]);
+  if (x.range[1] <= THRESHOLDS.boundedLength) return graph.int(x.range[1]);
   if (x.kind !== "operation") return undefined;
   if (x.linear && !x.wraps) {
     const { terms, constant } = exactLinear(x);

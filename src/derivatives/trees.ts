@@ -1,7 +1,6 @@
 /** Reverse mode through reductions. It follows the tree, so an operator need not be associative. */
-import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
-import { sameNodes, type Operation, type Reduce, type Scalar, type Tally, type Variable } from "../ir/nodes.js";
+import { isOp, sameNodes, type Operation, type Reduce, type Scalar, type Tally, type Variable } from "../ir/nodes.js";
 import { combination, elementAt, substitute } from "../ir/rewrite.js";
 import { always, binderLike, dense, type Flow } from "./flows.js";
 import { isSum } from "./prepare.js";

@@ -277,6 +277,10 @@ export function isScalar(node: Node): node is Scalar {
   return !ARRAY_KINDS.has(node.kind) && !COMPOUND_KINDS.has(node.kind);
 }
 
+export function isOp<Name extends Op>(node: Scalar, op: Name): node is Operation & { op: Name } {
+  return node.kind === "operation" && node.op === op;
+}
+
 export function isCellLoop(node: Node): node is CellLoop {
   return node.kind === "reduce" || node.kind === "tally" || (node.kind === "loop" && !node.host);
 }

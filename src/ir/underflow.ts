@@ -1,6 +1,5 @@
 /** Finds the Float32 values that need no flush. */
-import { isOp } from "./fold.js";
-import { cellNodes, constantOf, isInCell, type Node, type Scalar } from "./nodes.js";
+import { cellNodes, constantOf, isInCell, isOp, type Node, type Scalar } from "./nodes.js";
 
 function isSquare(node: Scalar): boolean {
   return isOp(node, "mul") && node.args[0] === node.args[1];

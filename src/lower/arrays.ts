@@ -11,6 +11,7 @@ import {
   type Scalar,
   type Shape,
 } from "../ir/nodes.js";
+import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import { label, substitute } from "../ir/rewrite.js";
 import { LIMITS } from "../limits.js";
 import type { Context, Enclosure, Gathered } from "./context.js";
@@ -31,10 +32,7 @@ import type { ArrayValue, Value } from "./values.js";
 
 export const MAX_RANK = 4;
 
-/** The most elements that are written out one by one. */
-export const SMALL = 256;
-
-export function isSmall(shape: Shape, most: number = SMALL): boolean {
+export function isSmall(shape: Shape, most: number): boolean {
   return (constantCount(shape) ?? Infinity) <= most;
 }
 
@@ -119,7 +117,7 @@ export class NeedsHost {}
 export function noteParallelWork(ctx: Context, shape: Shape, nodes: readonly Scalar[], own: readonly Index[]): void {
   const onTrial = ctx.inCell && ctx.place.enclosures.every((enclosure) => enclosure === "trial");
   const sized = shape.every((size) => size.known === "call");
-  if (onTrial && sized && !isSmall(shape) && !isClosed(nodes, own)) throw new NeedsHost();
+  if (onTrial && sized && !isSmall(shape, THRESHOLDS.serialWork) && !isClosed(nodes, own)) throw new NeedsHost();
 }
 
 /** Makes the checks of one element into checks of all. */

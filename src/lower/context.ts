@@ -1,10 +1,11 @@
 /** The state of lowering one kernel: where in the source and in the control flow it is, and the checks so far. */
 import { CompileError, diagnostic, placeOf, type Code } from "../diagnostics/diagnostic.js";
 import type { Span } from "../diagnostics/source.js";
-import { Facts } from "../ir/facts.js";
+import { FrozenFacts } from "../ir/numerics-1/prover.js";
 import { Graph } from "../ir/graph.js";
 import { Interpreter, OutOfSteps } from "../ir/interpret.js";
 import type { Check, Loop, Node, Scalar, Shape, Site } from "../ir/nodes.js";
+import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import type { Elementary } from "../ir/operations.js";
 import { showSize } from "../ir/print.js";
 import type { Routines } from "../ir/routine.js";
@@ -26,7 +27,7 @@ export type Enclosure = "array" | "trial" | "loop" | "sealed";
 export interface Place {
   /** The conditions under which this code runs. */
   readonly path: readonly Scalar[];
-  readonly facts: Facts;
+  readonly facts: FrozenFacts;
   /** The extent of each index in scope. */
   readonly domain: Shape;
   /** Empty outside any cell. */
@@ -41,7 +42,7 @@ export interface Place {
 
 export function outermostPlace(): Place {
   const effects = { checks: [], loops: [] };
-  return { path: [], facts: new Facts(), domain: [], enclosures: [], counters: [], effects, depth: 0, calls: [] };
+  return { path: [], facts: new FrozenFacts(), domain: [], enclosures: [], counters: [], effects, depth: 0, calls: [] };
 }
 
 /** What the built-in functions need from the evaluator, which in turn imports them. */
@@ -59,9 +60,6 @@ export interface UserTree {
   readonly counter: Scalar;
   readonly span: Span;
 }
-
-/** Interpreter steps spent on one value that need not be a constant. */
-const FOLDING_STEPS = 50_000;
 
 export class Context {
   readonly graph: Graph;
@@ -219,13 +217,13 @@ export class Context {
     };
     if (required) return this.atCompileTime(fold);
     try {
-      this.folder.steps = FOLDING_STEPS;
+      this.folder.steps = THRESHOLDS.foldingSteps;
       return fold(this.folder);
     } catch (error) {
       if (!(error instanceof OutOfSteps || error instanceof RangeError)) throw error;
       return node;
     } finally {
-      this.steps += (FOLDING_STEPS - Math.max(0, this.folder.steps)) / 20;
+      this.steps += (THRESHOLDS.foldingSteps - Math.max(0, this.folder.steps)) / 20;
     }
   }
 }

@@ -1,6 +1,7 @@
 /** Reads and updates of arrays and tuples by index, with their checks. */
 import type { Scalar, Shape } from "../ir/nodes.js";
 import { constantOf } from "../ir/nodes.js";
+import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import {
   elementForm,
   freshIndices,
@@ -20,9 +21,6 @@ import { convertLike, toInt } from "./promote.js";
 import { agreeShapes, countOf, requireKnownSizes, showNominal, wholeAxis } from "./sizes.js";
 import { isConstant, isData, leavesOf, mapParts, sharesType, tuple, typed } from "./values.js";
 import type { ArrayValue, Range, Tuple, Value } from "./values.js";
-
-/** Arrays up to this size are updated by selection, which keeps constant ones constant. */
-const TINY = 16;
 
 /** Along one axis: a position from 0, or `length` positions from there, `step` apart. */
 type Part =
@@ -225,7 +223,7 @@ export function updated(
   const target = leavesOf(reshaped(ctx, probe, addressed).at(sourceOf(ctx, selection, own)));
   const written = leavesOf(values.at(own));
   if (
-    isSmall(array.shape, TINY) ||
+    isSmall(array.shape, THRESHOLDS.updatedArray) ||
     !isClosed([...target, ...written], own) ||
     !isClosed(leavesOf(array.at(all)), all)
   ) {

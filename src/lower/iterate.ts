@@ -17,6 +17,7 @@ import {
   type Shape,
 } from "../ir/nodes.js";
 import type { Slot, Variable } from "../ir/nodes.js";
+import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import { substitute } from "../ir/rewrite.js";
 import {
   anyFailure,
@@ -66,9 +67,6 @@ export interface LoopSpec {
   readonly carried: readonly Carried[];
   readonly trip: (counter: Scalar, state: readonly (Value | undefined)[]) => Trip;
 }
-
-/** Arrays up to this size do not make a loop outside a cell run on the host. */
-const TINY = 16;
 
 type Part = Scalar | ArrayNode;
 
@@ -352,7 +350,9 @@ export function requireHost(ctx: Context, what: string): void {
 export function iterate(ctx: Context, spec: LoopSpec): (Value | undefined)[] {
   const { graph, span } = ctx;
   const layout: Layout = { host: false, state: spec.carried.map(({ init }) => init), onDevice: new Set(), lanes: [] };
-  const most = ctx.place.enclosures.every((enclosure) => enclosure === "trial") ? TINY : undefined;
+  const most = ctx.place.enclosures.every((enclosure) => enclosure === "trial")
+    ? THRESHOLDS.loopArray
+    : THRESHOLDS.cellArray;
   for (;;) {
     ctx.span = span;
     const arrays = layout.state.flatMap((form) => (form ? partsOf(form) : [])).filter((part) => part.kind === "array");

@@ -1,15 +1,13 @@
 /** Joins what the two arms of a run-time condition left. Both arms are evaluated; their checks hold the condition. */
 import { CompileError } from "../diagnostics/diagnostic.js";
 import { isCellLoop, reachable, sameNodes, type ArrayNode, type Scalar } from "../ir/nodes.js";
+import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import { arrayFrom, elementForm, isSmall, nodesOf, storedArray, tabulate } from "./arrays.js";
 import type { Context } from "./context.js";
 import { convertLike, unify } from "./promote.js";
 import { agreeShapes, rangeWith } from "./sizes.js";
 import { forced, isData, isNumeric, leavesOf, tuple, typed, typeName } from "./values.js";
 import type { ArrayValue, Value } from "./values.js";
-
-/** Arrays up to this size are not worth a decision on the host. */
-const TINY = 16;
 
 /** Chooses between two whole arrays on the host. */
 type Chooser = (yes: ArrayNode, no: ArrayNode) => ArrayNode;
@@ -71,7 +69,7 @@ function mergeArrays(ctx: Context, condition: Scalar, a: ArrayValue, b: ArrayVal
     };
     return { kind: "deferred", force };
   }
-  if (!choose || isSmall(a.shape, TINY)) return arrayFrom(ctx, a.shape, form, selected);
+  if (!choose || isSmall(a.shape, THRESHOLDS.selectedArray)) return arrayFrom(ctx, a.shape, form, selected);
   const others = nodesOf(ctx, no);
   return storedArray(
     ctx,

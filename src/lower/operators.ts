@@ -1,6 +1,7 @@
 /** Operators and dotted calls: fuses nested dots into one broadcast, and tells sums which operands are products. */
 import { joinSpans } from "../diagnostics/source.js";
 import type { Scalar } from "../ir/nodes.js";
+import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import type { Call, Chain, Comparison, Expr, Logical, Operator } from "../parser/ast.js";
 import { infixForm } from "../parser/forms.js";
 import { dotted, dottedCall, force, plain, type Lazy, type Pick } from "./broadcast.js";
@@ -12,9 +13,6 @@ import { toCondition, toNode } from "./promote.js";
 import { variablesAssignedIn, type Env } from "./scope.js";
 import { rangeWith } from "./sizes.js";
 import { forced, isFloat, isNumeric, truth, type Term, type Value } from "./values.js";
-
-/** A longer dotted chain is cut into several broadcasts, to bound the depth of the stack. */
-const FUSED_LINKS = 64;
 
 const NO_KEYWORDS: ReadonlyMap<string, Value> = new Map();
 
@@ -64,7 +62,8 @@ function chain(ctx: Context, { first, links }: Chain, env: Env): Lazy {
   links.forEach(({ operator, operand }, k) => {
     const right = lazy(ctx, operand, env);
     ctx.span = joinSpans(first.span, operand.span);
-    if (k % FUSED_LINKS === FUSED_LINKS - 1) left = plain(force(ctx, left));
+    // Cutting a long dotted chain into several broadcasts bounds the depth of the stack.
+    if (k % THRESHOLDS.fusedOperators === THRESHOLDS.fusedOperators - 1) left = plain(force(ctx, left));
     left = applyOperator(ctx, env, operator, left, right);
   });
   return left;

@@ -1,7 +1,7 @@
 /** The sizes of arrays: ranges, and when two sizes agree. */
-import { fromLinear } from "../ir/fold.js";
+import { fromLinear } from "../ir/numerics-1/fold.js";
 import type { Graph } from "../ir/graph.js";
-import { combine, linearOf, MAX_EXTENT, nominal, unclamped } from "../ir/linear.js";
+import { combine, linearOf, MAX_EXTENT, nominal, unclamped } from "../ir/numerics-1/linear.js";
 import { constantOf, type Scalar, type Shape } from "../ir/nodes.js";
 import { MAX_ELEMENTS } from "../runtime/arguments.js";
 import type { Context } from "./context.js";

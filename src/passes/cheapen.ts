@@ -1,7 +1,6 @@
 /** Rewrites that spare the GPU work, and are exact for every input. */
-import { isOp } from "../ir/fold.js";
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, constantOf, isInCell, type Node, type Scalar } from "../ir/nodes.js";
+import { cellNodes, constantOf, isInCell, isOp, type Node, type Scalar } from "../ir/nodes.js";
 import { rewrite } from "../ir/rewrite.js";
 import { isFloatType, roundTo } from "../runtime/formats.js";
 import { changed, rewritten } from "./copies.js";

@@ -1,6 +1,6 @@
 /** Writes a stage out for several cells at once. */
 import type { Graph } from "../ir/graph.js";
-import { combine, linearAtom, linearOf } from "../ir/linear.js";
+import { combine, linearAtom, linearOf } from "../ir/numerics-1/linear.js";
 import { cellNodes, costOf, isInCell, type Scalar } from "../ir/nodes.js";
 import { atIndices, rewrite, type Rule } from "../ir/rewrite.js";
 import { stageRoots, type Stage } from "./plan.js";

@@ -4,7 +4,7 @@
  */
 import { Facts } from "../ir/facts.js";
 import type { Graph } from "../ir/graph.js";
-import { combine, difference, nominal } from "../ir/linear.js";
+import { combine, difference, nominal } from "../ir/numerics-1/linear.js";
 import { sameNodes, type ArrayNode, type Node, type Read, type Scalar } from "../ir/nodes.js";
 import { atIndices } from "../ir/rewrite.js";
 import { arraysRead } from "./cells.js";

@@ -2,10 +2,10 @@
  * Turns a map that copies an array, apart from one position along an axis, into an update of that position. That is how
  * lowering writes `x[k] = …` for an array that is local to a cell.
  */
-import { fromLinear, isOp } from "../ir/fold.js";
+import { fromLinear } from "../ir/numerics-1/fold.js";
 import type { Graph } from "../ir/graph.js";
-import { combine, linearAtom, linearOf } from "../ir/linear.js";
-import { cellNodes, isInCell, isScalar, isUniform, sameNodes } from "../ir/nodes.js";
+import { combine, linearAtom, linearOf } from "../ir/numerics-1/linear.js";
+import { cellNodes, isInCell, isOp, isScalar, isUniform, sameNodes } from "../ir/nodes.js";
 import type { Index, Kernel, MapNode, Node, Scalar } from "../ir/nodes.js";
 import { atIndices, rewrite, rewriteKernel } from "../ir/rewrite.js";
 

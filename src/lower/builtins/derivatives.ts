@@ -3,8 +3,8 @@ import type { Part } from "../../derivatives/flows.js";
 import { pushforward } from "../../derivatives/forward.js";
 import { pullback } from "../../derivatives/reverse.js";
 import { CompileError } from "../../diagnostics/diagnostic.js";
-import { isOp } from "../../ir/fold.js";
-import { isArray, type Node, type Scalar } from "../../ir/nodes.js";
+import { isArray, isOp, type Node, type Scalar } from "../../ir/nodes.js";
+import { THRESHOLDS } from "../../ir/numerics-1/thresholds.js";
 import { rewrite, substitute } from "../../ir/rewrite.js";
 import { anyFailure, freshIndices, gatherChecks, isSmall, NeedsHost, pointsOf } from "../arrays.js";
 import type { Context } from "../context.js";
@@ -44,7 +44,7 @@ function cellLayout(ctx: Context): Layout {
   return {
     inCell: true,
     pack: ({ shape, at }) => {
-      if (!isSmall(shape)) throw new NeedsHost();
+      if (!isSmall(shape, THRESHOLDS.cellArray)) throw new NeedsHost();
       return pointsOf(ctx, shape).map(at);
     },
     unpack: (like, parts) => {

@@ -1,5 +1,6 @@
 /** `accumulate`, `cumsum` and `scanl`: every prefix, by the tree or from the left. */
 import { constantOf, type Scalar, type ScanFields } from "../../ir/nodes.js";
+import { THRESHOLDS } from "../../ir/numerics-1/thresholds.js";
 import { substitute, treePrefixes } from "../../ir/rewrite.js";
 import {
   arrayFrom,
@@ -24,9 +25,6 @@ import { closedUnder, isKnownOperator, operatorOf, sameTypeResult, typedInit } f
 import { axisOf, mapped } from "./shapes.js";
 
 type Order = ScanFields["order"];
-
-/** Arrays up to this size are scanned element by element at compile time. */
-const WRITTEN_OUT = 64;
 
 function prefixes(order: Order, items: readonly Value[], op: Operator, init?: Value): Value[] {
   if (order === "tree") return treePrefixes(items, op).map((prefix) => (init ? op(init, prefix) : prefix));
@@ -155,7 +153,7 @@ function scan(ctx: Context, order: Order, callee: Value, source: Value, site: Ca
   const form = elementForm(ctx, array);
   const init = given && (order === "left" ? stateForm(ctx, op, given, form) : typedInit(ctx, given, form));
   const axes = dims ? [axisOf(ctx, dims, array.shape, true)] : array.shape.map((_, axis) => axis);
-  if (isSmall(array.shape, WRITTEN_OUT) && !isSmall(array.shape, 0))
+  if (isSmall(array.shape, THRESHOLDS.writtenOutScan) && !isSmall(array.shape, 0))
     return writtenOut(ctx, order, array, axes, op, init);
   if (order === "left") return scanned(ctx, order, array, axes, callee, init);
   const result = scanned(ctx, order, array, axes, callee);

@@ -1,6 +1,7 @@
 /** Functions that make, measure and rearrange arrays. Rearranging only changes indices, and copies nothing. */
 import { counted } from "../../diagnostics/diagnostic.js";
 import type { Scalar, Shape } from "../../ir/nodes.js";
+import { THRESHOLDS } from "../../ir/numerics-1/thresholds.js";
 import { LIMITS } from "../../limits.js";
 import { elementForm, itemsOf, MAX_RANK, tabulate, toArray, view } from "../arrays.js";
 import { broadcast } from "../broadcast.js";
@@ -147,7 +148,7 @@ function circshift(ctx: Context, [source, amounts]: readonly Value[]): Value {
     .slice(0, array.shape.length)
     .map((amount, axis) => {
       const shift = toInt(ctx, amount, "a shift");
-      return shift.range.every((bound) => Math.abs(bound) < 2 ** 29)
+      return shift.range.every((bound) => Math.abs(bound) < THRESHOLDS.plainShift)
         ? shift
         : graph.apply("mod", shift, array.shape[axis]);
     });

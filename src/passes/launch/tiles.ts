@@ -1,6 +1,6 @@
 /** Chooses a stage's tiles: one for any sizes, and perhaps a faster one for sizes that allow vectors. */
 import type { Graph } from "../../ir/graph.js";
-import { linearOf } from "../../ir/linear.js";
+import { linearOf } from "../../ir/numerics-1/linear.js";
 import { cellNodes, isCellLoop, type Scalar } from "../../ir/nodes.js";
 import { withChosenLoads } from "../cheapen.js";
 import { cost, countOf, tiled } from "../copies.js";

@@ -3,7 +3,7 @@
  * which the host tests, and then the place of an element in its vector follows from its first index.
  */
 import type { Graph } from "../../ir/graph.js";
-import { linearOf, nominal } from "../../ir/linear.js";
+import { linearOf, nominal } from "../../ir/numerics-1/linear.js";
 import { cellNodes, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
 import { shiftIn } from "../copies.js";
 import { stageRoots, stageTargets, type Stage, type Store } from "../plan.js";

@@ -1,6 +1,6 @@
 /** Int32 arithmetic as sums of multiples, and the intervals that hold it. */
-import { constantOf, type Interval, type Linear, type Scalar } from "./nodes.js";
-import type { Op } from "./operations.js";
+import { constantOf, type Interval, type Linear, type Scalar } from "../nodes.js";
+import type { Op } from "../operations.js";
 
 export const ANY_INT32: Interval = [-(2 ** 31), 2 ** 31 - 1];
 

@@ -1,16 +1,10 @@
 /** The rewrites applied as a node is made. Each is exact for every input, so none touches a float that is not constant. */
-import { isFloatType } from "../runtime/formats.js";
-import type { Graph } from "./graph.js";
+import { isFloatType } from "../../runtime/formats.js";
+import type { Graph } from "../graph.js";
 import { combine, difference, exactLinear, intervalOf, linearConstant, linearOf } from "./linear.js";
-import { constantOf, type Linear, type Operation, type Scalar } from "./nodes.js";
-import type { Op } from "./operations.js";
-
-/** Longer sums keep their own form, so that regrouping cannot undo the sharing in integer code. */
-const MAX_TERMS = 6;
-
-export function isOp<Name extends Op>(node: Scalar, op: Name): node is Operation & { op: Name } {
-  return node.kind === "operation" && node.op === op;
-}
+import { constantOf, isOp, type Linear, type Scalar } from "../nodes.js";
+import type { Op } from "../operations.js";
+import { THRESHOLDS } from "./thresholds.js";
 
 /** The one node for a sum, so that `(i + 1) - 1` and `i` are the same index. */
 export function fromLinear(graph: Graph, { terms, constant }: Linear): Scalar {
@@ -34,7 +28,8 @@ function foldSum(graph: Graph, op: Op, a: Scalar, b: Scalar): Scalar | undefined
   const [x, y] = [linearOf(a), linearOf(b)];
   if (op !== "mul") {
     const sum = combine(x, 1, y, op === "add" ? 1 : -1);
-    return sum.terms.length <= MAX_TERMS ? fromLinear(graph, sum) : undefined;
+    // Longer sums keep their own form, so that regrouping cannot undo the sharing in integer code.
+    return sum.terms.length <= THRESHOLDS.sumTerms ? fromLinear(graph, sum) : undefined;
   }
   if (x.terms.length > 0 && y.terms.length > 0) return graph.operation("mul", a.id < b.id ? [a, b] : [b, a]);
   const [{ terms, constant }, factor] = x.terms.length > 0 ? [x, y.constant] : [y, x.constant];
