@@ -1,15 +1,15 @@
 /** The pipeline's stages, for `compile` to chain and for the command line to run only as far as it needs. */
-import { describeKernel } from "./codegen/manifest.js";
-import { selfTestShader } from "./codegen/libraries.js";
-import { header } from "./codegen/modules.js";
-import { referenceBody, referenceNamer, referenceRoutines } from "./codegen/reference.js";
-import { KernelShaders, ShaderModule } from "./codegen/wgsl.js";
+import { describeKernel } from "./codegen/wgsl/manifest.js";
+import { selfTestShader } from "./codegen/wgsl/library.js";
+import { header } from "./codegen/typescript/modules.js";
+import { referenceBody, referenceNamer, referenceRoutines } from "./codegen/typescript/reference.js";
+import { KernelShaders, ShaderModule } from "./codegen/wgsl/shaders.js";
 import { CompileError, refuse, type Diagnostic } from "./diagnostics/diagnostic.js";
 import type { Kernel } from "./ir/nodes.js";
 import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
-import { optimise, planForCpu, planForGpu } from "./passes/pipeline.js";
-import { defaultSchedule, scheduleProblem, TARGETS, type Schedule } from "./passes/schedule.js";
+import { optimise, planForCpu, planForGpu } from "./pipeline.js";
+import { defaultSchedule, scheduleProblem, TARGETS, type Schedule } from "./passes/choices.js";
 import * as runtimeArguments from "./runtime/arguments.js";
 import { ExactSum } from "./runtime/exact-sum.js";
 import { encodeFloat16 } from "./runtime/formats.js";

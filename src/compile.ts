@@ -1,10 +1,10 @@
 /** The whole pipeline, from text to files. It does no I/O, and runs in a browser. */
 import { build, gpuProgram, type CompileOptions } from "./build.js";
-import { cpuModule, gpuModule, manifestText } from "./codegen/modules.js";
+import { cpuModule, gpuModule, manifestText } from "./codegen/typescript/modules.js";
 import { CompileError, type Diagnostic } from "./diagnostics/diagnostic.js";
 import { printKernel } from "./ir/print.js";
 import { loadProgram } from "./lower/modules.js";
-import { planForCpu } from "./passes/pipeline.js";
+import { planForCpu } from "./pipeline.js";
 
 export interface CompileResult {
   /** The text of each generated file, by name. Empty if there are diagnostics. */

@@ -1,6 +1,6 @@
 /** The schedule file that `stencilc tune` writes and compilation takes. docs/tuning.md describes it. */
 import { refuse } from "./diagnostics/diagnostic.js";
-import { scheduleProblem, TARGETS, type Schedule } from "./passes/schedule.js";
+import { scheduleProblem, TARGETS, type Schedule } from "./passes/choices.js";
 import type { Target } from "./runtime/manifest.js";
 
 export interface Tuning {

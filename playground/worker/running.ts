@@ -3,7 +3,7 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { gpuProgram, type Built } from "../../src/build.js";
 import { cpuRunner, gpuRunner, withSource, type Output, type Runner } from "../../src/cli/execute.js";
-import { selfTestShader } from "../../src/codegen/libraries.js";
+import { selfTestShader } from "../../src/codegen/wgsl/library.js";
 import type { CallOptions } from "../../src/runtime/arguments.js";
 import { DeviceError } from "../../src/runtime/device.js";
 import { targetOf } from "../../src/runtime/load.js";

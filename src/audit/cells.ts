@@ -1,12 +1,12 @@
 /** Compiles the code of a cell to a function on tracked numbers. Integers and Bools stay as the reference has them. */
-import { CellPrinter, type Syntax } from "../codegen/cell-printer.js";
-import { Namer } from "../codegen/names.js";
-import { referenceNamer, referenceRoutines } from "../codegen/reference.js";
-import { typescriptSyntax } from "../codegen/typescript-syntax.js";
+import { CellPrinter, type Syntax } from "../codegen/shared/cell-printer.js";
+import { Namer } from "../codegen/shared/names.js";
+import { referenceNamer, referenceRoutines } from "../codegen/typescript/reference.js";
+import { typescriptSyntax } from "../codegen/typescript/syntax.js";
 import type { Graph } from "../ir/graph.js";
 import { cellNodes, type Node, type Operation, type Scalar, type Scan } from "../ir/nodes.js";
 import type { Definition } from "../ir/operations.js";
-import { stageRoots, type Stage } from "../passes/plan.js";
+import { stageRoots, type Stage } from "../plan/plan.js";
 import { isFloatType, type FloatType } from "../runtime/formats.js";
 import * as operations from "../runtime/operations.js";
 import { ARITHMETIC, given, TrackedSum } from "./arithmetic.js";

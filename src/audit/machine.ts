@@ -2,9 +2,9 @@
 import { reachable, type ArrayNode, type Kernel, type Node, type Scalar } from "../ir/nodes.js";
 import { interpreterFor } from "../ir/run.js";
 import type { Lowered } from "../lower/kernel.js";
-import { optimise, planForCpu } from "../passes/pipeline.js";
-import { allSteps, stageRoots, type Checkpoint, type Plan, type Step } from "../passes/plan.js";
-import type { Schedule } from "../passes/schedule.js";
+import { optimise, planForCpu } from "../pipeline.js";
+import { allSteps, stageRoots, type Checkpoint, type Plan, type Step } from "../plan/plan.js";
+import type { Schedule } from "../passes/choices.js";
 import { ArgumentError, elementCount, type CallOptions, type HostArray } from "../runtime/arguments.js";
 import { isFloatType, VALUES, valuesOf, type Elements, type ScalarType } from "../runtime/formats.js";
 import { Tape } from "../runtime/tape.js";

@@ -1,5 +1,5 @@
 /** `stencilc doctor`. */
-import { selfTestShader } from "../codegen/libraries.js";
+import { selfTestShader } from "../codegen/wgsl/library.js";
 import { selfTest } from "../runtime/self-test.js";
 import { EXIT } from "./errors.js";
 import { openGpu, using } from "./gpu.js";

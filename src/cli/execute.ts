@@ -1,6 +1,6 @@
 /** Runs a built kernel on either back end, with host arrays in and out. */
 import { gpuProgram, referenceFunction, type Built, type BuiltKernel, type Results } from "../build.js";
-import { placeName } from "../codegen/manifest.js";
+import { placeName } from "../codegen/wgsl/manifest.js";
 import { CompileError, diagnostic } from "../diagnostics/diagnostic.js";
 import type { ScalarType } from "../ir/nodes.js";
 import { KernelError, type CallOptions, type HostArray } from "../runtime/arguments.js";

@@ -1,5 +1,5 @@
 /** Searches for a fast schedule, one group of fields at a time, for as long as a round finds a faster one. */
-import type { Schedule } from "../passes/schedule.js";
+import type { Schedule } from "../passes/choices.js";
 
 export type Fields = Partial<Schedule>;
 

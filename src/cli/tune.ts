@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { gpuProgram } from "../build.js";
 import { CompileError, counted } from "../diagnostics/diagnostic.js";
-import { defaultSchedule, type Schedule } from "../passes/schedule.js";
+import { defaultSchedule, type Schedule } from "../passes/choices.js";
 import { DeviceError, expectAlive } from "../runtime/device.js";
 import { targetOf, type GpuProgram } from "../runtime/load.js";
 import type { Target } from "../runtime/manifest.js";

@@ -3,8 +3,8 @@ import type { Graph } from "../ir/graph.js";
 import { isInCell, isScalar, isUniform, type ArrayNode, type Kernel, type Node, type Scalar } from "../ir/nodes.js";
 import { rewrite, withChildren, type Mapping } from "../ir/rewrite.js";
 import { arraysRead, rewriteCells, UNCHANGED, type Cell } from "./cells.js";
-import { mayLoop } from "./plan.js";
-import type { Schedule } from "./schedule.js";
+import { mayLoop } from "../plan/plan.js";
+import type { Schedule } from "./choices.js";
 
 /** Stores parts of an expression in arrays of their own, until what is left reads few enough. */
 function cut(graph: Graph, { domain, roots }: Cell, most: number): Mapping {

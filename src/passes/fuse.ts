@@ -19,7 +19,7 @@ import {
 } from "../ir/nodes.js";
 import { atIndices, label, rewriteKernel } from "../ir/rewrite.js";
 import { arraysRead, cellsOf, type Cell } from "./cells.js";
-import type { Schedule } from "./schedule.js";
+import type { Schedule } from "./choices.js";
 
 /** A read that repeats an unknown number of times counts as this many. */
 const REPEATED = 16;

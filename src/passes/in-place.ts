@@ -1,5 +1,5 @@
 /** Makes every update safe to do in place: afterwards none reads an element of its base that another point writes. */
-import { Facts } from "../ir/facts.js";
+import { Facts } from "./facts.js";
 import type { Graph } from "../ir/graph.js";
 import { combine, difference, exactLinear, linearAtom, linearOf, nominal } from "../ir/numerics-1/linear.js";
 import {

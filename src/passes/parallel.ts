@@ -17,8 +17,8 @@ import type { Loop, Node, Scalar, Scan, Sequence, Shape } from "../ir/nodes.js";
 import { elementAt, replacingResults, rewrite, rewriteKernel, substitute } from "../ir/rewrite.js";
 import { rewriteCells, type Cell } from "./cells.js";
 import { splitTally } from "./exact-sums.js";
-import { writtenLength } from "./launch/trees.js";
-import type { Schedule } from "./schedule.js";
+import { writtenLength } from "../schedule/gpu/trees.js";
+import type { Schedule } from "./choices.js";
 
 /** Levels of blocks, for some 2^24 elements. What is left after them, one thread combines. */
 function levelsFor(block: number): number {

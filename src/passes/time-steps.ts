@@ -8,11 +8,11 @@ import { cellNodes, costOf, isArray, isInCell, isScalar, reachable, sameNodes } 
 import type { ArrayNode, Kernel, Loop, MapNode, Node, Scalar } from "../ir/nodes.js";
 import { atIndices, rewrite, rewriteKernel, substitute } from "../ir/rewrite.js";
 import { arraysRead } from "./cells.js";
-import { isLarge } from "./launch/launch.js";
-import { timePerCell } from "./launch/tile-shape.js";
-import { Tiler } from "./launch/tiles.js";
-import { mayLoop, type Stage } from "./plan.js";
-import type { Schedule } from "./schedule.js";
+import { isLarge } from "../schedule/gpu/launch.js";
+import { timePerCell } from "../schedule/gpu/tile-shape.js";
+import { Tiler } from "../schedule/gpu/tiles.js";
+import { mayLoop, type Stage } from "../plan/plan.js";
+import type { Schedule } from "./choices.js";
 
 /** Each further step in a pass must spare this share of the time. */
 const GAIN = 0.1;

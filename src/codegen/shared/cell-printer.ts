@@ -1,0 +1,373 @@
+/** Prints the code of a cell as statements, in either target. It chooses names and places, and nothing numerical. */
+import { lineOf } from "../../diagnostics/source.js";
+import type { Graph } from "../../ir/graph.js";
+import { Interpreter } from "../../ir/interpret.js";
+import {
+  cellNodes,
+  isArray,
+  isInCell,
+  reachable,
+  type ArrayNode,
+  type Constant,
+  type CellLoop,
+  type Node,
+  type Operation,
+} from "../../ir/nodes.js";
+import type { Read, Scalar, ScalarType } from "../../ir/nodes.js";
+import { isInPlace, type Stage } from "../../plan/plan.js";
+import { isFloatType, type FloatType } from "../../runtime/formats.js";
+import { printLoop, printScan, printTally, printTree } from "./loops.js";
+import { commentText, type Namer } from "./names.js";
+
+/** An element of an array, as the scalars that it needs and the text that they make. */
+export interface Access {
+  readonly operands: readonly Scalar[];
+  readonly text: (operands: readonly string[]) => string;
+}
+
+/** What differs between WGSL and TypeScript. */
+export interface ScalarSyntax {
+  constant(node: Constant): string;
+  operation(node: Operation, operands: readonly string[]): string;
+  load(array: ArrayNode, element: string, read?: Read): string;
+  store(type: ScalarType, element: string, value: string): string;
+  declare(name: string, type: ScalarType, value: string | undefined, mutable: boolean): string;
+  stack(name: string, type: ScalarType, length: number): string;
+  /** For an exact sum in the variable `name`: statements to start it and to add a term, and its results. */
+  tally(name: string, type: FloatType): { start: string; add(term: string): string; total: string; words: string[] };
+  /** The word that declares a loop's counter. */
+  readonly counter: string;
+  /** Whether an arm that is not taken should be skipped. It is for speed alone: every node is total. */
+  readonly lazyArms: boolean;
+  /** If given, only these selections skip an arm, each in one `if` with the others in its list. */
+  readonly branches?: ReadonlyMap<Node, readonly Operation[]>;
+}
+
+/** The same, with the way to a kernel's own values. */
+export interface Syntax extends ScalarSyntax {
+  /** The name of a parameter, or of a variable that the host sets. */
+  outer(node: Scalar): string;
+  /** Whether the host computes an operation, which then has a name like a parameter. */
+  isOuter?(node: Operation): boolean;
+  element(array: ArrayNode, indices: readonly Scalar[]): Access;
+  /** For a store with lanes: the vector that starts at an element, and the statement that sets it. */
+  readonly vectors?: {
+    at(array: ArrayNode, indices: readonly Scalar[]): Access;
+    store(type: ScalarType, vector: string, values: readonly string[]): string;
+  };
+}
+
+/** A longer expression gets a name even if it is used once. */
+const INLINE_LENGTH = 56;
+
+/** Selections inside more scopes than this evaluate both arms, which bounds the recursion. */
+const LAZY_DEPTH = 24;
+
+export const INDEX_NAMES = ["i", "j", "k", "l"];
+
+const DEFAULT_NAMES: Readonly<Record<string, string>> = {
+  add: "sum",
+  sub: "difference",
+  mul: "product",
+  div: "quotient",
+  sqrt: "root",
+};
+
+interface Scope {
+  readonly texts: Map<Node, string>;
+  /** Expressions that have no name yet. */
+  readonly inline: Set<Node>;
+  readonly bound: ReadonlySet<Node>;
+  /** For an arm of a selection: what is evaluated only there. */
+  readonly owned?: ReadonlySet<Node>;
+  readonly lines: string[];
+  place?: string;
+}
+
+export function fillTemplate(template: string, operands: readonly string[]): string {
+  return template.replace(/\$(\d)/g, (_, k: string) => operands[Number(k)]);
+}
+
+/** Drops the parentheses around a whole expression. */
+export function bare(text: string): string {
+  let depth = 0;
+  for (let k = 0; k < text.length - 1; k++) {
+    depth += text[k] === "(" ? 1 : text[k] === ")" ? -1 : 0;
+    if (depth === 0 || (depth === 1 && text[k] === ",")) return text;
+  }
+  return text.startsWith("(") ? text.slice(1, -1) : text;
+}
+
+/** How far an index is from its cell's, away from the edges: `m1` for one less, `p2` for two more. */
+function offsetName(index: Scalar, axis: number): string | undefined {
+  const [own] = index.free;
+  if (index.free.length !== 1 || own.kind !== "index" || own.axis !== axis) return undefined;
+  const nodes = reachable([index], (node) => node.kind === "operation");
+  if (nodes.length > 32 || nodes.some((node) => node.kind === "read" || node.kind === "result")) return undefined;
+  const given = nodes
+    .filter((node) => node.kind === "parameter")
+    .map((node) => [node, node.type === "Bool" ? true : 100_000] as const);
+  const offset = Number(new Interpreter(new Map<Node, number | boolean>([...given, [own, 1000]])).scalar(index)) - 1000;
+  return Math.abs(offset) > 99 ? undefined : offset === 0 ? "0" : `${offset < 0 ? "m" : "p"}${Math.abs(offset)}`;
+}
+
+export class CellPrinter {
+  readonly graph: Graph;
+  readonly syntax: Syntax;
+  readonly namer: Namer;
+  private readonly uses = new Map<Node, number>();
+  private readonly scopes: Scope[] = [{ texts: new Map(), inline: new Set(), bound: new Set(), lines: [] }];
+
+  /** `roots` are all that will be printed, so that it can tell what is used twice. */
+  constructor(graph: Graph, syntax: Syntax, namer: Namer, roots: readonly Node[]) {
+    this.graph = graph;
+    this.syntax = syntax;
+    this.namer = namer;
+    for (const pending = [...roots]; pending.length > 0;) {
+      const node = pending.pop() as Node;
+      this.uses.set(node, (this.uses.get(node) ?? 0) + 1);
+      if (this.uses.get(node) === 1) pending.push(...this.operandsOf(node));
+    }
+  }
+
+  get lines(): readonly string[] {
+    return this.scopes[0].lines;
+  }
+
+  add(...lines: string[]): void {
+    this.scopes[this.scopes.length - 1].lines.push(...lines);
+  }
+
+  /** Prints `header { … }`, in which the binders have the given names. */
+  block(header: string, names: Iterable<readonly [Node, string]>, body: () => void): void {
+    const texts = new Map(names);
+    const scope: Scope = { texts, inline: new Set(), bound: new Set(texts.keys()), lines: [] };
+    this.scopes.push(scope);
+    body();
+    this.scopes.pop();
+    const lines = this.scopes[this.scopes.length - 1].lines;
+    lines.push(`${header} {`.trimStart());
+    for (const line of scope.lines) lines.push(`  ${line}`);
+    lines.push("}");
+  }
+
+  /** Gives a binder a name in the outermost scope. */
+  bind(node: Node, name: string): void {
+    this.scopes[0].texts.set(node, name);
+  }
+
+  /** An expression for a scalar. What it needs is declared first, each in the outermost scope where it can be. */
+  text(root: Scalar): string {
+    for (const pending: Node[] = [root]; pending.length > 0;) {
+      const node = pending[pending.length - 1];
+      const isDone = (it: Node): boolean => this.homeOf(it).texts.has(it);
+      const missing =
+        isDone(node) || node.kind === "result" || this.isLazy(node)
+          ? undefined
+          : this.operandsOf(node).find((it) => !isDone(it));
+      if (missing) pending.push(missing);
+      else if (isDone(node)) pending.pop();
+      else this.print(node as Scalar);
+    }
+    return this.use(root, this.scopes[this.scopes.length - 1]);
+  }
+
+  /** A name that holds the scalar's value as it is now. */
+  snapshot(node: Scalar, name: string = "next"): string {
+    const [text, fresh] = [this.text(node), this.namer.fresh(name)];
+    this.add(this.syntax.declare(fresh, node.type, bare(text), false));
+    return fresh;
+  }
+
+  /** Sets variables all at once. */
+  assign(names: readonly string[], values: readonly Scalar[]): void {
+    const texts = values.map((value, k) => {
+      const text = bare(this.text(value));
+      const isSettled = values.length === 1 || (/^[\p{L}\w]+$/u.test(text) && !names.slice(0, k).includes(text));
+      return isSettled ? text : this.snapshot(value, `next_${names[k]}`);
+    });
+    this.add(...names.map((name, k) => `${name} = ${texts[k]};`));
+  }
+
+  /** A stage's stores and scan. All that it reads is loaded before anything is written. */
+  stage(stage: Stage): void {
+    const [{ stores, scan }, { vectors }] = [stage, this.syntax];
+    const isRisky = stores.length > 1 && isInPlace(stage);
+    const loaded = (node: Scalar, name?: string): string => {
+      const text = bare(this.text(node));
+      return isRisky && this.homeOf(node).inline.has(node) && node.known === "device"
+        ? this.snapshot(node, name)
+        : text;
+    };
+    const pending = stores.map(({ array, indices, value, when, lanes }) => {
+      const values = [value, ...(lanes ?? [])].map((it) => loaded(it, array.name));
+      const { operands, text } = lanes && vectors ? vectors.at(array, indices) : this.syntax.element(array, indices);
+      const place = text(
+        operands.map((it) => (isRisky && cellNodes([it]).some(isArray) ? this.snapshot(it) : this.text(it))),
+      );
+      const store =
+        lanes && vectors ? vectors.store(array.type, place, values) : this.syntax.store(array.type, place, values[0]);
+      if (when.kind === "constant" && when.value) return store;
+      return `if (${cellNodes([when]).some(isArray) ? loaded(when) : bare(this.text(when))}) { ${store} }`;
+    });
+    this.add(...pending);
+    if (scan) printScan(this, scan);
+  }
+
+  element(array: ArrayNode, indices: readonly Scalar[]): string {
+    const { operands, text } = this.syntax.element(array, indices);
+    return text(operands.map((operand) => this.text(operand)));
+  }
+
+  private operandsOf(node: Node): readonly Node[] {
+    if (node.kind === "read") return this.syntax.element(node.array, node.indices).operands;
+    return isInCell(node) && !this.isOuter(node) ? node.children : [];
+  }
+
+  private isOuter(node: Node): boolean {
+    return node.kind === "operation" && (this.syntax.isOuter?.(node) ?? false);
+  }
+
+  private homeOf(node: Node): Scope {
+    return (
+      this.scopes.findLast(({ bound, owned }) => owned?.has(node) || node.free.some((binder) => bound.has(binder))) ??
+      this.scopes[0]
+    );
+  }
+
+  private use(node: Node, from: Scope): string {
+    const home = this.homeOf(node);
+    if (home !== from && home.inline.has(node)) this.declare(node as Scalar, home);
+    return home.texts.get(node) as string;
+  }
+
+  private nameFor(node: Scalar): string {
+    if (node.kind === "read") {
+      const offsets = node.indices.map(offsetName);
+      return [
+        node.array.name ?? "element",
+        ...(offsets.includes(undefined) || offsets.length === 0 ? ["at"] : offsets),
+      ].join("_");
+    }
+    const [index] = node.free;
+    const offset = node.type === "Int32" && index?.kind === "index" ? offsetName(node, index.axis) : undefined;
+    if (offset && offset !== "0" && index.kind === "index") return `${INDEX_NAMES[index.axis] ?? "index"}_${offset}`;
+    return (
+      node.name ??
+      (node.type === "Bool"
+        ? "test"
+        : isFloatType(node.type) && node.kind === "operation"
+          ? (DEFAULT_NAMES[node.op] ?? "x")
+          : "n")
+    );
+  }
+
+  private declare(node: Scalar, home: Scope): void {
+    const name = this.namer.fresh(this.nameFor(node));
+    const place =
+      node.span && !node.span.source.builtin && isFloatType(node.type) && node.kind === "operation"
+        ? `${commentText(node.span.source.name)}:${lineOf(node.span)}`
+        : home.place;
+    const comment = place === home.place ? "" : ` // ${place}`;
+    home.place = place;
+    home.lines.push(this.syntax.declare(name, node.type, bare(home.texts.get(node) as string), false) + comment);
+    home.texts.set(node, name);
+    home.inline.delete(node);
+  }
+
+  private print(node: Scalar): void {
+    const { syntax } = this;
+    const home = this.homeOf(node);
+    if (node.kind === "constant") return void home.texts.set(node, syntax.constant(node));
+    if (this.isLazy(node)) return this.inScope(home, () => this.choice(node, home));
+    if (node.kind === "result" && isInCell(node)) return this.result(node.of, node.position, node, home);
+    if ((node.kind !== "operation" && node.kind !== "read") || this.isOuter(node))
+      return void home.texts.set(node, syntax.outer(node));
+    const operands = this.operandsOf(node).map((operand) => this.use(operand, home));
+    const text =
+      node.kind === "read"
+        ? syntax.load(node.array, syntax.element(node.array, node.indices).text(operands), node)
+        : syntax.operation(node, operands);
+    this.define(node, text, home);
+  }
+
+  private define(node: Scalar, text: string, home: Scope): void {
+    home.texts.set(node, text);
+    home.inline.add(node);
+    if ((this.uses.get(node) ?? 0) > 1 || (node.name && node.type !== "Int32") || text.length > INLINE_LENGTH)
+      this.declare(node, home);
+  }
+
+  /** Prints in an outer scope, as if those further in were not open. */
+  private inScope<T>(home: Scope, print: () => T): T {
+    const inner = this.scopes.splice(this.scopes.indexOf(home) + 1);
+    const result = print();
+    this.scopes.push(...inner);
+    return result;
+  }
+
+  private isLazy(node: Node): node is Operation & { op: "select" } {
+    const { lazyArms, branches } = this.syntax;
+    const wanted = branches?.has(node) ?? (lazyArms && node.kind === "operation" && node.op === "select");
+    return wanted && this.scopes.length < LAZY_DEPTH;
+  }
+
+  /** What nothing but these arms uses, and no outer scope holds or could hold. */
+  private ownedBy(arms: readonly Scalar[], home: Scope): Set<Node> {
+    const [owned, visits] = [new Set<Node>(), new Map<Node, number>()];
+    for (const pending: Node[] = [...arms]; pending.length > 0;) {
+      const node = pending.pop() as Node;
+      visits.set(node, (visits.get(node) ?? 0) + 1);
+      if (visits.get(node) !== this.uses.get(node) || !isInCell(node) || node.children.length === 0) continue;
+      if (this.homeOf(node) !== home || home.texts.has(node)) continue;
+      owned.add(node);
+      pending.push(...this.operandsOf(node));
+    }
+    return owned;
+  }
+
+  /** A selection whose arms keep their own work to themselves: an `if` where they need statements. */
+  private choice(node: Operation, home: Scope): void {
+    const group = (this.syntax.branches?.get(node) ?? [node]).filter(
+      (it) => this.homeOf(it) === home && !home.texts.has(it),
+    );
+    const condition = this.text(node.args[0]);
+    const printed = [1, 2].map((side) => {
+      const arms = group.map(({ args }) => args[side]);
+      const scope: Scope = {
+        texts: new Map(),
+        inline: new Set(),
+        bound: new Set(),
+        owned: this.ownedBy(arms, home),
+        lines: [],
+      };
+      this.scopes.push(scope);
+      const texts = arms.map((arm) =>
+        this.homeOf(arm) === scope ? this.text(arm) : this.inScope(home, () => this.text(arm)),
+      );
+      this.scopes.pop();
+      return { texts, lines: scope.lines };
+    });
+    if (group.length === 1 && printed.every(({ lines }) => lines.length === 0)) {
+      return this.define(node, this.syntax.operation(node, [condition, ...printed.map(({ texts }) => texts[0])]), home);
+    }
+    const names = group.map((it) => this.namer.fresh(this.nameFor(it)));
+    const [yes, no] = printed.map(({ texts, lines }) =>
+      [...lines, ...names.map((name, k) => `${name} = ${bare(texts[k])};`)].map((line) => `  ${line}`),
+    );
+    this.add(...group.map(({ type }, k) => this.syntax.declare(names[k], type, undefined, true)));
+    this.add(`if (${bare(condition)}) {`, ...yes, "} else {", ...no, "}");
+    group.forEach((it, k) => home.texts.set(it, names[k]));
+  }
+
+  /** Prints a loop or tree once, in its own home, whatever is being printed further in. */
+  private result(of: CellLoop, position: number, node: Scalar, home: Scope): void {
+    if (!home.texts.has(of)) {
+      const results = this.inScope(home, () =>
+        of.kind === "loop" ? printLoop(this, of) : of.kind === "reduce" ? printTree(this, of) : printTally(this, of),
+      );
+      home.texts.set(of, results.join(" "));
+    }
+    home.texts.set(node, (home.texts.get(of) as string).split(" ")[position]);
+  }
+}

@@ -1,0 +1,189 @@
+/** Prints the loops, trees and scans that run inside one cell, in either target. */
+import type { Loop, Node, Reduce, Scalar, Sequence, Tally } from "../../ir/nodes.js";
+import type { Stage } from "../../plan/plan.js";
+import type { Launch } from "../../schedule/gpu/launch.js";
+import type { FloatType } from "../../runtime/formats.js";
+import { bare, INDEX_NAMES, type CellPrinter } from "./cell-printer.js";
+
+function variables(out: CellPrinter, nodes: readonly Scalar[], name: (k: number) => string): string[] {
+  const texts = nodes.map((node) => bare(out.text(node)));
+  const names = nodes.map((_, k) => out.namer.fresh(name(k)));
+  out.add(...nodes.map(({ type }, k) => out.syntax.declare(names[k], type, texts[k], true)));
+  return names;
+}
+
+function counting(
+  out: CellPrinter,
+  counter: Node,
+  count: string | undefined,
+  more: (readonly [Node, string])[],
+  body: (k: string) => void,
+): void {
+  const k = out.namer.fresh("step");
+  out.block(
+    `for (${out.syntax.counter} ${k} = 0; ${count ? `${k} < ${count}` : ""}; ${k}++)`,
+    [[counter, k], ...more],
+    () => body(k),
+  );
+}
+
+export function printLoop(out: CellPrinter, { counter, count, condition, carried, init, next }: Loop): string[] {
+  const names = variables(out, init as Scalar[], (k) => carried[k].name ?? "state");
+  counting(
+    out,
+    counter,
+    count && out.snapshot(count, "trips"),
+    carried.map((variable, k) => [variable, names[k]]),
+    () => {
+      if (condition.kind !== "constant" || !condition.value) out.add(`if (!${out.text(condition)}) { break; }`);
+      out.assign(names, next as Scalar[]);
+    },
+  );
+  return names;
+}
+
+/** Repeats a stage along an axis, whose index is `position`. */
+export function printMarch(
+  out: CellPrinter,
+  stage: Stage,
+  march: NonNullable<Launch["march"]>,
+  position: Scalar,
+): void {
+  const { axis, counter, count, carried, next } = march;
+  const names = variables(
+    out,
+    carried.map(({ type }) => out.graph.zero(type)),
+    (k) => carried[k].name ?? "kept",
+  );
+  const index = out.namer.fresh(INDEX_NAMES[axis] ?? "index");
+  const bound = [
+    [out.graph.index(axis), index] as const,
+    ...carried.map((variable, k) => [variable, names[k]] as const),
+  ];
+  counting(out, counter, out.snapshot(count, "rows"), bound, () => {
+    out.add(out.syntax.declare(index, "Int32", bare(out.text(position)), false));
+    out.stage(stage);
+    out.assign(names, next);
+  });
+}
+
+/** Sets `into` to `left` combined with `right`, under `header`. */
+function combine(
+  out: CellPrinter,
+  header: string,
+  of: Sequence,
+  left: readonly string[],
+  right: readonly string[],
+  into: readonly string[],
+  first: string[] = [],
+): void {
+  const names = [
+    ...of.left.map((variable, k) => [variable, left[k]] as const),
+    ...of.right.map((variable, k) => [variable, right[k]] as const),
+  ];
+  out.block(header, names, () => {
+    out.add(...first);
+    out.assign(into, of.combined);
+  });
+}
+
+/** Stacks for the finished runs of a tree: one for each 1 in the binary count so far. */
+function stacks(out: CellPrinter, { left, count }: Sequence, name: string): string[] {
+  const length = 33 - Math.clz32(Math.max(1, count.range[1]));
+  const names = left.map(() => out.namer.fresh(name));
+  out.add(...left.map(({ type }, k) => out.syntax.stack(names[k], type, length)));
+  return names;
+}
+
+/** Takes element `k`, and merges it with the runs that it completes. With `last`, the final element merges with all. */
+function pushRun(
+  out: CellPrinter,
+  of: Sequence,
+  k: string,
+  runs: readonly string[],
+  top: string,
+  last?: string,
+): string[] {
+  const run = variables(out, of.element, () => "run");
+  const bits = out.namer.fresh("bits");
+  const test = last ? `${top} > 0 && ((${bits} & 1) > 0 || ${k} + 1 >= ${last})` : `(${bits} & 1) > 0`;
+  const header = `for (${out.syntax.counter} ${bits} = ${k}; ${test}; ${bits} >>= 1)`;
+  combine(
+    out,
+    header,
+    of,
+    runs.map((name) => `${name}[${top}]`),
+    run,
+    run,
+    [`${top}--;`],
+  );
+  out.add(...runs.map((name, part) => `${name}[${top}] = ${run[part]};`));
+  return run;
+}
+
+function depth(out: CellPrinter): string {
+  const top = out.namer.fresh("top");
+  out.add(`${out.syntax.counter} ${top} = 0;`);
+  return top;
+}
+
+export function printTree(out: CellPrinter, reduce: Reduce): string[] {
+  const [count, runs, top] = [out.snapshot(reduce.count, "count"), stacks(out, reduce, "runs"), depth(out)];
+  counting(out, reduce.counter, count, [], (k) => {
+    pushRun(out, reduce, k, runs, top, count);
+    out.add(`${top}++;`);
+  });
+  return runs.map((name) => `${name}[0]`);
+}
+
+export function printTally(out: CellPrinter, { count, counter, element, seed }: Tally): string[] {
+  const [name, result] = [out.namer.fresh("bins"), out.namer.fresh("total")];
+  const { start, add, total, words } = out.syntax.tally(name, element.type as FloatType);
+  out.add(start);
+  if (seed.length > 0)
+    counting(out, counter, String(words.length / 2), [], (k) =>
+      out.add(`${name}[${k}] = vec2u(${seed.map((word) => bare(out.text(word))).join(", ")});`),
+    );
+  counting(out, counter, out.snapshot(count, "count"), [], () => out.add(add(bare(out.text(element)))));
+  out.add(out.syntax.declare(result, element.type, total, false));
+  return [result, ...words];
+}
+
+export function printScan(out: CellPrinter, { node, targets }: NonNullable<Stage["scan"]>): void {
+  const { seed, instead, order, left, element } = node;
+  const count = out.snapshot(node.count, "count");
+  const seeded = seed && out.snapshot(seed.when, "seeded");
+  const write = (prefix: readonly string[]): void => {
+    const replace = (): void => out.assign(prefix, instead?.values ?? []);
+    if (instead) out.block(`if (${bare(out.text(instead.when))})`, [], replace);
+    targets.forEach(
+      (array, part) => array && out.add(out.syntax.store(array.type, out.element(array, node.position), prefix[part])),
+    );
+  };
+  if (order === "left") {
+    const state = variables(out, seed?.values ?? left.map(({ type }) => out.graph.zero(type)), () => "state");
+    return counting(out, node.counter, count, [], (k) => {
+      const item = element.map((part) => out.snapshot(part, "item"));
+      const always = seed?.when.kind === "constant" && seed.when.value;
+      combine(out, always ? "" : `if (${k} > 0${seeded ? ` || ${seeded}` : ""})`, node, state, item, state);
+      if (!always) out.block("else", [], () => out.add(...state.map((name, part) => `${name} = ${item[part]};`)));
+      write(state);
+    });
+  }
+  // Beside each run stands the prefix that ends before it. The first of those is the seed.
+  const [runs, prefixes, top] = [stacks(out, node, "runs"), stacks(out, node, "before"), depth(out)];
+  seed?.values.forEach((value, part) => out.add(`${prefixes[part]}[0] = ${bare(out.text(value))};`));
+  counting(out, node.counter, count, [], (k) => {
+    const run = pushRun(out, node, k, runs, top);
+    combine(
+      out,
+      `if (${top} > 0${seeded ? ` || ${seeded}` : ""})`,
+      node,
+      prefixes.map((name) => `${name}[${top}]`),
+      run,
+      run,
+    );
+    out.add(`${top}++;`, ...prefixes.map((name, part) => `${name}[${top}] = ${run[part]};`));
+    write(run);
+  });
+}

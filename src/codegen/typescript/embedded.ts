@@ -1,0 +1,39 @@
+/** The shaders and manifests as constants of the GPU module, which goes into bundles: no comments, and nothing twice. */
+import type { GpuProgram } from "../../runtime/load.js";
+
+function templateLiteral(text: string): string {
+  return `\`${text.replace(/[\\`]|\$\{|<\//g, (mark) => (mark === "</" ? "<\\/" : `\\${mark}`))}\``;
+}
+
+/** What stands between blank lines. A user's text is only ever in a comment that runs to the end of its line. */
+function declarationsOf(shader: string): string[] {
+  const code = shader.replace(/^\/\/.*\n| \/\/.*| \/\* [\w.+-]+ \*\//gm, "");
+  return code
+    .split(/\n\n+/)
+    .map((part) => part.trim())
+    .filter(Boolean);
+}
+
+/** A second program's constants start with `SOFTWARE_`. */
+export function embeddedPrograms(programs: readonly Omit<GpuProgram, "operations">[]): string {
+  const { selfTestShader } = programs[0];
+  const shaders = programs.map(({ shader }) => declarationsOf(shader));
+  const tested = selfTestShader ? declarationsOf(selfTestShader) : [];
+  // The self-test's text is the same in every module, so that a device is tested once. Its library follows its entry point.
+  const ownEnd = tested.findIndex((part) => part.startsWith("@compute")) + 1;
+  const library = tested.slice(ownEnd);
+  const common = shaders[0].filter((part) => !library.includes(part) && shaders.every((all) => all.includes(part)));
+  const text = (parts: readonly string[]): string => templateLiteral(parts.map((part) => `${part}\n\n`).join(""));
+  const prefix = (k: number): string => (k > 0 ? "SOFTWARE_" : "");
+  const own = shaders.map((all) => all.filter((part) => !library.includes(part) && !common.includes(part)));
+  return [
+    `const TESTED_SHADER = ${text(library)};`,
+    ...(selfTestShader ? [`const SELF_TEST_SHADER = ${text(tested.slice(0, ownEnd))} + TESTED_SHADER;`] : []),
+    `const COMMON_SHADER = ${text(common)};`,
+    ...own.map((parts, k) => `const ${prefix(k)}SHADER = ${text(parts)} + COMMON_SHADER + TESTED_SHADER;`),
+    ...programs.map(
+      ({ manifest }, k) =>
+        `const ${prefix(k)}MANIFEST: Manifest = JSON.parse(${templateLiteral(JSON.stringify(manifest))});`,
+    ),
+  ].join("\n\n");
+}

@@ -1,0 +1,334 @@
+/** Prints the body of a kernel's CPU reference: plain loops, with `f32` wherever the language rounds. */
+import { lineOf } from "../../diagnostics/source.js";
+import type { Graph } from "../../ir/graph.js";
+import { cellNodes, reachable, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
+import { mayUnderflow } from "../../ir/underflow.js";
+import { allSteps, type Checkpoint, type Plan, type Stage, type Step } from "../../plan/plan.js";
+import { VALUES } from "../../runtime/formats.js";
+import { bare, CellPrinter, type Access, type Syntax } from "../shared/cell-printer.js";
+import { CPU_LIBRARY } from "../wgsl/library.js";
+import { placeName } from "../wgsl/manifest.js";
+import { commentText, Namer } from "../shared/names.js";
+import { nestRoots, nestsOf, printNest, type Nest } from "./nests.js";
+import { printRoutines, ROUTINE_NAMES } from "../shared/routines.js";
+import { scalarTypeName, typescriptSyntax } from "./syntax.js";
+
+/**
+ * V8 inlines about this many calls of `f32` in one function, and the rest make it six times slower. A stage with more
+ * has the body of `f32` written in their place.
+ */
+const INLINED_CALLS = 150;
+
+/** V8 does not optimise a long function at all. Past this many operations, each stage is a function of its own. */
+const LONG_KERNEL = 400;
+
+export const quoted = (text: string): string =>
+  JSON.stringify(text).replace(/[\u2028\u2029<]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+/** A key for an object literal or type. A bare `__proto__` would set the prototype. */
+export function propertyKey(name: string, inType: boolean = false): string {
+  return name === "__proto__" && !inType ? '["__proto__"]' : /^[A-Za-z_]\w*$/.test(name) ? name : quoted(name);
+}
+
+function countRoundings(nodes: readonly Node[]): number {
+  return nodes.filter(mayUnderflow).length;
+}
+
+function typeName(node: Node): string {
+  const { type } = node as Scalar | ArrayNode;
+  return "shape" in node ? VALUES[type].name : scalarTypeName(type);
+}
+
+class ReferencePrinter {
+  private readonly graph: Graph;
+  private readonly plan: Plan;
+  private readonly namer: Namer;
+  /** Whether to write TypeScript's annotations. Without them the text is JavaScript. */
+  private readonly typed: boolean;
+  private readonly names = new Map<Node, string>();
+  /** Variables that change, or that outlive the block that sets them. They are declared at the top. */
+  private readonly mutable = new Set<Node>();
+  private readonly tapes = new Map<string, string>();
+  private readonly nests = new Map<Stage, Nest[]>();
+  private readonly syntax: Syntax;
+  private readonly isLong: boolean;
+  private failures?: string;
+  private loops = 0;
+
+  constructor(graph: Graph, plan: Plan, outer: Namer, typed: boolean) {
+    this.graph = graph;
+    this.plan = plan;
+    this.typed = typed;
+    this.namer = new Namer(["args", "options", "pool", "failure", "exact"], outer);
+    for (const step of allSteps(plan.steps)) {
+      graph.renewBudget();
+      if (step.kind === "stage") this.nests.set(step.stage, nestsOf(graph, step.stage));
+    }
+    const nodes = [...this.nests.values()].flat().flatMap((nest) => cellNodes(nestRoots(nest)));
+    this.isLong = nodes.length > LONG_KERNEL || countRoundings(nodes) > INLINED_CALLS;
+    this.syntax = {
+      ...typescriptSyntax(typed, false),
+      outer: (node) => this.nameOf(node),
+      element: (array, indices) => this.element(array, indices),
+    };
+  }
+
+  print(): string {
+    const { kernel, steps, outputs } = this.plan;
+    for (const node of [...kernel.parameters, ...kernel.sizes].map(({ node }) => node)) this.nameOf(node);
+    for (const { name, array } of outputs) this.names.set(array, this.namer.fresh(name));
+    const inLoops = allSteps(steps).flatMap((step) =>
+      step.kind === "loop"
+        ? step.body.slice(
+            0,
+            step.body.findIndex(({ kind }) => kind === "exit"),
+          )
+        : [],
+    );
+    for (const step of allSteps(steps)) if ("to" in step) for (const node of [step.to].flat()) this.mutable.add(node);
+    const restores = allSteps(steps).filter((step) => step.kind === "restore");
+    for (const { position } of restores) this.mutable.add(position);
+    for (const step of allSteps(inLoops)) if (step.kind === "allocate") this.mutable.add(step.array);
+
+    const [head, body] = [this.prologue(), this.steps(steps)];
+    const declarations = [...this.mutable].map(
+      (node) => `let ${this.nameOf(node)}${this.typed ? `!: ${typeName(node)}` : ""};`,
+    );
+    const results = outputs.map(({ name, array }) => {
+      const data = this.nameOf(array);
+      const scalar = array.type === "Bool" ? `${data}[0] !== 0` : `finished(${data})[0]`;
+      const elements = `${array.type === "Float16" ? "encodeFloat16" : "finished"}(${data})`;
+      return `${propertyKey(name)}: ${array.shape.length === 0 ? scalar : `{ data: ${elements}, shape: ${this.sizes(array.shape, body)} }`}`;
+    });
+    return [
+      ...head,
+      ...(this.failures ? [this.failures] : []),
+      "const pool = new ArrayPool();",
+      ...declarations,
+      ...new Set(
+        restores.map(
+          (step) =>
+            `const ${this.tapeName(step)} = new Tape${this.typed ? `<[${this.stateOf(step).map(typeName).join(", ")}]>` : ""}();`,
+        ),
+      ),
+      "",
+      ...body,
+      `return { ${results.join(", ")} };`,
+    ].join("\n");
+  }
+
+  private nameOf(node: Node): string {
+    if (!this.names.has(node))
+      this.names.set(node, this.namer.fresh(node.name ?? ("shape" in node ? "temporary" : "value")));
+    return this.names.get(node) as string;
+  }
+
+  private stateOf({ arrays, variables }: Checkpoint): Node[] {
+    return [...arrays, ...variables];
+  }
+
+  /** Copies of one loop share a counter, and may have kept different parts of its state. */
+  private tapeName(step: Checkpoint): string {
+    const key = [step.tape, ...this.stateOf(step)].map(({ id }) => id).join();
+    if (!this.tapes.has(key)) this.tapes.set(key, this.namer.fresh("tape"));
+    return this.tapes.get(key) as string;
+  }
+
+  private checkpoint(step: Step & { kind: "save" | "restore" }, lines: string[]): string {
+    const [tape, names] = [this.tapeName(step), this.stateOf(step).map((node) => this.nameOf(node))];
+    const copies = `[${names.map((name, k) => (k < step.arrays.length ? `pool.copy(${name})` : name)).join(", ")}]`;
+    if (step.kind === "save")
+      return `${tape}.offer(${this.scalars([step.position, step.target, step.room], lines).join(", ")}, () => ${copies});`;
+    const resumed = `${tape}.resume(${this.scalars([step.target], lines)[0]}, ([${names.join(", ")}]) => ${copies})`;
+    return `[${this.nameOf(step.position)}, [${names.join(", ")}]] = ${resumed};`;
+  }
+
+  private element(array: ArrayNode, indices: readonly Scalar[]): Access {
+    const name = this.nameOf(array);
+    const offset = this.graph.offset(array.shape, indices);
+    if (indices.length < 2 || indices.some((index) => index.children.includes(offset)))
+      return { operands: [offset], text: ([at]) => `${name}[${at}]` };
+    const text = (operands: readonly string[]): string =>
+      operands
+        .slice(0, indices.length)
+        .reduceRight((outer, index, axis) => `${index} + ${operands[indices.length + axis]} * (${outer})`);
+    return { operands: [...indices, ...array.shape.slice(0, -1)], text: (operands) => `${name}[${text(operands)}]` };
+  }
+
+  /** Expressions for host scalars, with what they need added to `lines`. */
+  private scalars(nodes: readonly Scalar[], lines: string[]): string[] {
+    const printer = new CellPrinter(this.graph, this.syntax, this.namer, nodes);
+    const texts = nodes.map((node) => printer.text(node));
+    lines.push(...printer.lines);
+    return texts;
+  }
+
+  private sizes(shape: readonly Scalar[], lines: string[]): string {
+    return `[${this.scalars(shape, lines).join(", ")}]`;
+  }
+
+  private prologue(): string[] {
+    const { parameters, sizes } = this.plan.kernel;
+    const lines = [`expectNames(args, [${parameters.map(({ node }) => quoted(node.name)).join(", ")}]);`];
+    const inputs = parameters.filter((parameter) => "declared" in parameter);
+    const shapes = new Map(inputs.map(({ node }) => [node, this.namer.fresh(`${node.name}_shape`)]));
+    for (const { node } of inputs) {
+      const given = `inputArray(args, ${quoted(node.name)}, "${node.type}", ${node.shape.length})`;
+      lines.push(`const { data: ${this.nameOf(node)}, shape: ${shapes.get(node)} } = ${given};`);
+    }
+    for (const { node, array, axis, offset } of sizes) {
+      const size =
+        offset === 0
+          ? `${shapes.get(array)}[${axis}]`
+          : `sizeFrom(${quoted(array.name)}, ${shapes.get(array)}, ${axis}, ${offset})`;
+      lines.push(`const ${this.nameOf(node)} = ${size};`);
+    }
+    for (const parameter of parameters) {
+      if ("declared" in parameter) continue;
+      const { node, fallback } = parameter;
+      const rest = [
+        ...(node.type === "Bool" ? [] : [`"${node.type}"`]),
+        ...this.scalars(fallback ? [fallback] : [], lines),
+      ];
+      const given = `${node.type === "Bool" ? "boolArgument" : "numberArgument"}(${["args", quoted(node.name), ...rest].join(", ")})`;
+      lines.push(`const ${this.nameOf(node)} = ${given};`);
+    }
+    for (const { node, declared } of inputs) {
+      if (sizes.filter(({ array }) => array === node).length === node.shape.length) continue;
+      const wanted = this.sizes(node.shape, lines);
+      lines.push(`expectShape(${quoted(node.name)}, ${shapes.get(node)}, ${wanted}, ${quoted(declared)});`);
+    }
+    return [...lines, "reportProgress(options);"];
+  }
+
+  /** A statement that throws the failure with this number, unless it is 0. */
+  private fail(printer: CellPrinter, failure: Scalar): void {
+    if (!this.failures) {
+      const lines: string[] = [];
+      const errors = this.plan.kernel.sites.map((site) => {
+        const parts = site.message.map((part) =>
+          typeof part === "string" ? quoted(part) : this.scalars([part], lines)[0],
+        );
+        return `new KernelError(${quoted(placeName(site))}, ${parts.join(" + ")})`;
+      });
+      const signature = this.typed ? "(site: number): KernelError" : "(site)";
+      this.failures = `const failure = ${signature} => {\n${lines.join("\n")}\nreturn [${errors.join(", ")}][site - 1];\n};`;
+    }
+    if (
+      failure.kind === "operation" &&
+      failure.op === "select" &&
+      failure.args[1].kind === "constant" &&
+      failure.args[2] === this.graph.int(0)
+    ) {
+      return printer.add(`if (${printer.text(failure.args[0])}) throw failure(${failure.args[1].value});`);
+    }
+    const site = printer.snapshot(failure, "site");
+    printer.add(`if (${site} > 0) throw failure(${site});`);
+  }
+
+  private nest(nest: Nest): readonly string[] {
+    const { stage, row, skipped } = nest;
+    const addresses = stage.stores.flatMap(({ array, indices }) => this.element(array, indices).operands);
+    const roots = [
+      ...stage.domain,
+      ...stage.domain,
+      ...addresses,
+      ...stage.stores.flatMap(({ value, when }) => [value, when]),
+      ...nestRoots({ ...nest, stage: { ...stage, stores: [] } }),
+    ];
+    const namer = new Namer([], this.namer);
+    for (const node of reachable(roots, (it) => !("shape" in it)))
+      if ("shape" in node || this.mutable.has(node)) this.nameOf(node);
+    const roundsInPlace = countRoundings(cellNodes(roots)) > INLINED_CALLS;
+    const syntax = { ...this.syntax, ...typescriptSyntax(this.typed, roundsInPlace) };
+    const printer = new CellPrinter(this.graph, syntax, namer, roots);
+    if (roundsInPlace) printer.add("let exact = 0;");
+    if (stage.domain.length > 0 && !skipped && !stage.stores.some(({ array }) => array.kind === "map"))
+      printer.add(`elementCount("a check", [${stage.domain.map((size) => printer.text(size)).join(", ")}]);`);
+    printNest(printer, nest, (failure) => this.fail(printer, failure));
+    const part = skipped ? ", at the edges" : row?.margins.flat().some(Boolean) ? ", away from the edges" : "";
+    const comment = stage.span ? [`// ${commentText(stage.span.source.name)}:${lineOf(stage.span)}${part}`] : [];
+    if (this.isLong) return [...comment, "(() => {", ...printer.lines, "})();", ""];
+    // Whatever stands before the loops is local to this stage.
+    return printer.lines[0]?.startsWith("for (") && stage.domain.length > 0
+      ? [...comment, ...printer.lines, ""]
+      : [...comment, "{", ...printer.lines, "}", ""];
+  }
+
+  private take(array: ArrayNode, lines: string[]): string {
+    const name = this.plan.outputs.find((output) => output.array === array)?.name ?? array.name ?? "temporary";
+    const taken = `pool.take(${quoted(name)}, "${array.type}", ${this.sizes(array.shape, lines)}${this.loops > 0 ? ", true" : ""})`;
+    return `${this.mutable.has(array) ? "" : "const "}${this.nameOf(array)} = ${taken};`;
+  }
+
+  private steps(steps: readonly Step[]): string[] {
+    const lines: string[] = [];
+    for (const step of steps) for (const line of this.step(step, lines)) lines.push(line);
+    return lines;
+  }
+
+  /** The step's own lines. What they need goes to `lines` first. */
+  private step(step: Step, lines: string[]): readonly string[] {
+    const name = (node: Node): string => this.nameOf(node);
+    const assign = (to: readonly Node[], from: readonly string[]): string[] => [
+      to.length === 1 ? `${name(to[0])} = ${from[0]};` : `[${to.map(name).join(", ")}] = [${from.join(", ")}];`,
+    ];
+    switch (step.kind) {
+      case "stage":
+        return this.nests.get(step.stage)?.flatMap((nest) => this.nest(nest)) ?? [];
+      case "check": {
+        const printer = new CellPrinter(this.graph, this.syntax, this.namer, [step.failure]);
+        this.fail(printer, step.failure);
+        return printer.lines;
+      }
+      case "allocate":
+        return [this.take(step.array, lines)];
+      case "release":
+        return [`pool.give(${name(step.array)});`];
+      case "copy":
+        return [this.take(step.to, lines), `${name(step.to)}.set(${name(step.from)});`];
+      case "move":
+        return assign(step.to, step.from.map(name));
+      case "set":
+        return assign(step.to, this.scalars(step.from, lines));
+      case "fetch":
+        return assign([step.to], [this.syntax.load(step.from, `${name(step.from)}[0]`)]);
+      case "save":
+      case "restore":
+        return [this.checkpoint(step, lines)];
+      case "exit":
+        return [`if (!${this.scalars([step.unless], lines)[0]}) break;`];
+      case "if": {
+        const [condition] = this.scalars([step.condition], lines);
+        return [`if (${bare(condition)}) {`, ...this.steps(step.yes), "} else {", ...this.steps(step.no), "}"];
+      }
+      case "loop": {
+        const [counter, count] = [name(step.counter), this.scalars(step.count ? [step.count] : [], lines)];
+        const progress =
+          this.loops++ === 0
+            ? `, { ${[`step: ${counter}`, ...count.map((text) => `steps: ${text}`)].join(", ")} }`
+            : "";
+        const body = this.steps(step.body);
+        this.loops--;
+        return [`for (let ${counter} = 0; ; ${counter}++) {`, `reportProgress(options${progress});`, ...body, "}"];
+      }
+    }
+  }
+}
+
+export function referenceNamer(): Namer {
+  return new Namer([...CPU_LIBRARY.names, ...ROUTINE_NAMES]);
+}
+
+/** The statements of a function whose parameters are `args` and `options`. */
+export function referenceBody(graph: Graph, plan: Plan, outer: Namer, typed: boolean): string {
+  return new ReferencePrinter(graph, plan, outer, typed).print();
+}
+
+/** The elementary functions that `code` calls. */
+export function referenceRoutines(code: string, outer: Namer, typed: boolean): string[] {
+  const type = typed ? ": number" : "";
+  return printRoutines(code, typescriptSyntax(typed, false), outer, ({ name }, parameters) => {
+    return `function ${name}(${parameters.map((parameter) => parameter + type).join(", ")})${type}`;
+  });
+}

@@ -1,7 +1,0 @@
-/** The optimiser's prover. No result depends on what it proves, so it may be made stronger or quicker at will. */
-import { FrozenFacts } from "./numerics-1/prover.js";
-
-export { simplify } from "./numerics-1/prover.js";
-
-/** Improve it by overriding methods here. Lowering and derivatives use the base class, which must not change. */
-export class Facts extends FrozenFacts {}

@@ -1,0 +1,49 @@
+/** Gives a thread all of each short constant axis, such as the directions of a lattice. That decides every choice along it. */
+import type { Graph } from "../ir/graph.js";
+import { cellNodes, constantOf, isCellLoop, type CellLoop, type Node } from "../ir/nodes.js";
+import { atIndices } from "../ir/rewrite.js";
+import { cost, tiled, rewritten } from "./copies.js";
+import { BINS } from "../passes/exact-sums.js";
+import { isTableEntry } from "../passes/fuse.js";
+import { stageRoots, type Stage } from "./plan.js";
+import type { Schedule } from "../passes/choices.js";
+
+/** The longer kind must gain from being written out. */
+const [VERY_SHORT_AXIS, SHORT_AXIS] = [9, 32];
+const MOST_WORDS = 2 * BINS.Float64;
+
+/** Whether knowing the index along an axis removes most of the work. */
+function foldsAway(graph: Graph, stage: Stage, axis: number, length: number): boolean {
+  const isIt = stage.domain.map((_, other) => other === axis);
+  const cells = isIt.map((it) => (it ? length : 1));
+  return 3 * cost(tiled(graph, stage, cells, isIt)) <= length * cost(stage);
+}
+
+/** An entry of a constant table is a constant, once its index is. */
+function withTableEntries(graph: Graph, stage: Stage): Stage {
+  const leave = (node: Node): Node | undefined =>
+    node.kind === "read" && node.array.kind === "map" && isTableEntry(node, node.array)
+      ? atIndices(graph, [node.array.body], node.indices)[0]
+      : undefined;
+  return rewritten(graph, stage, leave);
+}
+
+/** The axes that are written out have size 1 in the new stage's domain. */
+export function inColumns(graph: Graph, stage: Stage, schedule: Schedule): Stage {
+  if (stage.scan || stage.domain.includes(graph.int(0))) return stage;
+  const loops = cellNodes(stageRoots(stage)).filter(isCellLoop);
+  let room = loops.length > 0 || schedule.cells.every((n) => n === 1) ? 1 : (4 * schedule.tileCost) / cost(stage);
+  const lengths = stage.domain.map((size, axis) => {
+    const length = constantOf(size) ?? Infinity;
+    const isForBins = (loop: CellLoop): boolean => loop.kind === "tally" && !loop.free.includes(graph.index(axis));
+    // One thread writes all the words of a tally.
+    if (axis === 0 && length <= MOST_WORDS && loops.length > 0 && loops.every(isForBins)) return length;
+    const isWorthIt =
+      length <= Math.min(SHORT_AXIS, room) && (length <= VERY_SHORT_AXIS || foldsAway(graph, stage, axis, length));
+    return isWorthIt ? ((room /= length), length) : 1;
+  });
+  const whole = lengths.map((length) => length > 1);
+  if (!whole.includes(true)) return stage;
+  const domain = stage.domain.map((size, axis) => (whole[axis] ? graph.int(1) : size));
+  return { ...withTableEntries(graph, tiled(graph, stage, lengths, whole)), domain };
+}

@@ -1,0 +1,112 @@
+/**
+ * Makes one pass of stages that follow each other over nearly the same cells, as on a staggered grid. They then share
+ * their loads, and what one stores for the same cell of the next need not be loaded, or stored at all.
+ */
+import { Facts } from "../passes/facts.js";
+import type { Graph } from "../ir/graph.js";
+import { combine, difference, nominal } from "../ir/numerics-1/linear.js";
+import { sameNodes, type ArrayNode, type Node, type Read, type Scalar } from "../ir/nodes.js";
+import { atIndices } from "../ir/rewrite.js";
+import { arraysRead } from "../passes/cells.js";
+import { changed, cost, shiftIn, rewritten } from "./copies.js";
+import { simplifiedBy } from "../schedule/edges.js";
+import { mayLoop, readsIn, stageRoots, stageTargets, type Stage, type Step } from "./plan.js";
+import type { Schedule } from "../passes/choices.js";
+
+/** Domains may differ by this many cells along an axis. */
+const NEAR = 4;
+
+/** A stage, with the steps that give its targets their buffers. */
+export interface Pass {
+  readonly buffers: readonly (Step & { kind: "allocate" | "move" })[];
+  readonly stage: Stage;
+}
+
+export function withReads(graph: Graph, stage: Stage, replace: (read: Read) => Scalar | undefined): Stage {
+  const leave = (node: Node): Node | undefined => (node.kind === "read" ? replace(node) : undefined);
+  return rewritten(graph, stage, leave);
+}
+
+/** The stage over a larger domain, in which its own starts at `first`. */
+function within(graph: Graph, stage: Stage, first: readonly number[], domain: readonly Scalar[]): Stage {
+  const own = first.map((n, axis) => graph.plus(graph.index(axis), -n));
+  const inside = graph.all(
+    own.flatMap((k, axis) => [graph.apply("le", graph.int(0), k), graph.apply("lt", k, stage.domain[axis])]),
+  );
+  const { stores, failure, span } = changed(graph, stage, (scalars) => atIndices(graph, scalars, own));
+  const guarded = {
+    domain,
+    span,
+    stores: stores.map((store) => ({ ...store, when: graph.apply("and", inside, store.when) })),
+    failure: failure && graph.apply("select", inside, failure, graph.int(0)),
+  };
+  return simplifiedBy(graph, guarded, new Facts().withDomain(graph, domain));
+}
+
+/** Where `b` starts among the cells of `a`, if it is to meet what it reads of `a` in the same cell. */
+function shiftOf(graph: Graph, a: Stage, b: Stage): number[] {
+  const read = readsIn(b).find(({ array }) => stageTargets(a).includes(array));
+  const store = a.stores.find(({ array }) => array === read?.array);
+  return b.domain.map((_, axis) => {
+    const [wanted, given] = [read, store].map((it) => it && shiftIn(graph, it.indices, axis));
+    return wanted === undefined || given === undefined ? 0 : wanted - given;
+  });
+}
+
+function overOneDomain(graph: Graph, a: Stage, b: Stage): [Stage, Stage] | undefined {
+  const isNear = (size: Scalar, axis: number): boolean => {
+    const { terms, constant } = combine(nominal(size), 1, nominal(b.domain[axis]), -1);
+    return (
+      terms.length === 0 && Math.abs(constant) <= (size.kind === "constant" && Number(size.value) < 8 * NEAR ? 0 : NEAR)
+    );
+  };
+  if (a.domain.length !== b.domain.length || !a.domain.every(isNear)) return undefined;
+  const shift = shiftOf(graph, a, b);
+  if (shift.some((n) => Math.abs(n) > NEAR)) return undefined;
+  const [firstA, firstB] = [-1, 1].map((sign) => shift.map((n) => Math.max(0, sign * n)));
+  const domain = a.domain.map((size, axis) => {
+    const ends = [graph.plus(size, firstA[axis]), graph.plus(b.domain[axis], firstB[axis])];
+    return ends.find((end, k) => new Facts().nonNegative(difference(end, ends[1 - k]))) ?? graph.apply("max", ...ends);
+  });
+  return [within(graph, a, firstA, domain), within(graph, b, firstB, domain)];
+}
+
+export function merged(graph: Graph, earlier: Pass, later: Pass, { bindings, tileCost }: Schedule): Pass | undefined {
+  const touched = ({ stage }: Pass): ArrayNode[] => [...arraysRead(stageRoots(stage)), ...stageTargets(stage)];
+  const taken = new Map(
+    later.buffers.flatMap((step) => (step.kind === "move" ? [[step.from[0], step.to[0]] as const] : [])),
+  );
+  const [written, others] = [stageTargets(earlier.stage), touched(earlier)];
+  if ([earlier, later].some(({ stage }) => stage.scan || mayLoop(stageRoots(stage)))) return undefined;
+  if (![...touched(later), ...taken.keys()].some((array) => array.shape.length > 0 && others.includes(array)))
+    return undefined;
+  if (written.some((array) => taken.has(array)) || cost(earlier.stage) + cost(later.stage) > tileCost) return undefined;
+  const [a, b] = overOneDomain(graph, earlier.stage, later.stage) ?? [];
+  if (!a || !b) return undefined;
+
+  const isOwn = (indices: readonly Scalar[]): boolean =>
+    a.domain.every((size, axis) => size === graph.int(1) || shiftIn(graph, indices, axis) !== undefined);
+  const storeAt = (stage: Stage, array: ArrayNode, indices: readonly Scalar[]): Stage["stores"][number] | undefined =>
+    isOwn(indices)
+      ? stage.stores.find((store) => store.array === array && sameNodes(store.indices, indices))
+      : undefined;
+  let isSafe = true;
+  // Where `a` does not store the element, it is out of range or keeps the value that it had.
+  const second = withReads(graph, b, (read) => {
+    if (!written.includes(read.array)) return undefined;
+    const store = storeAt(a, read.array, read.indices);
+    if (!store) return void (isSafe = false);
+    return read.array.kind === "update" ? graph.apply("select", store.when, store.value, read) : store.value;
+  });
+  // What `b` overwrites, the same cell alone may read.
+  const both = { ...a, stores: [...a.stores, ...second.stores] };
+  const failures = [a.failure, second.failure].filter((it) => it !== undefined);
+  const failure = failures.length > 1 ? graph.apply("max", ...failures) : failures[0];
+  const stage = withReads(graph, { ...both, failure }, ({ array, indices }) => {
+    const heir = taken.get(array);
+    if (heir && !storeAt(b, heir, indices)) isSafe = false;
+    return heir && graph.read(heir, indices);
+  });
+  const pass = { buffers: [...earlier.buffers, ...later.buffers], stage };
+  return isSafe && new Set(touched(pass)).size + Number(failure !== undefined) <= bindings ? pass : undefined;
+}

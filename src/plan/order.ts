@@ -1,0 +1,261 @@
+/**
+ * Puts a kernel's graph in order. Work that does not depend on a loop goes before it; work that only one arm of a branch
+ * needs goes in that arm; and whatever would take over a buffer waits until nothing else that is ready still reads it.
+ */
+import type { Graph } from "../ir/graph.js";
+import {
+  effectRoots,
+  isArray,
+  isInCell,
+  isScalar,
+  reachable,
+  replayedParts,
+  type ArrayNode,
+  type Branch,
+  type Check,
+  type Effects,
+} from "../ir/nodes.js";
+import type { Kernel, Loop, LoopState, MapNode, Node, Scalar, Scan, Update, Variable } from "../ir/nodes.js";
+import { rewrite } from "../ir/rewrite.js";
+import { assignBuffers } from "./buffers.js";
+import type { Plan, Step } from "./plan.js";
+import { groupedSteps, scanSteps, updateSteps, type Limits } from "./stages.js";
+
+type Work = MapNode | Update | Scan | Branch | Loop;
+
+const NO_EFFECTS: Effects = { checks: [], loops: [] };
+
+/** With this many, no trip of a loop of 20,000 is replayed more than twice. */
+const MOST_CHECKPOINTS = 200;
+
+function isWork(node: Node): node is Work {
+  return node.kind === "loop" ? node.host : ["map", "update", "scan", "branch"].includes(node.kind);
+}
+
+/** What a block can use without computing it, and the loop variables that it can see. */
+interface Surroundings {
+  readonly done: Set<Node>;
+  readonly binders: ReadonlySet<Node>;
+}
+
+class Orderer {
+  private readonly graph: Graph;
+  private readonly limits: Limits;
+  private readonly fetched = new Map<ArrayNode, Variable>();
+
+  constructor(graph: Graph, limits: Limits) {
+    this.graph = graph;
+    this.limits = limits;
+  }
+
+  /** Steps that compute `roots` and make the checks. They add to `around.done`. */
+  block(roots: readonly Node[], { checks, loops }: Effects, around: Surroundings): Step[] {
+    const needs = this.dependencies([...roots, ...effectRoots({ checks, loops })], around);
+    const waiting = new Map<Work | Check, readonly Work[]>([
+      ...checks.map((check) => [check, this.nearest([check.failure], around)] as const),
+      ...[...needs].sort(([a], [b]) => a.id - b.id),
+    ]);
+    const steps: Step[] = [];
+    while (waiting.size > 0) {
+      const ready = [...waiting]
+        .filter(([, before]) => before.every((work) => around.done.has(work)))
+        .map(([item]) => item);
+      const readers = ready.filter((item) => !("kind" in item) || item.kind === "map" || item.kind === "scan");
+      const batch = readers.length > 0 ? readers : [ready[0]];
+      const members: (MapNode | Check)[] = [];
+      for (const item of batch) {
+        if ("kind" in item && item.kind !== "map") steps.push(...this.control(item, around));
+        else if ("kind" in item || item.domain.length > 0 || item.failure.known === "device") members.push(item);
+        else steps.push({ kind: "check", failure: item.failure });
+      }
+      steps.push(...groupedSteps(this.graph, members, this.limits));
+      for (const item of batch) {
+        waiting.delete(item);
+        if ("kind" in item) around.done.add(item);
+      }
+    }
+    return steps;
+  }
+
+  /** The first work under `roots` that can be done here and is not yet. `only` looks past work that is not in it. */
+  private nearest(roots: readonly Node[], { done, binders }: Surroundings, only?: ReadonlyMap<Node, unknown>): Work[] {
+    const isHere = (node: Node): node is Work =>
+      isWork(node) && node.free.every((it) => binders.has(it)) && (!only || only.has(node));
+    return reachable(roots, (node) => !done.has(node) && !isHere(node)).filter(
+      (node): node is Work => isHere(node) && !done.has(node),
+    );
+  }
+
+  /** All work that this block does, with what each must wait for. */
+  private dependencies(roots: readonly Node[], around: Surroundings): Map<Work, readonly Work[]> {
+    const needs = new Map<Work, readonly Work[]>();
+    const pending = this.nearest(roots, around);
+    for (let work = pending.pop(); work; work = pending.pop()) {
+      if (needs.has(work)) continue;
+      let inputs = work.children;
+      if (work.kind === "branch") {
+        const [yes, no] = [work.yes, work.no].map((arm) => reachable(arm, (node) => !around.done.has(node)));
+        const inYes = new Set(yes);
+        const inBoth = new Set(no.filter((node) => isWork(node) && inYes.has(node)));
+        inputs = [
+          work.condition,
+          ...reachable([...work.yes, ...work.no], (node) => !inBoth.has(node)).filter((node) => inBoth.has(node)),
+        ];
+      }
+      needs.set(work, this.nearest(inputs, around));
+      pending.push(...(needs.get(work) ?? []));
+    }
+    for (const work of needs.keys())
+      if (work.kind === "branch") needs.set(work, this.nearest(work.children, around, needs));
+    return needs;
+  }
+
+  /** Scalars in terms of what the host holds, after the steps that read the rest back. */
+  private onHost(scalars: readonly Scalar[]): [Step[], Scalar[]] {
+    const steps: Step[] = [];
+    const leave = (node: Node): Node | undefined => {
+      if (node.kind !== "read") return undefined;
+      const to = this.fetched.get(node.array) ?? this.graph.variable(node.type, "host", node.array.name);
+      this.fetched.set(node.array, to);
+      steps.push({ kind: "fetch", to, from: node.array });
+      return to;
+    };
+    return [steps, scalars.map(rewrite(this.graph, scalars, { enter: isInCell, leave }))];
+  }
+
+  private assign(to: readonly Node[], from: readonly (Scalar | ArrayNode)[]): Step[] {
+    const [fetches, values] = this.onHost(from.filter(isScalar));
+    const variables = to.filter((node) => node.kind === "variable" || node.kind === "result");
+    const arrays = to.filter(isArray);
+    return [
+      ...fetches,
+      ...(variables.length > 0 ? [{ kind: "set", to: variables, from: values } as const] : []),
+      ...(arrays.length > 0 ? [{ kind: "move", to: arrays, from: from.filter(isArray) } as const] : []),
+    ];
+  }
+
+  private control(work: Exclude<Work, MapNode>, around: Surroundings): Step[] {
+    const { graph } = this;
+    if (work.kind === "update") return updateSteps(graph, work);
+    if (work.kind === "scan") return scanSteps(graph, work, this.limits);
+    if (work.kind === "branch") {
+      const results = work.yes.map((_, k) => graph.arrayResult(work, k));
+      const [yes, no] = [work.yes, work.no].map((arm) => [
+        ...this.block(arm, NO_EFFECTS, within(around, [])),
+        ...this.assign(results, arm),
+      ]);
+      const [fetches, [condition]] = this.onHost([work.condition]);
+      return [...fetches, { kind: "if", condition, yes, no }];
+    }
+    return this.loop(work, around);
+  }
+
+  private loop(work: Loop, around: Surroundings): Step[] {
+    const { graph } = this;
+    const { counter } = work;
+    const [own, replayed] = replayedParts(work);
+    const inside = within(around, [counter, ...work.carried]);
+    const [countFetches, [count]] = this.onHost(work.count ? [work.count] : []);
+    const test = this.block([work.condition], NO_EFFECTS, inside);
+    const [testFetches, [condition]] = this.onHost([work.condition]);
+    const exit: Step = {
+      kind: "exit",
+      unless: graph.apply("and", count ? graph.apply("lt", counter, count) : graph.true, condition),
+    };
+    const [start, seek] = work.replay ? this.replay(work.replay.counter, replayed, counter, count, around) : [[], []];
+    const body = [
+      ...test,
+      ...testFetches,
+      exit,
+      ...seek,
+      ...this.block(own.next, work, inside),
+      ...this.assign(own.carried, own.next),
+    ];
+    const results = own.carried.map((it) => {
+      const position = work.carried.indexOf(it);
+      return isArray(it) ? graph.arrayResult(work, position) : graph.result(work, position);
+    });
+    return [
+      ...countFetches,
+      ...start,
+      ...this.assign(own.carried, own.init),
+      { kind: "loop", counter, count, body },
+      ...this.assign(results, own.carried),
+    ];
+  }
+
+  /** The steps that start a tape, and those that bring the state to where trip `back` of `count` needs it. */
+  private replay(
+    tape: Variable,
+    { carried, init, next }: LoopState,
+    back: Variable,
+    count: Scalar,
+    around: Surroundings,
+  ): Step[][] {
+    const { graph } = this;
+    const state = {
+      tape,
+      arrays: carried.filter(isArray) as ArrayNode[],
+      variables: carried.filter((it) => it.kind === "variable"),
+    };
+    const room = checkpointRoom(graph, state.arrays, this.limits.tapeMiB);
+    const target = graph.apply("sub", graph.plus(count, -1), back);
+    const [from, counter] = ["checkpoint", "ahead"].map((name) => graph.counter("host", undefined, name));
+    const position = graph.apply("add", from, counter);
+    const body: Step[] = [
+      { kind: "exit", unless: graph.apply("lt", position, target) },
+      { kind: "save", ...state, position, target, room },
+      { kind: "set", to: [tape], from: [position] },
+      ...this.block(next, NO_EFFECTS, within(around, [tape, ...carried])),
+      ...this.assign(carried, next),
+    ];
+    return [
+      [
+        ...this.assign(carried, init),
+        { kind: "save", ...state, position: graph.int(0), target: graph.plus(count, -1), room },
+      ],
+      [
+        { kind: "restore", ...state, position: from, target },
+        { kind: "loop", counter, body },
+      ],
+    ];
+  }
+}
+
+function within({ done, binders }: Surroundings, more: readonly Node[]): Surroundings {
+  return { done: new Set(done), binders: new Set([...binders, ...more]) };
+}
+
+/** How many states of these arrays a tape may keep. */
+function checkpointRoom(graph: Graph, arrays: readonly ArrayNode[], mebibytes: number): Scalar {
+  const number = (x: number): Scalar => graph.constant("Float64", x);
+  const sizes = arrays.map(({ type, shape }) =>
+    graph.apply("mul", graph.converted(graph.product(shape), "Float64"), number(type === "Float64" ? 8 : 4)),
+  );
+  const bytes = sizes.reduce((a, b) => graph.apply("add", a, b), number(1));
+  return graph.apply(
+    "min",
+    graph.apply("int", graph.apply("div", number(mebibytes * 2 ** 20), bytes)),
+    graph.int(MOST_CHECKPOINTS),
+  );
+}
+
+/** `arrange` may change the steps before buffers are given out. */
+export function planKernel(
+  graph: Graph,
+  kernel: Kernel,
+  limits: Limits,
+  arrange: (steps: Step[], outputs: readonly ArrayNode[]) => Step[] = (steps) => steps,
+): Plan {
+  const arrays = kernel.outputs.map(({ array }) => array);
+  const steps = new Orderer(graph, limits).block(arrays, kernel, { done: new Set(), binders: new Set() });
+  const outputs = kernel.outputs.map((output, k) => {
+    const { name, array } = output;
+    if (arrays.indexOf(array) === k) return output;
+    const own = graph.slot(array.type, array.shape, name);
+    steps.push({ kind: "move", to: [own], from: [array] });
+    return { ...output, array: own };
+  });
+  const results = outputs.map(({ array }) => array);
+  return { kernel, outputs, steps: assignBuffers(graph, arrange(steps, results), results) };
+}

@@ -1,0 +1,60 @@
+/** Chooses the cells whose loops one thread runs together, as in a matrix product or a convolution. */
+import type { Graph } from "../../ir/graph.js";
+import { cellNodes, constantOf, isCellLoop, isInCell, reachable, type Node } from "../../ir/nodes.js";
+import { changed, cost, countOf, tiled } from "../../plan/copies.js";
+import { stageRoots, type Stage } from "../../plan/plan.js";
+import type { Schedule } from "../../passes/choices.js";
+import { isJammable, jam, widthOf } from "../jam.js";
+import type { Copies } from "./tile-shape.js";
+
+/** A constant axis up to this long goes whole into a tile, or not at all. */
+const SHORT_AXIS = 9;
+
+/** Each value of a tree has a stack in memory, and several elements a trip. So it counts as this many. */
+const TREE_WEIGHT = 2;
+
+export function jammed(graph: Graph, stage: Stage): Stage {
+  return changed(graph, stage, (scalars) => jam(graph, scalars));
+}
+
+function loadsInLoops(stage: Stage): number {
+  const repeats = ({ free }: Node): boolean => free.some((it) => it.kind === "variable" && it.known === "device");
+  return reachable(stageRoots(stage), isInCell).filter((node) => node.kind === "read" && repeats(node)).length;
+}
+
+/** Grows from `least` cells along the first axis, each time along the axis that spares the most loads. */
+export function loopTile(graph: Graph, cell: Stage, { accumulators, tileCost }: Schedule, least: number = 1): Copies {
+  const loops = cellNodes(stageRoots(cell)).filter(isCellLoop);
+  const lengths = cell.domain.map((size, axis) => {
+    const allows = loops.every((loop) => isJammable(graph, loop) && !loop.count?.free.includes(graph.index(axis)));
+    return allows ? (constantOf(size) ?? Infinity) : 1;
+  });
+  const width = Math.max(...loops.map((loop) => widthOf(loop) * (loop.kind === "reduce" ? TREE_WEIGHT : 1)));
+  const build = (cells: readonly number[]): (Copies & { loads: number }) | undefined => {
+    if (cells.some((n, axis) => n > lengths[axis]) || countOf(cells) * width > accumulators) return undefined;
+    const stage = jammed(
+      graph,
+      tiled(
+        graph,
+        cell,
+        cells,
+        cells.map((n, axis) => n > 1 && n === lengths[axis]),
+      ),
+    );
+    return cost(stage) <= tileCost ? { cells, stage, loads: loadsInLoops(stage) / countOf(cells) } : undefined;
+  };
+  const ones = lengths.map(() => 1);
+  let best = build(ones.with(0, least));
+  while (best) {
+    const { cells, loads } = best;
+    const [grown] = cells
+      .flatMap(
+        (n, axis) =>
+          build(cells.with(axis, lengths[axis] <= SHORT_AXIS ? Math.max(lengths[axis], n + 1) : 2 * n)) ?? [],
+      )
+      .sort((a, b) => a.loads - b.loads);
+    if (!grown || !(grown.loads < 0.9 * loads)) return best;
+    best = grown;
+  }
+  return { cells: ones, stage: jammed(graph, cell) };
+}

@@ -1,0 +1,75 @@
+/** Writes out parts of trees and scans, which spares the stacks that their loops keep in memory. */
+import type { Graph } from "../../ir/graph.js";
+import { constantOf, costOf, type Compound, type Reduce, type Scalar, type Sequence } from "../../ir/nodes.js";
+import { combination, elementAt, replacingResults, substitute, tree, treePrefixes } from "../../ir/rewrite.js";
+import { rewritten } from "../../plan/copies.js";
+import type { Stage } from "../../plan/plan.js";
+
+/** The neighbours that a thread combines without a loop. Where some may not exist, there are fewer. */
+const [GROUP, RAGGED_GROUP] = [32, 8];
+
+const WRITTEN_SCANS = [32, 16];
+
+function grouped(graph: Graph, node: Reduce, most: number): Scalar[] | undefined {
+  const length = constantOf(node.count);
+  const each = costOf([...node.element, ...node.combined]);
+  let size = GROUP;
+  while (
+    size > 1 &&
+    (size * each > most || size > node.count.range[1] || (size > RAGGED_GROUP && (length ?? 1) % size !== 0))
+  )
+    size /= 2;
+  if (size === 1) return undefined;
+  const group = (position: Scalar): Scalar[] => {
+    const members = Array.from({ length: size }, (_, k) => {
+      const at = graph.plus(graph.apply("mul", position, graph.int(size)), k);
+      const exists = (length ?? 1) % size === 0 ? graph.true : graph.apply("lt", at, node.count);
+      return { exists, value: elementAt(graph, node, at) };
+    });
+    return tree(members, (left, right) => {
+      const both = combination(graph, node, left.value, right.value);
+      return { ...left, value: both.map((part, k) => graph.apply("select", right.exists, part, left.value[k])) };
+    }).value;
+  };
+  if (length === size) return group(graph.int(0));
+  const count = graph.blocks(node.count, size);
+  const counter = graph.counter("device", count);
+  const shorter = graph.reduce({ ...node, count, counter, element: group(counter) });
+  return node.element.map((_, part) => graph.result(shorter, part));
+}
+
+/** Makes each tree take its elements in groups whose code costs at most `most`. */
+export function groupTrees(graph: Graph, stage: Stage, most: number): Stage {
+  const replace = (node: Compound): Scalar[] | undefined =>
+    node.kind === "reduce" ? grouped(graph, node, most) : undefined;
+  const leave = replacingResults(replace);
+  return rewritten(graph, stage, leave);
+}
+
+/** The longest block of a scan whose code, written out, costs at most `most`. */
+export function writtenLength({ element, combined }: Sequence, most: number): number | undefined {
+  return WRITTEN_SCANS.find((length) => length * (costOf(element) + 2 * costOf(combined) + 4 * element.length) <= most);
+}
+
+/** A stage's scan as one store for each prefix, if it is a short tree whose code costs at most `most`. */
+export function writtenScan(graph: Graph, stage: Stage, most: number): Stage | undefined {
+  if (!stage.scan) return undefined;
+  const { node, targets } = stage.scan;
+  const { seed, instead, count, counter, position } = node;
+  const length = count.range[1];
+  if (node.order !== "tree" || length > (writtenLength(node, most) ?? 0)) return undefined;
+  const choose = (when: Scalar, yes: readonly Scalar[], no: readonly Scalar[]): Scalar[] =>
+    yes.map((part, k) => graph.apply("select", when, part, no[k]));
+  const join = (left: readonly Scalar[], right: readonly Scalar[]): readonly Scalar[] => {
+    const both = combination(graph, node, left, right);
+    return left === seed?.values ? choose(seed.when, both, right) : both;
+  };
+  const items = Array.from({ length }, (_, k) => elementAt(graph, node, graph.int(k)));
+  const stores = treePrefixes<readonly Scalar[]>(items, join, seed?.values).flatMap((prefix, k) => {
+    const at = (scalars: readonly Scalar[]): Scalar[] => substitute(graph, scalars, [counter], [graph.int(k)]);
+    const values = instead ? choose(at([instead.when])[0], at(instead.values), prefix) : prefix;
+    const [indices, when] = [at(position), graph.apply("lt", graph.int(k), count)];
+    return targets.flatMap((array, part) => (array ? { array, indices, value: values[part], when } : []));
+  });
+  return { domain: stage.domain, stores, span: stage.span };
+}
