@@ -1,11 +1,11 @@
 /** What the page and its workers say to each other. All that can take long, or never end, is done in a worker. */
-import type { Output } from "../src/cli/execute.js";
-import type { Argument } from "../src/cli/inputs.js";
+import type { Output } from "../src/tools/run/execute.js";
+import type { Argument } from "../src/tools/run/inputs.js";
 import type { Diagnostic } from "../src/diagnostics/diagnostic.js";
-import type { HostArray, Progress } from "../src/runtime/arguments.js";
-import type { ScalarType } from "../src/runtime/formats.js";
-import type { Arithmetic, KernelSpec } from "../src/runtime/manifest.js";
-import type { SelfTestReport } from "../src/runtime/self-test.js";
+import type { HostArray, Progress } from "../src/runtime/host/arguments.js";
+import type { ScalarType } from "../src/runtime/numerics/formats.js";
+import type { Arithmetic, KernelSpec } from "../src/runtime/host/manifest.js";
+import type { SelfTestReport } from "../src/runtime/webgpu/self-test.js";
 
 export interface Source {
   readonly path: string;

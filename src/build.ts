@@ -10,14 +10,14 @@ import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
 import { optimise, planForCpu, planForGpu } from "./pipeline.js";
 import { defaultSchedule, scheduleProblem, TARGETS, type Schedule } from "./passes/choices.js";
-import * as runtimeArguments from "./runtime/arguments.js";
-import { ExactSum } from "./runtime/exact-sum.js";
-import { encodeFloat16 } from "./runtime/formats.js";
-import type { GpuProgram } from "./runtime/load.js";
-import type { Arithmetic, Target } from "./runtime/manifest.js";
-import * as operations from "./runtime/operations.js";
-import * as runtimeReference from "./runtime/reference.js";
-import { Tape } from "./runtime/tape.js";
+import * as runtimeArguments from "./runtime/host/arguments.js";
+import { ExactSum } from "./runtime/numerics/exact-sum.js";
+import { encodeFloat16 } from "./runtime/numerics/formats.js";
+import type { GpuProgram } from "./runtime/webgpu/load.js";
+import type { Arithmetic, Target } from "./runtime/host/manifest.js";
+import * as operations from "./runtime/numerics/operations.js";
+import * as runtimeReference from "./runtime/host/reference.js";
+import { Tape } from "./runtime/host/tape.js";
 import { expectTuning, tunedFields, type Tuning } from "./tuning.js";
 
 export interface CompileOptions extends SourceOptions {

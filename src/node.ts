@@ -1,6 +1,6 @@
 /** `stencilc/node`: a WebGPU device in Node, from Dawn. Only this file loads Dawn, and only when a device is wanted. */
 import { spawnSync } from "node:child_process";
-import { DeviceError } from "./runtime/device.js";
+import { DeviceError } from "./runtime/webgpu/device.js";
 
 export interface DeviceOptions {
   /** A part of the adapter's name, where the machine has several. */

@@ -1,7 +1,7 @@
 /** The schedule file that `stencilc tune` writes and compilation takes. docs/tuning.md describes it. */
 import { refuse } from "./diagnostics/diagnostic.js";
 import { scheduleProblem, TARGETS, type Schedule } from "./passes/choices.js";
-import type { Target } from "./runtime/manifest.js";
+import type { Target } from "./runtime/host/manifest.js";
 
 export interface Tuning {
   readonly format: "stencilc-schedule";

@@ -2,7 +2,7 @@
 import { createVitePlugin } from "unplugin";
 import type { Plugin } from "vite";
 import type { CompileOptions } from "./build.js";
-import { readIncluded } from "./cli/files.js";
+import { readIncluded } from "./tools/files.js";
 import { compile, type CompileResult } from "./compile.js";
 import type { Diagnostic } from "./diagnostics/diagnostic.js";
 import { renderDiagnostic } from "./diagnostics/render.js";

@@ -1,13 +1,13 @@
 /** `import "stencilc/vitest"` adds `expect(outputs).toMatchGolden(folder)`. */
 import { dirname, resolve } from "node:path";
 import { expect } from "vitest";
-import { countOf } from "./audit/show.js";
-import { CliError } from "./cli/errors.js";
-import type { Stored } from "./cli/golden-store.js";
-import { checkGolden, type Updating } from "./cli/golden.js";
-import { encodeNpy } from "./cli/npy.js";
-import type { HostArray } from "./runtime/arguments.js";
-import { ELEMENTS, type ScalarType } from "./runtime/formats.js";
+import { countOf } from "./tools/audit/show.js";
+import { ToolError } from "./tools/errors.js";
+import type { Stored } from "./tools/golden/store.js";
+import { checkGolden, type Updating } from "./tools/golden/check.js";
+import { encodeNpy } from "./tools/arrays/npy.js";
+import type { HostArray } from "./runtime/host/arguments.js";
+import { ELEMENTS, type ScalarType } from "./runtime/numerics/formats.js";
 
 declare module "vitest" {
   // eslint-disable-next-line @typescript-eslint/no-unused-vars -- vitest's own declaration has this parameter
@@ -54,7 +54,7 @@ function matched(folder: string, outputs: readonly (readonly [string, unknown])[
     );
     return { pass: ok, message: () => [...lines, "if these outputs are right, run vitest with -u"].join("\n") };
   } catch (error) {
-    if (!(error instanceof CliError)) throw error;
+    if (!(error instanceof ToolError)) throw error;
     return { pass: false, message: () => [error.message, error.help ?? []].flat().join("; ") };
   }
 }

@@ -1,11 +1,11 @@
 /** A kernel's arguments, from what the visitor has typed and what its manifest says. */
 import { refuse } from "../../src/diagnostics/diagnostic.js";
 import { shortestFloat } from "../../src/ir/print.js";
-import { numberArgument, showShape } from "../../src/runtime/arguments.js";
-import { isFloatType, type ScalarType } from "../../src/runtime/formats.js";
-import { HostValues } from "../../src/runtime/host-values.js";
-import type { KernelSpec } from "../../src/runtime/manifest.js";
-import * as operations from "../../src/runtime/operations.js";
+import { numberArgument, showShape } from "../../src/runtime/host/arguments.js";
+import { isFloatType, type ScalarType } from "../../src/runtime/numerics/formats.js";
+import { HostValues } from "../../src/runtime/host/host-values.js";
+import type { KernelSpec } from "../../src/runtime/host/manifest.js";
+import * as operations from "../../src/runtime/numerics/operations.js";
 import type { Formula } from "../protocol.js";
 
 /** The text of each control that was set, by the name of its size or parameter. */

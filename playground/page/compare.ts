@@ -1,7 +1,7 @@
 /** Runs one call on both back ends, and says how their outputs differ. */
-import type { Argument } from "../../src/cli/inputs.js";
-import type { Progress } from "../../src/runtime/arguments.js";
-import { valuesOf } from "../../src/runtime/formats.js";
+import type { Argument } from "../../src/tools/run/inputs.js";
+import type { Progress } from "../../src/runtime/host/arguments.js";
+import { valuesOf } from "../../src/runtime/numerics/formats.js";
 import type { Arguments, HashedOutput, Outcome, Source } from "../protocol.js";
 import { checkCall, type Call } from "./call.js";
 import type { Workers } from "./remote.js";

@@ -1,5 +1,5 @@
 /** A control for each size and parameter. */
-import { isFloatType } from "../../src/runtime/formats.js";
+import { isFloatType } from "../../src/runtime/numerics/formats.js";
 import type { Field } from "./call.js";
 import { byId, element } from "./dom.js";
 

@@ -1,7 +1,7 @@
 /** Wires the page together: an edit is compiled, and what compiles is run. */
 import { CompileError } from "../../src/diagnostics/diagnostic.js";
-import type { Progress } from "../../src/runtime/arguments.js";
-import type { Arithmetic, KernelSpec } from "../../src/runtime/manifest.js";
+import type { Progress } from "../../src/runtime/host/arguments.js";
+import type { Arithmetic, KernelSpec } from "../../src/runtime/host/manifest.js";
 import type { Source } from "../protocol.js";
 import { callOf, type Settings } from "./call.js";
 import { CodePane } from "./code-pane.js";

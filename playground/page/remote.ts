@@ -1,6 +1,6 @@
 /** A worker that answers requests one at a time, and is replaced if it does not let go of an abandoned one. */
 import { CompileError, diagnostic } from "../../src/diagnostics/diagnostic.js";
-import type { Progress } from "../../src/runtime/arguments.js";
+import type { Progress } from "../../src/runtime/host/arguments.js";
 import type { FromWorker, Requests, ToWorker } from "../protocol.js";
 
 export interface AskOptions {

@@ -1,6 +1,6 @@
 /** "Test this GPU": the self-test and every example on the visitor's device, as text to copy. */
 import packageText from "../../package.json?raw";
-import { selfTestLines } from "../../src/cli/lowerings.js";
+import { selfTestLines } from "../../src/tools/self-test-report.js";
 import { CompileError } from "../../src/diagnostics/diagnostic.js";
 import { callOf } from "./call.js";
 import { arraysFor, compare, differenceOf } from "./compare.js";

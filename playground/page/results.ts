@@ -1,6 +1,6 @@
 /** The picture, the table of hashes and the verdict. */
-import { valuesOf } from "../../src/runtime/formats.js";
-import type { Arithmetic } from "../../src/runtime/manifest.js";
+import { valuesOf } from "../../src/runtime/numerics/formats.js";
+import type { Arithmetic } from "../../src/runtime/host/manifest.js";
 import type { HashedOutput, Outcome } from "../protocol.js";
 import { showScalar } from "./call.js";
 import { differenceOf, gapBetween, type Comparison } from "./compare.js";

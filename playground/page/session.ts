@@ -1,6 +1,6 @@
 /** Keeps the results in step with the source and the controls. The latest wish wins, and nothing here blocks. */
 import { CompileError, type Diagnostic } from "../../src/diagnostics/diagnostic.js";
-import type { Progress } from "../../src/runtime/arguments.js";
+import type { Progress } from "../../src/runtime/host/arguments.js";
 import type { Arguments, Outcome, Source } from "../protocol.js";
 import type { Call } from "./call.js";
 import { arraysFor, compare, type Comparison, type Side, type Trial } from "./compare.js";

@@ -4,7 +4,7 @@ import { compile } from "../../src/compile.js";
 import { CompileError } from "../../src/diagnostics/diagnostic.js";
 import { BUILTINS } from "../../src/lower/builtins/index.js";
 import { loadProgram, preludeModule } from "../../src/lower/modules.js";
-import type { KernelSpec } from "../../src/runtime/manifest.js";
+import type { KernelSpec } from "../../src/runtime/host/manifest.js";
 import type { KnownName, Listings, Source } from "../protocol.js";
 
 /** A tab has far less memory than a command. */

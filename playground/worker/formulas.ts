@@ -1,8 +1,8 @@
 /** Array arguments from formulas. They are in the language, so every visitor's inputs have the same bits. */
-import { cpuRunner } from "../../src/cli/execute.js";
+import { cpuRunner } from "../../src/tools/run/execute.js";
 import { CompileError, refuse } from "../../src/diagnostics/diagnostic.js";
-import { KernelError, type HostArray } from "../../src/runtime/arguments.js";
-import type { ScalarType } from "../../src/runtime/formats.js";
+import { KernelError, type HostArray } from "../../src/runtime/host/arguments.js";
+import type { ScalarType } from "../../src/runtime/numerics/formats.js";
 import type { Formula } from "../protocol.js";
 import { buildSource } from "./compiling.js";
 

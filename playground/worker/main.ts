@@ -1,6 +1,6 @@
 /** The worker's entry point. The page starts one to compile, one for the CPU and one for the GPU. */
 import { CompileError, diagnostic, type Diagnostic } from "../../src/diagnostics/diagnostic.js";
-import type { CallOptions, Progress } from "../../src/runtime/arguments.js";
+import type { CallOptions, Progress } from "../../src/runtime/host/arguments.js";
 import type { FromWorker, Requests, ToWorker } from "../protocol.js";
 import { check, listings, names } from "./compiling.js";
 import { tabulate } from "./formulas.js";

@@ -2,12 +2,12 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { gpuProgram, type Built } from "../../src/build.js";
-import { cpuRunner, gpuRunner, withSource, type Output, type Runner } from "../../src/cli/execute.js";
+import { cpuRunner, gpuRunner, withSource, type Output, type Runner } from "../../src/tools/run/execute.js";
 import { selfTestShader } from "../../src/codegen/wgsl/library.js";
-import type { CallOptions } from "../../src/runtime/arguments.js";
-import { DeviceError } from "../../src/runtime/device.js";
-import { targetOf } from "../../src/runtime/load.js";
-import { selfTest as testDevice, type SelfTestReport } from "../../src/runtime/self-test.js";
+import type { CallOptions } from "../../src/runtime/host/arguments.js";
+import { DeviceError } from "../../src/runtime/webgpu/device.js";
+import { targetOf } from "../../src/runtime/webgpu/load.js";
+import { selfTest as testDevice, type SelfTestReport } from "../../src/runtime/webgpu/self-test.js";
 import type { Job, Outcome } from "../protocol.js";
 import { buildSource } from "./compiling.js";
 

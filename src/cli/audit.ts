@@ -1,21 +1,21 @@
 /** `stencilc audit FILE NAME=VALUE…`. */
 import { getHeapStatistics } from "node:v8";
-import { audit, type Audit } from "../audit/audit.js";
-import type { Finding } from "../audit/findings.js";
-import type { Verdict } from "../audit/outputs.js";
+import { audit, type Audit } from "../tools/audit/audit.js";
+import type { Finding } from "../tools/audit/findings.js";
+import type { Verdict } from "../tools/audit/outputs.js";
 import { CompileError, counted } from "../diagnostics/diagnostic.js";
 import { printable, renderDiagnostic } from "../diagnostics/render.js";
 import { FORMATS } from "../lower/exact.js";
 import { loadProgram } from "../lower/modules.js";
-import { countOf, showElement } from "../audit/show.js";
-import { isFloatType } from "../runtime/formats.js";
+import { countOf, showElement } from "../tools/audit/show.js";
+import { isFloatType } from "../runtime/numerics/formats.js";
 import { EXIT, printDiagnostics } from "./errors.js";
-import { withSource } from "./execute.js";
-import { readSource, writeFiles } from "./files.js";
-import { parseArguments, requireArguments } from "./inputs.js";
+import { withSource } from "../tools/run/execute.js";
+import { readSource, writeFiles } from "../tools/files.js";
+import { parseArguments, requireArguments } from "../tools/run/inputs.js";
 import { buildOneKernel, compileOptions, type SharedOptions } from "./options.js";
 import { withProgressBar } from "./progress.js";
-import { drawArguments } from "./samples.js";
+import { drawArguments } from "../tools/run/samples.js";
 
 export interface AuditCommand extends SharedOptions {
   readonly digits?: number;
@@ -81,7 +81,7 @@ export function auditText(kernel: string, { outputs, findings, notes }: Audit): 
 
 /** Each array's errors, from none in dark blue to no correct digit in yellow. */
 async function errorMaps({ outputs }: Audit): Promise<Map<string, Uint8Array>> {
-  const { drawPng } = await import("./picture.js");
+  const { drawPng } = await import("../tools/arrays/picture.js");
   const drawn = outputs.filter(({ verdict, errors }) => verdict.shape.length > 0 && errors.length > 0);
   return new Map(
     drawn.map(({ verdict: { name, type, shape }, errors }) => {

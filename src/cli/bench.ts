@@ -1,13 +1,21 @@
 /** `stencilc bench FILE [NAME=VALUE…]`. */
 import { counted } from "../diagnostics/diagnostic.js";
 import { EXIT } from "./errors.js";
-import { withSource } from "./execute.js";
-import { openGpu, using } from "./gpu.js";
-import { parseArguments } from "./inputs.js";
+import { withSource } from "../tools/run/execute.js";
+import { openGpu, using } from "../tools/run/gpu.js";
+import { parseArguments } from "../tools/run/inputs.js";
 import { buildOneKernel } from "./options.js";
-import { copyKernels, trafficOf } from "./traffic.js";
-import { describeCall, madeUpArguments, medianTimes, onDevice, programFor, showTime, startTrial } from "./trial.js";
-import type { TimingCommand } from "./trial.js";
+import { copyKernels, trafficOf } from "../tools/tune/traffic.js";
+import {
+  describeCall,
+  madeUpArguments,
+  medianTimes,
+  onDevice,
+  programFor,
+  showTime,
+  startTrial,
+} from "../tools/tune/trial.js";
+import type { TimingCommand } from "./options.js";
 
 const ROUNDS = 5;
 

@@ -8,8 +8,9 @@ import { printKernel } from "../ir/print.js";
 import { constantNames, loadProgram } from "../lower/modules.js";
 import { canonicalName } from "../parser/tokens.js";
 import type { CompileOptions } from "../build.js";
-import { CliError, EXIT, reportError } from "./errors.js";
-import { readIncluded, readSource, writeFiles } from "./files.js";
+import { ToolError } from "../tools/errors.js";
+import { EXIT, reportError } from "./errors.js";
+import { readIncluded, readSource, writeFiles } from "../tools/files.js";
 import { compileOptions, type SharedOptions } from "./options.js";
 
 export interface CompileCommand extends SharedOptions {
@@ -43,8 +44,8 @@ async function generate(jobs: readonly [string, CompileOptions][]): Promise<Map<
   const files = new Map<string, string>();
   for (const [name, text] of results.flatMap((result) => Object.entries(result.files))) {
     if (files.has(name))
-      throw new CliError(
-        EXIT.usage,
+      throw new ToolError(
+        "usage",
         `two of the files would both write ${name}`,
         "rename one, or compile them to different folders",
       );
@@ -70,7 +71,7 @@ async function compileOnce(paths: readonly string[], command: CompileCommand, to
       existsSync(join(output, name)) && readFileSync(join(output, name), "utf8").replaceAll("\r\n", "\n") === text;
     const stale = [...files].filter((file) => !isCurrent(file)).map(([name]) => join(output, name));
     if (stale.length > 0)
-      throw new CliError(EXIT.fault, `stale or missing: ${stale.join(", ")}`, "run the same command without --check");
+      throw new ToolError("fault", `stale or missing: ${stale.join(", ")}`, "run the same command without --check");
   } else writeFiles(output, files);
   if (!emit)
     console.log(
@@ -106,12 +107,12 @@ export function compileCommand(paths: readonly string[], command: CompileCommand
   if (command.output === undefined && (!command.emit || command.check)) {
     const isCommand = !existsSync(paths[0]) && !paths[0].includes(".");
     if (isCommand)
-      throw new CliError(
-        EXIT.usage,
+      throw new ToolError(
+        "usage",
         `there is no command or file \`${paths[0]}\``,
         "`stencilc --help` lists the commands",
       );
-    throw new CliError(EXIT.usage, "the output folder is missing", "add -o DIR");
+    throw new ToolError("usage", "the output folder is missing", "add -o DIR");
   }
   return command.watch ? watch(paths, command) : compileOnce(paths, command, new Set());
 }

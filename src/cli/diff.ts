@@ -2,11 +2,12 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { printable } from "../diagnostics/render.js";
-import { compareArrays, comparisonLines, type Comparison } from "./compare.js";
-import { CliError, EXIT, reasonOf } from "./errors.js";
-import { writeFiles } from "./files.js";
-import { readGolden } from "./golden-store.js";
-import { decodeNpy, type Npy } from "./npy.js";
+import { compareArrays, comparisonLines, type Comparison } from "../tools/arrays/compare.js";
+import { reasonOf, ToolError } from "../tools/errors.js";
+import { EXIT } from "./errors.js";
+import { writeFiles } from "../tools/files.js";
+import { readGolden } from "../tools/golden/store.js";
+import { decodeNpy, type Npy } from "../tools/arrays/npy.js";
 
 export interface DiffCommand {
   readonly ulp?: number;
@@ -22,8 +23,8 @@ function reading<T>(path: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    const status = (error as NodeJS.ErrnoException).code === undefined ? EXIT.fault : EXIT.usage;
-    throw new CliError(status, `cannot read ${path}: ${reasonOf(error)}`);
+    const kind = (error as NodeJS.ErrnoException).code === undefined ? "fault" : "usage";
+    throw new ToolError(kind, `cannot read ${path}: ${reasonOf(error)}`);
   }
 }
 
@@ -44,22 +45,22 @@ function arraysIn(folder: string): Side {
 function sidesOf(paths: readonly string[]): Side[] {
   const areFolders = paths.map((path) => reading(path, () => statSync(path).isDirectory()));
   if (areFolders[0] !== areFolders[1])
-    throw new CliError(
-      EXIT.usage,
+    throw new ToolError(
+      "usage",
       `${paths[areFolders.indexOf(true)]} is a folder, and ${paths[areFolders.indexOf(false)]} is not`,
       "give two .npy files, or two folders",
     );
   if (!areFolders[0]) return paths.map((path) => new Map([[stemOf(paths[0]), arrayAt(path)]]));
   const sides = paths.map(arraysIn);
   if (sides.every(({ size }) => size === 0))
-    throw new CliError(EXIT.usage, `neither ${paths.join(" nor ")} holds a .npy file`);
+    throw new ToolError("usage", `neither ${paths.join(" nor ")} holds a .npy file`);
   return sides;
 }
 
 /** The gaps on a logarithmic scale: dark blue where the bits agree, and magenta for a NaN or an infinity. */
 async function gapMap(gaps: Float64Array, shape: readonly number[]): Promise<Uint8Array> {
   const levels = gaps.map((gap) => (gap < 0 ? 0 : gap === Infinity ? NaN : 4 + Math.log2(1 + gap)));
-  return (await import("./picture.js")).drawPng({ data: levels, shape }, [0, 8]);
+  return (await import("../tools/arrays/picture.js")).drawPng({ data: levels, shape }, [0, 8]);
 }
 
 export async function diffCommand(paths: readonly [string, string], command: DiffCommand): Promise<number> {

@@ -1,12 +1,12 @@
 /** `stencilc doctor`. */
 import { selfTestShader } from "../codegen/wgsl/library.js";
-import { selfTest } from "../runtime/self-test.js";
+import { selfTest } from "../runtime/webgpu/self-test.js";
 import { EXIT } from "./errors.js";
-import { openGpu, using } from "./gpu.js";
-import { selfTestLines } from "./lowerings.js";
+import { openGpu, using } from "../tools/run/gpu.js";
+import { selfTestLines } from "../tools/self-test-report.js";
 import type { SharedOptions } from "./options.js";
 
-export { loweringRows } from "./lowerings.js";
+export { loweringRows } from "../tools/self-test-report.js";
 
 export async function doctorCommand({ adapter, json }: Pick<SharedOptions, "adapter" | "json">): Promise<number> {
   const gpu = await openGpu(adapter);

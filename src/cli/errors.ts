@@ -1,38 +1,13 @@
 /** Turns whatever went wrong into a message and an exit status. */
 import { CompileError, type Diagnostic } from "../diagnostics/diagnostic.js";
-import { ArgumentError } from "../runtime/arguments.js";
-import { DeviceError } from "../runtime/device.js";
+import { ArgumentError } from "../runtime/host/arguments.js";
+import { DeviceError } from "../runtime/webgpu/device.js";
+import { reasonOf, ToolError } from "../tools/errors.js";
 
 export const EXIT = { done: 0, fault: 1, usage: 2, noGpu: 3 } as const;
 
-export class CliError extends Error {
-  readonly status: number;
-  readonly help?: string;
-
-  constructor(status: number, message: string, help?: string) {
-    super(message);
-    this.status = status;
-    this.help = help;
-  }
-}
-
-const SYSTEM_REASONS: Readonly<Record<string, string>> = {
-  ENOENT: "there is no such file",
-  EISDIR: "it is a folder",
-  ENOTDIR: "a part of the path is a file, not a folder",
-  EEXIST: "a file is in the way",
-  EACCES: "permission is denied",
-  ENOSPC: "the disk is full",
-  ENAMETOOLONG: "the name is too long",
-};
-
-export function reasonOf(error: unknown): string {
-  const { code = "", message } = error as NodeJS.ErrnoException;
-  return SYSTEM_REASONS[code] ?? message;
-}
-
 function messageOf(error: unknown): [status: number, message: string, help?: string] {
-  if (error instanceof CliError) return [error.status, error.message, error.help];
+  if (error instanceof ToolError) return [EXIT[error.kind], error.message, error.help];
   if (error instanceof DeviceError)
     return [EXIT.noGpu, error.message, "`--on cpu` gives the same bits; `stencilc doctor` tests the device"];
   if (error instanceof ArgumentError) {

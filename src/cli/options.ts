@@ -2,10 +2,11 @@
 import { build, type Built, type BuiltKernel, type CompileOptions } from "../build.js";
 import { chooseKernels } from "../lower/kernel.js";
 import { loadProgram } from "../lower/modules.js";
-import type { Arithmetic, Target } from "../runtime/manifest.js";
+import type { Arithmetic, Target } from "../runtime/host/manifest.js";
 import { expectTuning, type Tuning } from "../tuning.js";
-import { CliError, EXIT, reasonOf } from "./errors.js";
-import { readIncluded, readSource } from "./files.js";
+import { reasonOf, ToolError } from "../tools/errors.js";
+import { sizesOf } from "../tools/sizes.js";
+import { readIncluded, readSource } from "../tools/files.js";
 
 export interface SharedOptions {
   readonly kernel?: string;
@@ -21,17 +22,17 @@ export interface SharedOptions {
   readonly json?: boolean;
 }
 
+export interface TimingCommand extends SharedOptions {
+  readonly size?: string;
+}
+
 export function definesOf({ define = [] }: SharedOptions): Record<string, string> {
   const entries = define.map((word) => {
     const split = word.indexOf("=");
-    if (split < 1) throw new CliError(EXIT.usage, `expected -D NAME=EXPR, found \`${word}\``);
+    if (split < 1) throw new ToolError("usage", `expected -D NAME=EXPR, found \`${word}\``);
     return [word.slice(0, split).trim(), word.slice(split + 1)];
   });
   return Object.fromEntries(entries);
-}
-
-export function sizesOf(text: string): number[] {
-  return text.split(/[x×,]/i).map(Number);
 }
 
 export function readTuning(path: string): Tuning {
@@ -40,7 +41,7 @@ export function readTuning(path: string): Tuning {
   try {
     data = JSON.parse(text.trim());
   } catch (error) {
-    throw new CliError(EXIT.usage, `cannot use ${path}: it is not JSON in UTF-8 (${reasonOf(error)})`);
+    throw new ToolError("usage", `cannot use ${path}: it is not JSON in UTF-8 (${reasonOf(error)})`);
   }
   return expectTuning(data, path);
 }
@@ -48,7 +49,7 @@ export function readTuning(path: string): Tuning {
 export function compileOptions(path: string, options: SharedOptions): CompileOptions {
   const { kernel, arithmetic, target, cells, workgroup, checkpointMemory } = options;
   const [across, rows = 1, ...more] = sizesOf(workgroup ?? "");
-  if (more.length > 0) throw new CliError(EXIT.usage, "a workgroup is given as THREADS or as XxY");
+  if (more.length > 0) throw new ToolError("usage", "a workgroup is given as THREADS or as XxY");
   const schedule = {
     ...(cells !== undefined && { cells: sizesOf(cells) }),
     ...(workgroup !== undefined && { workgroup: across * rows, rows }),
@@ -72,7 +73,7 @@ export function buildOneKernel(path: string, options: SharedOptions): [Built, Bu
   const program = loadProgram(readSource(path), settings);
   const names = chooseKernels(program, options.kernel).map(({ name }) => name.name);
   if (names.length > 1)
-    throw new CliError(EXIT.usage, `${path} has several kernels`, `choose with --kernel: ${names.join(", ")}`);
+    throw new ToolError("usage", `${path} has several kernels`, `choose with --kernel: ${names.join(", ")}`);
   const built = build(program, settings);
   return [built, built.kernels[0]];
 }

@@ -4,8 +4,9 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { extname, join } from "node:path";
-import { CliError, EXIT, reasonOf } from "./errors.js";
-import { writeFiles } from "./files.js";
+import { reasonOf, ToolError } from "../tools/errors.js";
+import { EXIT } from "./errors.js";
+import { writeFiles } from "../tools/files.js";
 
 export interface PlaygroundCommand {
   readonly port?: number;
@@ -46,11 +47,11 @@ function serving(files: Files): RequestListener {
 }
 
 async function listen(files: Files, port: number): Promise<Server> {
-  if (port > 65535) throw new CliError(EXIT.usage, `there is no port ${port}`, "ports go up to 65535");
+  if (port > 65535) throw new ToolError("usage", `there is no port ${port}`, "ports go up to 65535");
   const server = createServer(serving(files)).listen(port, LOOPBACK);
   await once(server, "listening").catch((error: NodeJS.ErrnoException) => {
     const reason = error.code === "EADDRINUSE" ? "it is in use" : reasonOf(error);
-    throw new CliError(EXIT.usage, `cannot listen on port ${port}: ${reason}`, "without --port it takes a free one");
+    throw new ToolError("usage", `cannot listen on port ${port}: ${reason}`, "without --port it takes a free one");
   });
   return server;
 }
@@ -60,7 +61,7 @@ function writePage(folder: string, files: Files): void {
   const isOurs = existsSync(index) && readFileSync(index, "utf8").includes("<title>stencilc playground</title>");
   const taken = isOurs ? undefined : [...files.keys()].find((name) => existsSync(join(folder, name)));
   if (taken)
-    throw new CliError(EXIT.fault, `${join(folder, taken)} is in the way`, "give the playground a folder of its own");
+    throw new ToolError("fault", `${join(folder, taken)} is in the way`, "give the playground a folder of its own");
   writeFiles(folder, files);
   console.log(index);
 }

@@ -1,5 +1,5 @@
 /** A progress bar for long loops, on a terminal. */
-import type { Progress } from "../runtime/arguments.js";
+import type { Progress } from "../runtime/host/arguments.js";
 
 /** A run shorter than this shows no progress bar. */
 const PATIENCE_MS = 500;

@@ -1,16 +1,16 @@
 /** `stencilc run FILE NAME=VALUE… -o DIR`. */
-import { showNumber } from "../audit/show.js";
+import { showNumber } from "../tools/audit/show.js";
 import { printable } from "../diagnostics/render.js";
-import { showShape } from "../runtime/arguments.js";
-import { valuesOf } from "../runtime/formats.js";
+import { showShape } from "../runtime/host/arguments.js";
+import { valuesOf } from "../runtime/numerics/formats.js";
 import { EXIT } from "./errors.js";
-import { cpuRunner, gpuRunner, withSource, type Output } from "./execute.js";
-import { writeFiles, type Contents } from "./files.js";
-import { hashOf, type Origin } from "./golden-store.js";
-import { checkGolden, type GoldenReport, type Updating } from "./golden.js";
-import { NoAdapter, openGpu, using, type OpenGpu } from "./gpu.js";
-import { parseArguments, requireArguments, type Argument } from "./inputs.js";
-import { bytesOf, encodeNpy } from "./npy.js";
+import { cpuRunner, gpuRunner, withSource, type Output } from "../tools/run/execute.js";
+import { writeFiles, type Contents } from "../tools/files.js";
+import { hashOf, type Origin } from "../tools/golden/store.js";
+import { checkGolden, type GoldenReport, type Updating } from "../tools/golden/check.js";
+import { NoAdapter, openGpu, using, type OpenGpu } from "../tools/run/gpu.js";
+import { parseArguments, requireArguments, type Argument } from "../tools/run/inputs.js";
+import { bytesOf, encodeNpy } from "../tools/arrays/npy.js";
 import { buildOneKernel, type SharedOptions } from "./options.js";
 import { withProgressBar } from "./progress.js";
 
@@ -93,7 +93,7 @@ export async function runCommand(path: string, words: readonly string[], command
       outputs.map((output) => [`${output.name}.npy`, encodeNpy(output.type, output)]),
     );
     for (const output of command.png ? outputs.filter(({ shape, data }) => shape.length > 0 && data.length > 0) : []) {
-      files.set(`${output.name}.png`, (await import("./picture.js")).drawPng(output));
+      files.set(`${output.name}.png`, (await import("../tools/arrays/picture.js")).drawPng(output));
     }
     writeFiles(command.output, files);
   }

@@ -5,19 +5,29 @@ import { basename, dirname } from "node:path";
 import { gpuProgram } from "../build.js";
 import { CompileError, counted } from "../diagnostics/diagnostic.js";
 import { defaultSchedule, type Schedule } from "../passes/choices.js";
-import { DeviceError, expectAlive } from "../runtime/device.js";
-import { targetOf, type GpuProgram } from "../runtime/load.js";
-import type { Target } from "../runtime/manifest.js";
+import { DeviceError, expectAlive } from "../runtime/webgpu/device.js";
+import { targetOf, type GpuProgram } from "../runtime/webgpu/load.js";
+import type { Target } from "../runtime/host/manifest.js";
 import type { Tuning } from "../tuning.js";
-import { CliError, EXIT } from "./errors.js";
-import { cpuRunner, withSource } from "./execute.js";
-import { writeFiles } from "./files.js";
-import { openGpu, using } from "./gpu.js";
-import { parseArguments } from "./inputs.js";
+import { ToolError } from "../tools/errors.js";
+import { EXIT } from "./errors.js";
+import { cpuRunner, withSource } from "../tools/run/execute.js";
+import { writeFiles } from "../tools/files.js";
+import { openGpu, using } from "../tools/run/gpu.js";
+import { parseArguments } from "../tools/run/inputs.js";
 import { buildOneKernel, readTuning } from "./options.js";
-import { search, type Fields } from "./search.js";
-import { describeCall, madeUpArguments, medianTimes, onDevice, programFor, showTime, startTrial } from "./trial.js";
-import type { TimingCommand, Trial } from "./trial.js";
+import { search, type Fields } from "../tools/tune/search.js";
+import {
+  describeCall,
+  madeUpArguments,
+  medianTimes,
+  onDevice,
+  programFor,
+  showTime,
+  startTrial,
+} from "../tools/tune/trial.js";
+import type { TimingCommand } from "./options.js";
+import type { Trial } from "../tools/tune/trial.js";
 import { differences } from "./verify.js";
 
 export interface TuneCommand extends TimingCommand {
@@ -47,8 +57,8 @@ function showFields(fields: Fields): string {
 function earlierKernels(path: string, target: Target): Tuning["kernels"] {
   const earlier = existsSync(path) ? readTuning(path) : undefined;
   if (!earlier || earlier.target === target) return earlier?.kernels ?? {};
-  throw new CliError(
-    EXIT.usage,
+  throw new ToolError(
+    "usage",
     `${path} is for the target ${earlier.target}, and this is ${target}`,
     "choose another file with -o",
   );
@@ -56,7 +66,7 @@ function earlierKernels(path: string, target: Target): Tuning["kernels"] {
 
 export async function tuneCommand(path: string, words: readonly string[], command: TuneCommand): Promise<number> {
   if (command.arithmetic === "relaxed")
-    throw new CliError(EXIT.usage, "`tune` checks each candidate's bits, and `relaxed` promises none");
+    throw new ToolError("usage", "`tune` checks each candidate's bits, and `relaxed` promises none");
   const [built, chosen] = buildOneKernel(path, command);
   const [{ kernel }, output] = [chosen, command.output ?? `${built.stem}.schedule.json`];
   const given = parseArguments(kernel, words);
@@ -81,8 +91,8 @@ export async function tuneCommand(path: string, words: readonly string[], comman
     const expected = cpuRunner(built, chosen)(args);
     const [fault] = differences(expected, first.outputs);
     if (fault)
-      throw new CliError(
-        EXIT.fault,
+      throw new ToolError(
+        "fault",
         `the GPU's bits are wrong before any tuning: ${fault}`,
         "`stencilc verify` tells more",
       );

@@ -1,20 +1,21 @@
 /** `stencilc verify FILE [NAME=VALUE…]`. */
 import { runInNewContext } from "node:vm";
-import { indicesAt, showElement, showNumber } from "../audit/show.js";
+import { indicesAt, showElement, showNumber } from "../tools/audit/show.js";
 import type { Built } from "../build.js";
 import { counted } from "../diagnostics/diagnostic.js";
 import { renderDiagnostic } from "../diagnostics/render.js";
-import { ArgumentError, KernelError, showShape } from "../runtime/arguments.js";
-import { valuesOf, type Elements } from "../runtime/formats.js";
-import { associativityWarnings } from "./associativity.js";
+import { ArgumentError, KernelError, showShape } from "../runtime/host/arguments.js";
+import { valuesOf, type Elements } from "../runtime/numerics/formats.js";
+import { associativityWarnings } from "../tools/verify/associativity.js";
 import { testDerivatives } from "./derivative-tests.js";
-import { CliError, EXIT, printDiagnostics } from "./errors.js";
-import { cpuRunner, gpuRunner, withSource, type Output } from "./execute.js";
-import { openGpu, using } from "./gpu.js";
-import { parseArguments, type Argument } from "./inputs.js";
-import { firstDifference, type FirstDifference } from "./narrowing.js";
+import { ToolError } from "../tools/errors.js";
+import { EXIT, printDiagnostics } from "./errors.js";
+import { cpuRunner, gpuRunner, withSource, type Output } from "../tools/run/execute.js";
+import { openGpu, using } from "../tools/run/gpu.js";
+import { parseArguments, type Argument } from "../tools/run/inputs.js";
+import { firstDifference, type FirstDifference } from "../tools/verify/narrowing.js";
 import { buildOneKernel, type SharedOptions } from "./options.js";
-import { drawArguments } from "./samples.js";
+import { drawArguments } from "../tools/run/samples.js";
 
 export interface VerifyCommand extends SharedOptions {
   readonly repeat?: number;
@@ -128,9 +129,7 @@ export async function verifyCommand(path: string, words: readonly string[], comm
   if (mismatches.length === 0 && tally.compared === 0) {
     if (draws)
       console.error("note: no drawn inputs gave a result to compare; give the inputs that need particular values");
-    throw failure
-      ? withSource(failure, kernel)
-      : new CliError(EXIT.fault, `no run ended within ${PATIENCE_MS / 1000} s`);
+    throw failure ? withSource(failure, kernel) : new ToolError("fault", `no run ended within ${PATIENCE_MS / 1000} s`);
   }
 
   const derivatives =

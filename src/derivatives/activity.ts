@@ -1,7 +1,7 @@
 /** Which nodes vary with the variables of a derivative. */
 import { reachable, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
 import type { Op } from "../ir/operations.js";
-import { isFloatType } from "../runtime/formats.js";
+import { isFloatType } from "../runtime/numerics/formats.js";
 
 /** Of a float, these are constant between their jumps. */
 const STEPWISE: ReadonlySet<Op> = new Set<Op>(["floor", "ceil", "trunc", "round", "quot", "int", "uint", "exponent"]);

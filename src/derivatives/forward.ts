@@ -3,7 +3,7 @@ import { derivativeOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
 import { isArray, reachable, type ArrayNode, type CellLoop, type Compound, type Node } from "../ir/nodes.js";
 import type { Branch, Loop, Scan, Sequence } from "../ir/nodes.js";
-import { isFloatType } from "../runtime/formats.js";
+import { isFloatType } from "../runtime/numerics/formats.js";
 import { Activity } from "./activity.js";
 import { always, binderLike, dense, merged, unchecked, zeroLike, type Part } from "./flows.js";
 import { through } from "./rules.js";

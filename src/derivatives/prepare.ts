@@ -15,7 +15,7 @@ import type { Reduce, Scalar, Scan, Sequence } from "../ir/nodes.js";
 import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import { combination, replacingResults, rewrite, substitute } from "../ir/rewrite.js";
 import { unrolled } from "../ir/unrolled.js";
-import { isFloatType } from "../runtime/formats.js";
+import { isFloatType } from "../runtime/numerics/formats.js";
 import type { Activity } from "./activity.js";
 import { binderLike, unchecked, type Part } from "./flows.js";
 

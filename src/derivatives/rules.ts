@@ -3,7 +3,7 @@ import { refuse } from "../diagnostics/diagnostic.js";
 import type { Graph } from "../ir/graph.js";
 import { constantOf, type Operation, type Scalar } from "../ir/nodes.js";
 import type { Op } from "../ir/operations.js";
-import { isFloatType, roundTo, type FloatType } from "../runtime/formats.js";
+import { isFloatType, roundTo, type FloatType } from "../runtime/numerics/formats.js";
 import { minus, type Flow } from "./flows.js";
 
 /** Multiplies by the slope along one operand, where `guard` holds. Elsewhere that slope is 0. */

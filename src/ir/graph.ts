@@ -2,7 +2,7 @@
 import { refuse } from "../diagnostics/diagnostic.js";
 import type { Span } from "../diagnostics/source.js";
 import { LIMITS } from "../limits.js";
-import type { FloatType } from "../runtime/formats.js";
+import type { FloatType } from "../runtime/numerics/formats.js";
 import { fold } from "./numerics-1/fold.js";
 import { ANY_INT32, MAX_EXTENT, rangeOf } from "./numerics-1/linear.js";
 import type * as IR from "./nodes.js";

@@ -1,7 +1,7 @@
 /** The meaning of the IR, as plainly as it can be run. It folds constants, and both back ends are tested against it. */
-import { ExactSum } from "../runtime/exact-sum.js";
-import type { FloatType } from "../runtime/formats.js";
-import { f32 } from "../runtime/scalar.js";
+import { ExactSum } from "../runtime/numerics/exact-sum.js";
+import type { FloatType } from "../runtime/numerics/formats.js";
+import { f32 } from "../runtime/numerics/scalar.js";
 import {
   isArray,
   replayedParts,

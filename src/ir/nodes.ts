@@ -3,8 +3,8 @@
  * recomputed or evaluated for an arm that is not taken. Failure is separate: see `Check`.
  */
 import type { Span } from "../diagnostics/source.js";
-import type { ScalarType } from "../runtime/formats.js";
-import type { ScalarValue } from "../runtime/host-values.js";
+import type { ScalarType } from "../runtime/numerics/formats.js";
+import type { ScalarValue } from "../runtime/host/host-values.js";
 import type { Graph } from "./graph.js";
 import type { Definition, Op } from "./operations.js";
 

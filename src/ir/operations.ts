@@ -1,7 +1,7 @@
 /** The scalar operations: for each, its types, its meaning, and how TypeScript and WGSL write it. */
-import type { FloatType, ScalarType } from "../runtime/formats.js";
-import type { ScalarValue } from "../runtime/host-values.js";
-import * as meanings from "../runtime/operations.js";
+import type { FloatType, ScalarType } from "../runtime/numerics/formats.js";
+import type { ScalarValue } from "../runtime/host/host-values.js";
+import * as meanings from "../runtime/numerics/operations.js";
 import type { Routine } from "./routine.js";
 
 export type Op =
@@ -56,7 +56,7 @@ interface Spelling {
 }
 
 export interface Definition extends Spelling {
-  /** Its function in runtime/operations.ts and in the WGSL library, or the name to print its routine under. */
+  /** Its function in runtime/numerics/operations.ts and in the WGSL library, or the name to print its routine under. */
   readonly name: string;
   readonly operands: readonly ScalarType[];
   readonly result: ScalarType;

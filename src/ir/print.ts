@@ -1,7 +1,7 @@
 /** The IR as text, for `--emit ir`: one node a line, each after the nodes that it uses. */
 import { lineOf } from "../diagnostics/source.js";
-import { f16 } from "../runtime/floats.js";
-import { isFloatType, type FloatType } from "../runtime/formats.js";
+import { f16 } from "../runtime/numerics/floats.js";
+import { isFloatType, type FloatType } from "../runtime/numerics/formats.js";
 import { isArray, isInCell, isScalar, reachable, rootsOf } from "./nodes.js";
 import type { Check, Compound, Kernel, Node, Scalar, Sequence, Shape } from "./nodes.js";
 

@@ -1,5 +1,5 @@
 /** An operation that is defined by other operations: an elementary function. */
-import type { FloatType } from "../runtime/formats.js";
+import type { FloatType } from "../runtime/numerics/formats.js";
 import type { Graph } from "./graph.js";
 import { Interpreter } from "./interpret.js";
 import { costOf, reachable, type Node, type Parameter, type Scalar } from "./nodes.js";

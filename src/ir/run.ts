@@ -1,6 +1,6 @@
 /** Gives the interpreter a call's arguments. */
-import type { HostArray } from "../runtime/arguments.js";
-import { isFloatType, roundTo, valuesOf } from "../runtime/formats.js";
+import type { HostArray } from "../runtime/host/arguments.js";
+import { isFloatType, roundTo, valuesOf } from "../runtime/numerics/formats.js";
 import { Interpreter, type Cells } from "./interpret.js";
 import type { Kernel, Node, ScalarValue } from "./nodes.js";
 

@@ -10,7 +10,7 @@ import type { Elementary } from "../ir/operations.js";
 import { showSize } from "../ir/print.js";
 import type { Routines } from "../ir/routine.js";
 import { LIMITS } from "../limits.js";
-import type { FloatType } from "../runtime/formats.js";
+import type { FloatType } from "../runtime/numerics/formats.js";
 import type { Program } from "./modules.js";
 import { TracingGraph } from "./tracing.js";
 import { describe, type CallSite, type Value } from "./values.js";

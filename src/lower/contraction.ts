@@ -1,6 +1,6 @@
 /** Which sums fuse with a product, as the table in numerics.md gives it. */
 import type { Scalar } from "../ir/nodes.js";
-import { isFloatType } from "../runtime/formats.js";
+import { isFloatType } from "../runtime/numerics/formats.js";
 import type { Context } from "./context.js";
 import { commonType, convert, settledType, toNode } from "./promote.js";
 import { isBool, isConstant, isNumeric, typed, type Numeric, type Term, type Typed, type Value } from "./values.js";

@@ -4,7 +4,7 @@ import { didYouMean } from "../diagnostics/diagnostic.js";
 import type { Scalar } from "../ir/nodes.js";
 import { LIMITS } from "../limits.js";
 import type { Call, Comprehension, Expr, ExprOf, Index } from "../parser/ast.js";
-import { bitLength } from "../runtime/rounding.js";
+import { bitLength } from "../runtime/numerics/rounding.js";
 import { itemsOf, literalArray, tabulate, toArray } from "./arrays.js";
 import { assign, defineFunction, destructure } from "./assign.js";
 import { force } from "./broadcast.js";

@@ -1,7 +1,7 @@
 /** The values of literals, where binary64 alone would round twice. */
-import { roundTo, type FloatType } from "../runtime/formats.js";
-import { nearest } from "../runtime/rounding.js";
-import { f32 } from "../runtime/scalar.js";
+import { roundTo, type FloatType } from "../runtime/numerics/formats.js";
+import { nearest } from "../runtime/numerics/rounding.js";
+import { f32 } from "../runtime/numerics/scalar.js";
 
 /** Bits of precision, and the exponents of the least and greatest normal numbers. */
 export const FORMATS = {

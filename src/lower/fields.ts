@@ -1,6 +1,6 @@
 /** A value as a flat list of floats and arrays of floats, which is what a derivative takes and gives. */
 import type { Scalar, Shape } from "../ir/nodes.js";
-import { isFloatType } from "../runtime/formats.js";
+import { isFloatType } from "../runtime/numerics/formats.js";
 import { arrayFrom, elementForm, toArray } from "./arrays.js";
 import type { Context } from "./context.js";
 import { convert, convertLike } from "./promote.js";

@@ -7,7 +7,7 @@ import type { Scalar } from "../ir/nodes.js";
 import { LIMITS } from "../limits.js";
 import type { Expr, FunctionExpr, Name, Parameter as Declared } from "../parser/ast.js";
 import { canonicalName } from "../parser/tokens.js";
-import { MAX_SIZE } from "../runtime/arguments.js";
+import { MAX_SIZE } from "../runtime/host/arguments.js";
 import { elementForm, MAX_RANK, nodesOf, storedArray } from "./arrays.js";
 import { functionEnv, runFunction } from "./calls.js";
 import { Context, type UserTree } from "./context.js";

@@ -3,7 +3,7 @@ import { CompileError, didYouMean } from "../diagnostics/diagnostic.js";
 import { Failed } from "../ir/interpret.js";
 import { showSize } from "../ir/print.js";
 import type { Expr, Name } from "../parser/ast.js";
-import { isFloatType, type FloatType } from "../runtime/formats.js";
+import { isFloatType, type FloatType } from "../runtime/numerics/formats.js";
 import { asConstant } from "./arrays.js";
 import { destructure } from "./assign.js";
 import { BUILTINS } from "./builtins/index.js";

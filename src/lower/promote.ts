@@ -1,6 +1,6 @@
 /** How numbers of different types meet, and how untyped ones get a type. */
 import type { Scalar, ScalarType } from "../ir/nodes.js";
-import { isFloatType, type FloatType } from "../runtime/formats.js";
+import { isFloatType, type FloatType } from "../runtime/numerics/formats.js";
 import type { Context } from "./context.js";
 import { toFloat } from "./exact.js";
 import {

@@ -5,7 +5,7 @@ import { Graph } from "../ir/graph.js";
 import type { Scalar } from "../ir/nodes.js";
 import { ELEMENTARY, type Definition, type Elementary } from "../ir/operations.js";
 import { definitionFrom, type Routine } from "../ir/routine.js";
-import type { FloatType } from "../runtime/formats.js";
+import type { FloatType } from "../runtime/numerics/formats.js";
 import { callValue } from "./calls.js";
 import { Context, type Services } from "./context.js";
 import { builtinModule, type Module } from "./modules.js";

@@ -3,7 +3,7 @@ import { fromLinear } from "../ir/numerics-1/fold.js";
 import type { Graph } from "../ir/graph.js";
 import { combine, linearOf, MAX_EXTENT, nominal, unclamped } from "../ir/numerics-1/linear.js";
 import { constantOf, type Scalar, type Shape } from "../ir/nodes.js";
-import { MAX_ELEMENTS } from "../runtime/arguments.js";
+import { MAX_ELEMENTS } from "../runtime/host/arguments.js";
 import type { Context } from "./context.js";
 import { showSizes, typed, type ArrayValue, type Range } from "./values.js";
 

@@ -6,7 +6,7 @@ import { Graph } from "../ir/graph.js";
 import type { Constant, Kernel, Node, Scalar } from "../ir/nodes.js";
 import type { Op } from "../ir/operations.js";
 import { rewrite, rewriteKernel, type Rule } from "../ir/rewrite.js";
-import { isFloatType } from "../runtime/formats.js";
+import { isFloatType } from "../runtime/numerics/formats.js";
 
 /** Arithmetic on whole numbers below this is exact in every float type. */
 const SMALL = 2048;

@@ -2,7 +2,7 @@
 import { counted } from "../diagnostics/diagnostic.js";
 import type { Scalar, ScalarType } from "../ir/nodes.js";
 import { LIMITS } from "../limits.js";
-import { isFloatType } from "../runtime/formats.js";
+import { isFloatType } from "../runtime/numerics/formats.js";
 import type { Context } from "./context.js";
 import { convert, converts, settledType, toConstantInt } from "./promote.js";
 import {

@@ -4,7 +4,7 @@ import type { Scalar, ScalarType, Shape } from "../ir/nodes.js";
 import { showSize } from "../ir/print.js";
 import { LIMITS } from "../limits.js";
 import type { FunctionExpr } from "../parser/ast.js";
-import { isFloatType } from "../runtime/formats.js";
+import { isFloatType } from "../runtime/numerics/formats.js";
 import type { Context } from "./context.js";
 import type { Env } from "./scope.js";
 

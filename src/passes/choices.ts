@@ -1,5 +1,5 @@
 /** The choices that change speed and never a bit. */
-import type { Arithmetic, Target } from "../runtime/manifest.js";
+import type { Arithmetic, Target } from "../runtime/host/manifest.js";
 
 export interface Schedule {
   /** The cells that one thread computes along each axis, at most. */

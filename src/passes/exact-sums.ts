@@ -2,7 +2,7 @@
 import type { Graph } from "../ir/graph.js";
 import type { Scalar, Sequence, Shape, Tally } from "../ir/nodes.js";
 import { atIndices, substitute } from "../ir/rewrite.js";
-import type { FloatType } from "../runtime/formats.js";
+import type { FloatType } from "../runtime/numerics/formats.js";
 import type { Schedule } from "./choices.js";
 
 /** The bins of every-float.wgsl, of two words each. */

@@ -5,7 +5,7 @@
 import type { Graph } from "../ir/graph.js";
 import { isInside, type ArrayNode, type Kernel, type Scalar, type Sequence, type Update } from "../ir/nodes.js";
 import { atIndices, rewriteKernel } from "../ir/rewrite.js";
-import { MAX_ELEMENTS } from "../runtime/arguments.js";
+import { MAX_ELEMENTS } from "../runtime/host/arguments.js";
 
 /** A thread adds this many values or totals. Three levels cover the longest array. */
 const RUN = 1024;

@@ -2,7 +2,7 @@
 import type { Graph } from "../ir/graph.js";
 import { cellNodes, constantOf, isInCell, isOp, type Node, type Scalar } from "../ir/nodes.js";
 import { rewrite } from "../ir/rewrite.js";
-import { isFloatType, roundTo } from "../runtime/formats.js";
+import { isFloatType, roundTo } from "../runtime/numerics/formats.js";
 import { changed, rewritten } from "./copies.js";
 import type { Stage } from "./plan.js";
 

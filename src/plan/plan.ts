@@ -45,7 +45,7 @@ export type Step =
   | { readonly kind: "move"; readonly to: readonly ArrayNode[]; readonly from: readonly ArrayNode[] }
   | { readonly kind: "set"; readonly to: readonly HostVariable[]; readonly from: readonly Scalar[] }
   | { readonly kind: "fetch"; readonly to: Variable; readonly from: ArrayNode }
-  /** Offers a copy of a loop's state before trip `position` to its tape. See runtime/tape.ts. */
+  /** Offers a copy of a loop's state before trip `position` to its tape. See runtime/host/tape.ts. */
   | ({ readonly kind: "save"; readonly position: Scalar; readonly room: Scalar } & Checkpoint)
   /** Sets the state to the last that the tape has kept, and `position` to its trip. */
   | ({ readonly kind: "restore"; readonly position: Variable } & Checkpoint)

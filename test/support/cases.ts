@@ -1,12 +1,12 @@
 // The conformance cases, as compiler options and arguments.
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { readIncluded } from "../../src/cli/files.js";
-import { parseArguments } from "../../src/cli/inputs.js";
-import { decodeNpy } from "../../src/cli/npy.js";
+import { readIncluded } from "../../src/tools/files.js";
+import { parseArguments } from "../../src/tools/run/inputs.js";
+import { decodeNpy } from "../../src/tools/arrays/npy.js";
 import { chooseKernels, lowerKernel } from "../../src/lower/kernel.js";
 import { loadProgram } from "../../src/lower/modules.js";
-import { ELEMENTS, elementsOf } from "../../src/runtime/formats.js";
+import { ELEMENTS, elementsOf } from "../../src/runtime/numerics/formats.js";
 
 const FOLDER = "test/conformance/";
 const TYPES = Object.fromEntries(Object.keys(ELEMENTS).map((type) => [type.toLowerCase(), type]));

@@ -9,13 +9,13 @@ import { transformSync } from "esbuild";
 import { afterAll, expect } from "vitest";
 import { environmentFor, STACKS } from "../../scripts/stacks.js";
 import { build } from "../../src/build.js";
-import { readIncluded } from "../../src/cli/files.js";
+import { readIncluded } from "../../src/tools/files.js";
 import { compile, renderDiagnostic } from "../../src/index.js";
 import { Failed } from "../../src/ir/interpret.js";
 import { interpreterFor } from "../../src/ir/run.js";
 import { loadProgram } from "../../src/lower/modules.js";
-import { elementsOf } from "../../src/runtime/formats.js";
-import { finished } from "../../src/runtime/reference.js";
+import { elementsOf } from "../../src/runtime/numerics/formats.js";
+import { finished } from "../../src/runtime/host/reference.js";
 import { bytesOf, decode, encode, hashOf } from "./wire.js";
 
 export { hashOf, STACKS };

@@ -1,6 +1,6 @@
 // Seeded operands that are rich in ties, cancellation, overflow and underflow.
-import { randomSource } from "../../src/cli/samples.js";
-import { roundTo } from "../../src/runtime/formats.js";
+import { randomSource } from "../../src/tools/run/samples.js";
+import { roundTo } from "../../src/runtime/numerics/formats.js";
 import { FORMATS, twoTo } from "./exact.js";
 
 export function hardOperands(type, count) {

@@ -1,5 +1,5 @@
 // Seeded random programs. Every field has the shape [nx, ny], so that any of them can meet any other.
-import { randomSource } from "../../src/cli/samples.js";
+import { randomSource } from "../../src/tools/run/samples.js";
 
 /** With `differentiated`, the kernel takes the derivatives of such a program, which then avoids what has none or is not finite. */
 export function randomProgram(seed, differentiated = false) {

@@ -1,5 +1,5 @@
 // Seeded solvers on a staggered grid, and seeded schedules for them.
-import { randomSource } from "../../src/cli/samples.js";
+import { randomSource } from "../../src/tools/run/samples.js";
 
 /** How much larger than nx × ny each field is. */
 const FIELDS = { A: [0, 0], B: [0, 0], U: [1, 0], V: [0, 1] };

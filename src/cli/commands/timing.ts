@@ -1,6 +1,6 @@
 /** The commands that time a program on the GPU. */
 import type { Command } from "commander";
-import type { TimingCommand } from "../trial.js";
+import type { TimingCommand } from "../options.js";
 import type { TuneCommand } from "../tune.js";
 import { wholeNumber, withSharedOptions, type Finish } from "./shared.js";
 

@@ -15,7 +15,7 @@ import {
 } from "../../ir/nodes.js";
 import type { Read, Scalar, ScalarType } from "../../ir/nodes.js";
 import { isInPlace, type Stage } from "../../plan/plan.js";
-import { isFloatType, type FloatType } from "../../runtime/formats.js";
+import { isFloatType, type FloatType } from "../../runtime/numerics/formats.js";
 import { printLoop, printScan, printTally, printTree } from "./loops.js";
 import { commentText, type Namer } from "./names.js";
 

@@ -2,7 +2,7 @@
 import type { Loop, Node, Reduce, Scalar, Sequence, Tally } from "../../ir/nodes.js";
 import type { Stage } from "../../plan/plan.js";
 import type { Launch } from "../../schedule/gpu/launch.js";
-import type { FloatType } from "../../runtime/formats.js";
+import type { FloatType } from "../../runtime/numerics/formats.js";
 import { bare, INDEX_NAMES, type CellPrinter } from "./cell-printer.js";
 
 function variables(out: CellPrinter, nodes: readonly Scalar[], name: (k: number) => string): string[] {

@@ -5,7 +5,7 @@ import { ELEMENTARY, SUFFIX, type Definition, type Elementary } from "../../ir/o
 import { rewrite } from "../../ir/rewrite.js";
 import type { Routine } from "../../ir/routine.js";
 import { elementary } from "../../lower/routines.js";
-import { FLOAT_TYPES } from "../../runtime/formats.js";
+import { FLOAT_TYPES } from "../../runtime/numerics/formats.js";
 import { bare, CellPrinter, type ScalarSyntax } from "./cell-printer.js";
 import { wordsIn } from "./link.js";
 import { Namer } from "./names.js";

@@ -1,5 +1,5 @@
 /** The shaders and manifests as constants of the GPU module, which goes into bundles: no comments, and nothing twice. */
-import type { GpuProgram } from "../../runtime/load.js";
+import type { GpuProgram } from "../../runtime/webgpu/load.js";
 
 function templateLiteral(text: string): string {
   return `\`${text.replace(/[\\`]|\$\{|<\//g, (mark) => (mark === "</" ? "<\\/" : `\\${mark}`))}\``;

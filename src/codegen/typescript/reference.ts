@@ -4,7 +4,7 @@ import type { Graph } from "../../ir/graph.js";
 import { cellNodes, reachable, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
 import { mayUnderflow } from "../../ir/underflow.js";
 import { allSteps, type Checkpoint, type Plan, type Stage, type Step } from "../../plan/plan.js";
-import { VALUES } from "../../runtime/formats.js";
+import { VALUES } from "../../runtime/numerics/formats.js";
 import { bare, CellPrinter, type Access, type Syntax } from "../shared/cell-printer.js";
 import { CPU_LIBRARY } from "../wgsl/library.js";
 import { placeName } from "../wgsl/manifest.js";

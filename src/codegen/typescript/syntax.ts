@@ -3,7 +3,7 @@ import type { Constant, ScalarType } from "../../ir/nodes.js";
 import { SUFFIX } from "../../ir/operations.js";
 import { shortestFloat, showConstant } from "../../ir/print.js";
 import { mayUnderflow } from "../../ir/underflow.js";
-import { isFloatType } from "../../runtime/formats.js";
+import { isFloatType } from "../../runtime/numerics/formats.js";
 import { fillTemplate, type ScalarSyntax } from "../shared/cell-printer.js";
 
 const SIGNS: Readonly<Record<string, string>> = { add: "+", sub: "-", mul: "*" };

@@ -1,30 +1,30 @@
 /** The support code that is copied into generated files, so that each stands alone. */
 import { SUFFIX } from "../../ir/operations.js";
 import { BINS } from "../../passes/exact-sums.js";
-import argumentsText from "../../runtime/arguments.ts?raw";
-import arraysText from "../../runtime/arrays.ts?raw";
-import bindText from "../../runtime/bind.ts?raw";
-import callText from "../../runtime/call.ts?raw";
-import deviceText from "../../runtime/device.ts?raw";
-import exactSumText from "../../runtime/exact-sum.ts?raw";
-import floatsText from "../../runtime/floats.ts?raw";
-import { FLOAT_TYPES, type FloatType } from "../../runtime/formats.js";
-import formatsText from "../../runtime/formats.ts?raw";
-import hostValuesText from "../../runtime/host-values.ts?raw";
-import loadText from "../../runtime/load.ts?raw";
-import type { Arithmetic } from "../../runtime/manifest.js";
-import manifestText from "../../runtime/manifest.ts?raw";
-import pipelinesText from "../../runtime/pipelines.ts?raw";
-import recordText from "../../runtime/record.ts?raw";
-import referenceText from "../../runtime/reference.ts?raw";
-import roundingText from "../../runtime/rounding.ts?raw";
-import scalarText from "../../runtime/scalar.ts?raw";
-import scriptText from "../../runtime/script.ts?raw";
-import { PROBES } from "../../runtime/self-test.js";
-import selfTestText from "../../runtime/self-test.ts?raw";
-import stepsText from "../../runtime/steps.ts?raw";
-import submitterText from "../../runtime/submitter.ts?raw";
-import tapeText from "../../runtime/tape.ts?raw";
+import argumentsText from "../../runtime/host/arguments.ts?raw";
+import arraysText from "../../runtime/webgpu/arrays.ts?raw";
+import bindText from "../../runtime/webgpu/bind.ts?raw";
+import callText from "../../runtime/webgpu/call.ts?raw";
+import deviceText from "../../runtime/webgpu/device.ts?raw";
+import exactSumText from "../../runtime/numerics/exact-sum.ts?raw";
+import floatsText from "../../runtime/numerics/floats.ts?raw";
+import { FLOAT_TYPES, type FloatType } from "../../runtime/numerics/formats.js";
+import formatsText from "../../runtime/numerics/formats.ts?raw";
+import hostValuesText from "../../runtime/host/host-values.ts?raw";
+import loadText from "../../runtime/webgpu/load.ts?raw";
+import type { Arithmetic } from "../../runtime/host/manifest.js";
+import manifestText from "../../runtime/host/manifest.ts?raw";
+import pipelinesText from "../../runtime/webgpu/pipelines.ts?raw";
+import recordText from "../../runtime/webgpu/record.ts?raw";
+import referenceText from "../../runtime/host/reference.ts?raw";
+import roundingText from "../../runtime/numerics/rounding.ts?raw";
+import scalarText from "../../runtime/numerics/scalar.ts?raw";
+import scriptText from "../../runtime/webgpu/script.ts?raw";
+import { PROBES } from "../../runtime/webgpu/self-test.js";
+import selfTestText from "../../runtime/webgpu/self-test.ts?raw";
+import stepsText from "../../runtime/webgpu/steps.ts?raw";
+import submitterText from "../../runtime/webgpu/submitter.ts?raw";
+import tapeText from "../../runtime/host/tape.ts?raw";
 import { Library } from "../shared/link.js";
 import everyFloatText from "./library/every-float.wgsl?raw";
 import float16Text from "./library/float16.wgsl?raw";
@@ -70,7 +70,7 @@ export function wgslLibrary(arithmetic: Arithmetic): Library {
   return new Library(...EXACT, { auto: "", guarded: "", integer: integerOnlyText, relaxed: relaxedText }[arithmetic]);
 }
 
-/** The shader that runtime/self-test.ts runs. It uses the same functions as kernels do. */
+/** The shader that runtime/webgpu/self-test.ts runs. It uses the same functions as kernels do. */
 export function selfTestShader(): string {
   const probes = PROBES.map(([, code], k) => `  results[${PROBES.length}u * id.x + ${k}u] = bits_f32(${code});`);
   const main = `@group(0) @binding(0) var<storage, read> operands: array<u32>;

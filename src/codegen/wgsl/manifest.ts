@@ -7,10 +7,10 @@ import { inlined } from "../../ir/routine.js";
 import { reachingOutputs, stageTargets, type Plan, type Stage, type Step } from "../../plan/plan.js";
 import type { Schedule } from "../../passes/choices.js";
 import { launchesOf, launchRoots, type Launch } from "../../schedule/gpu/launch.js";
-import type { ArraySpec, HostValue, KernelSpec, StepSpec, ValueId } from "../../runtime/manifest.js";
-import { high_f64, low_f64 } from "../../runtime/floats.js";
-import { isFloatType } from "../../runtime/formats.js";
-import { bits_f32 } from "../../runtime/scalar.js";
+import type { ArraySpec, HostValue, KernelSpec, StepSpec, ValueId } from "../../runtime/host/manifest.js";
+import { high_f64, low_f64 } from "../../runtime/numerics/floats.js";
+import { isFloatType } from "../../runtime/numerics/formats.js";
+import { bits_f32 } from "../../runtime/numerics/scalar.js";
 import type { KernelShaders } from "./shaders.js";
 
 /** Trips assumed of a loop whose count the host does not know. */

@@ -4,9 +4,9 @@ import { SUFFIX } from "../../ir/operations.js";
 import { shortestFloat } from "../../ir/print.js";
 import { mayUnderflow } from "../../ir/underflow.js";
 import { BINS } from "../../passes/exact-sums.js";
-import { high_f64, low_f64 } from "../../runtime/floats.js";
-import type { Arithmetic } from "../../runtime/manifest.js";
-import { bits_f32 } from "../../runtime/scalar.js";
+import { high_f64, low_f64 } from "../../runtime/numerics/floats.js";
+import type { Arithmetic } from "../../runtime/host/manifest.js";
+import { bits_f32 } from "../../runtime/numerics/scalar.js";
 import { bare, fillTemplate, type ScalarSyntax } from "../shared/cell-printer.js";
 
 export const TYPES: Readonly<Record<ScalarType, string>> = {

@@ -1,5 +1,5 @@
 /** The rewrites applied as a node is made. Each is exact for every input, so none touches a float that is not constant. */
-import { isFloatType } from "../../runtime/formats.js";
+import { isFloatType } from "../../runtime/numerics/formats.js";
 import type { Graph } from "../graph.js";
 import { combine, difference, exactLinear, intervalOf, linearConstant, linearOf } from "./linear.js";
 import { constantOf, isOp, type Linear, type Scalar } from "../nodes.js";

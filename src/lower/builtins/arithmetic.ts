@@ -2,8 +2,8 @@
 import type { Scalar, ScalarType } from "../../ir/nodes.js";
 import type { Op } from "../../ir/operations.js";
 import { LIMITS } from "../../limits.js";
-import { fma_f64 } from "../../runtime/floats.js";
-import { isFloatType } from "../../runtime/formats.js";
+import { fma_f64 } from "../../runtime/numerics/floats.js";
+import { isFloatType } from "../../runtime/numerics/formats.js";
 import { broadcast } from "../broadcast.js";
 import type { Context } from "../context.js";
 import { sameStatic } from "../merge.js";

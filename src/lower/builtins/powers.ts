@@ -2,8 +2,8 @@
 import type { Scalar } from "../../ir/nodes.js";
 import { ELEMENTARY, type Elementary } from "../../ir/operations.js";
 import { LIMITS } from "../../limits.js";
-import { isFloatType } from "../../runtime/formats.js";
-import { bitLength } from "../../runtime/rounding.js";
+import { isFloatType } from "../../runtime/numerics/formats.js";
+import { bitLength } from "../../runtime/numerics/rounding.js";
 import type { Context } from "../context.js";
 import { settledType, toNode } from "../promote.js";
 import { isBool, isFloat, type Builtin, type Numeric } from "../values.js";

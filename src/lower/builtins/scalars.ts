@@ -1,9 +1,9 @@
 /** Functions of one number, and of types. */
 import type { ScalarType } from "../../ir/nodes.js";
-import { ldexp_f64 } from "../../runtime/floats.js";
-import { isFloatType, type FloatType } from "../../runtime/formats.js";
-import { bitLength, decompose, scaled } from "../../runtime/rounding.js";
-import { copysign_f32, int_f32, round_f32, uint_f32 } from "../../runtime/scalar.js";
+import { ldexp_f64 } from "../../runtime/numerics/floats.js";
+import { isFloatType, type FloatType } from "../../runtime/numerics/formats.js";
+import { bitLength, decompose, scaled } from "../../runtime/numerics/rounding.js";
+import { copysign_f32, int_f32, round_f32, uint_f32 } from "../../runtime/numerics/scalar.js";
 import { elementForm, tabulate } from "../arrays.js";
 import type { Context } from "../context.js";
 import { FORMATS } from "../exact.js";

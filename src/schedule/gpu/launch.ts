@@ -6,7 +6,7 @@ import { Facts } from "../../passes/facts.js";
 import type { Graph } from "../../ir/graph.js";
 import type { Node, Scalar, Shape, Variable } from "../../ir/nodes.js";
 import { label } from "../../ir/rewrite.js";
-import { MAX_ELEMENTS } from "../../runtime/arguments.js";
+import { MAX_ELEMENTS } from "../../runtime/host/arguments.js";
 import { cost, countOf } from "../../plan/copies.js";
 import { stageRoots, type Stage } from "../../plan/plan.js";
 import type { Schedule } from "../../passes/choices.js";

@@ -1,4 +1,4 @@
-// Float16 without `shader-f16`. Each function gives the bits of its namesake in runtime/floats.ts.
+// Float16 without `shader-f16`. Each function gives the bits of its namesake in runtime/numerics/floats.ts.
 
 // It travels as the Float32 of the same value. 24 bits are enough for a result to be rounded twice without harm.
 alias Float16 = Float32;

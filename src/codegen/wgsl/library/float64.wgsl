@@ -1,4 +1,4 @@
-// IEEE binary64 in 32-bit integers. Each function gives the bits of its namesake in runtime/floats.ts.
+// IEEE binary64 in 32-bit integers. Each function gives the bits of its namesake in runtime/numerics/floats.ts.
 
 // The bits, low word first.
 alias Float64 = vec2u;

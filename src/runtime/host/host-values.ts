@@ -1,0 +1,64 @@
+/** The scalars that the host computes during one call: sizes, parameters, counters and what follows from them. */
+import { KernelError } from "./arguments.js";
+import { DeviceError } from "../webgpu/device.js";
+import { LOOP_CUT_OFF, type KernelSpec, type ValueId } from "./manifest.js";
+
+export type ScalarValue = number | boolean;
+
+/** The functions of operations.ts that a manifest names. */
+export type Operations = object;
+
+/** For each value of a kernel, the operations that take it, which a change of it makes stale. */
+export const valueUsers = new WeakMap<KernelSpec, ValueId[][]>();
+
+export class HostValues {
+  private readonly kernel: KernelSpec;
+  private readonly operations: Operations;
+  private readonly known: (ScalarValue | undefined)[];
+  private readonly users: ValueId[][];
+
+  constructor(kernel: KernelSpec, operations: Operations) {
+    this.kernel = kernel;
+    this.operations = operations;
+    this.known = kernel.values.map((value) => ("constant" in value ? value.constant : undefined));
+    this.users = valueUsers.get(kernel) ?? kernel.values.map(() => []);
+    if (valueUsers.has(kernel)) return;
+    valueUsers.set(kernel, this.users);
+    kernel.values.forEach((value, id) => "op" in value && value.args.forEach((arg) => this.users[arg].push(id)));
+  }
+
+  get(id: ValueId): ScalarValue {
+    const { known } = this;
+    for (const pending = [id]; known[id] === undefined;) {
+      const top = pending[pending.length - 1];
+      const value = this.kernel.values[top];
+      // A variable that no step has set yet is read only to fill a uniform that the dispatch does not use.
+      if (!("op" in value)) return 0;
+      const missing = value.args.find((arg) => known[arg] === undefined);
+      if (missing !== undefined) pending.push(missing);
+      else known[pending.pop() ?? top] = Reflect.get(this.operations, value.op)(...value.args.map((arg) => known[arg]));
+    }
+    return known[id];
+  }
+
+  number(id: ValueId): number {
+    return Number(this.get(id));
+  }
+
+  set(id: ValueId, value: ScalarValue): void {
+    const stale = [...this.users[id]];
+    for (let user = stale.pop(); user !== undefined; user = stale.pop()) {
+      if (this.known[user] !== undefined) stale.push(...this.users[user]);
+      this.known[user] = undefined;
+    }
+    this.known[id] = value;
+  }
+
+  /** Throws the failure that a check or a shader's status names, if any. */
+  expectSuccess(status: number): void {
+    if (status === 0) return;
+    if (status === LOOP_CUT_OFF) throw new DeviceError("this GPU driver cut off a long loop inside a cell");
+    const { place, message } = this.kernel.failures[status - 1];
+    throw new KernelError(place, message.map((part) => (typeof part === "string" ? part : this.get(part))).join(""));
+  }
+}

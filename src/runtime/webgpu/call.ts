@@ -1,0 +1,61 @@
+/** One call of a kernel on the GPU. */
+import { reportProgress, type CallOptions } from "../host/arguments.js";
+import { bindArguments, bindTargets } from "./bind.js";
+import { deviceValue, uploaded, watched, type DeviceData } from "./device.js";
+import { HostValues } from "../host/host-values.js";
+import type { LoadedKernel } from "./pipelines.js";
+import { StepRunner, type Running } from "./steps.js";
+import { Submitter } from "./submitter.js";
+
+export type Targets<Outputs> = { readonly [Name in keyof Outputs]: Pick<Outputs[Name] & DeviceData, keyof DeviceData> };
+
+export interface GpuCallOptions<Outputs = Record<string, DeviceData>> extends CallOptions {
+  /** Device arrays to write outputs into, instead of new ones. After a failure their contents are unspecified. */
+  readonly into?: Partial<Targets<Outputs>>;
+}
+
+export async function callKernel(
+  loaded: LoadedKernel,
+  args: object,
+  options: GpuCallOptions,
+): Promise<Record<string, DeviceData>> {
+  const { device, kernel, operations } = loaded;
+  const values = new HostValues(kernel, operations);
+  const submitter = new Submitter(loaded, values, options);
+  const runner = new StepRunner(device, kernel, values, submitter);
+  const { buffers } = runner;
+
+  function* whole(): Running {
+    reportProgress(options);
+    for (const [id, array] of bindArguments(device, kernel, args, values)) {
+      const { name, type } = kernel.arrays[id];
+      buffers[id] = "buffer" in array ? array.buffer : submitter.own(uploaded(device, name, type, array));
+    }
+    runner.targets = bindTargets(device, kernel, options.into ?? {}, values, new Set(buffers));
+    yield* runner.steps(kernel.steps);
+    for (const [array, target] of runner.targets) {
+      if (buffers[array] !== target) submitter.copy(buffers[array], target, runner.bytes(array));
+    }
+    if (submitter.mayHaveFailed || runner.progress) yield* submitter.synchronise(runner.progress);
+    else submitter.submit();
+  }
+
+  const running = whole();
+  try {
+    // Error scopes form a stack that other calls share, so none stays open across a wait.
+    for (let done: boolean | undefined, answer: unknown; !done;) {
+      answer = await watched(device, () => {
+        const next = running.next(answer);
+        done = next.done;
+        return next.value as unknown;
+      });
+    }
+    const outputs = kernel.outputs.map(({ name, array }) => {
+      const buffer = submitter.handOver(runner.targets.get(array) ?? buffers[array]);
+      return [name, deviceValue(device, { buffer, type: kernel.arrays[array].type, shape: runner.shape(array) })];
+    });
+    return Object.fromEntries(outputs);
+  } finally {
+    submitter.destroy();
+  }
+}

@@ -1,0 +1,189 @@
+/** Records calls into an application's own command encoder, with no wait and, once warm, no allocation. */
+import { ArgumentError } from "../host/arguments.js";
+import { bindArguments, bindTargets } from "./bind.js";
+import type { Targets } from "./call.js";
+import { DeviceError, download, expectAlive, storageBuffer, watched, type DeviceData } from "./device.js";
+import { HostValues } from "../host/host-values.js";
+import type { ArrayId, StepSpec } from "../host/manifest.js";
+import { Bindings, type LoadedKernel } from "./pipelines.js";
+import { Script } from "./script.js";
+import { StepRunner } from "./steps.js";
+
+export interface RecordOptions<Outputs = Record<string, DeviceData>> {
+  /** A device array for every output. */
+  readonly into: Targets<Outputs>;
+}
+
+/** A call in an encoder. Use one of these methods after the encoder has been submitted, or dropped. */
+export interface RecordedCall {
+  /** Lets a later recording have its uniforms. It does not wait. */
+  release(): void;
+  /** Waits for the call, throws if it failed, and releases it. */
+  status(): Promise<void>;
+}
+
+/** What one recording has to itself until it is released. */
+interface Workspace {
+  readonly status: GPUBuffer;
+  bindings?: Bindings;
+  /** What it last held, which serves again for the same arguments. */
+  key?: readonly unknown[];
+  script?: Script;
+  /** The bind group of each dispatch in the script. */
+  groups?: readonly (GPUBindGroup | undefined)[];
+}
+
+/** Up to `kept` workspaces are made so that calls which take turns each find their own. */
+export const WORKSPACES = { kept: 3, most: 16384 } as const;
+
+/** A status until the recording's first command clears it. */
+export const NOT_RUN = Uint32Array.of(0xffffffff);
+
+export function isRecordable(steps: readonly StepSpec[]): boolean {
+  return steps.every((step) =>
+    step.do === "loop"
+      ? isRecordable(step.body)
+      : step.do === "if"
+        ? isRecordable([...step.yes, ...step.no])
+        : step.do !== "fetch",
+  );
+}
+
+export class Recorder {
+  private readonly loaded: LoadedKernel;
+  private readonly workspaces: Workspace[] = [];
+  private readonly free: Workspace[] = [];
+  /** Temporaries, with the number of scripts that use each. All recordings share them, since the queue runs one at a time. */
+  private readonly scratch = new Map<GPUBuffer, number>();
+
+  constructor(loaded: LoadedKernel) {
+    this.loaded = loaded;
+  }
+
+  /** If it throws, it has put nothing in the encoder. */
+  record(encoder: GPUCommandEncoder, args: object, options?: RecordOptions): RecordedCall {
+    const { device, kernel, operations } = this.loaded;
+    expectAlive(device);
+    const values = new HostValues(kernel, operations);
+    const inputs = new Map<ArrayId, GPUBuffer>();
+    const key: unknown[] = [];
+    for (const [id, array] of bindArguments(device, kernel, args, values)) {
+      if (!("buffer" in array))
+        throw new ArgumentError(`a recording takes device arrays; \`upload\` \`${kernel.arrays[id].name}\` first`);
+      inputs.set(id, array.buffer);
+      key.push(array.buffer, ...array.shape);
+    }
+    const targets = bindTargets(device, kernel, options?.into ?? {}, values, new Set(inputs.values()));
+    for (const { name, array } of kernel.outputs) {
+      if (!targets.has(array)) throw new ArgumentError(`a recording needs an array in \`into.${name}\``);
+      key.push(targets.get(array));
+    }
+    for (const parameter of kernel.parameters) if ("value" in parameter) key.push(values.get(parameter.value));
+
+    const isSame = (it: Workspace): boolean => key.every((part, k) => it.key && Object.is(part, it.key[k]));
+    const known = this.free.findIndex((it) => it.key && isSame(it));
+    const at = known >= 0 ? known : this.freeWorkspace();
+    if (known < 0) this.prepare(this.free[at], key, this.scriptFor(this.free[at], values, inputs, targets));
+    this.encode(encoder, this.free[at]);
+    return this.recordedCall(this.free.splice(at, 1)[0], values);
+  }
+
+  /** The position in `free` of a workspace to write over. */
+  private freeWorkspace(): number {
+    const { workspaces, free } = this;
+    if (free.length > 0 && workspaces.length >= WORKSPACES.kept) return 0;
+    if (workspaces.length >= WORKSPACES.most) {
+      throw new ArgumentError(
+        `${WORKSPACES.most} recordings are open; \`release()\` each after its encoder is submitted`,
+      );
+    }
+    workspaces.push({ status: storageBuffer(this.loaded.device, "status", 4) });
+    return free.push(workspaces[workspaces.length - 1]) - 1;
+  }
+
+  private scriptFor(
+    { status }: Workspace,
+    values: HostValues,
+    inputs: ReadonlyMap<ArrayId, GPUBuffer>,
+    targets: ReadonlyMap<ArrayId, GPUBuffer>,
+  ): Script {
+    const [{ device, kernel }, { scratch }] = [this.loaded, this];
+    const script = new Script(kernel, status, (label, bytes, taken) => {
+      for (const buffer of scratch.keys()) if (buffer.size === bytes && !taken.has(buffer)) return buffer;
+      const buffer = storageBuffer(device, label, bytes);
+      scratch.set(buffer, 0);
+      return buffer;
+    });
+    const runner = new StepRunner(device, kernel, values, script);
+    for (const [array, buffer] of inputs) runner.buffers[array] = buffer;
+    runner.targets = targets;
+    runner.steps(kernel.steps).next();
+    for (const [array, target] of targets) {
+      if (runner.buffers[array] !== target) script.deliver(runner.buffers[array], target, runner.bytes(array));
+    }
+    return script;
+  }
+
+  private prepare(workspace: Workspace, key: readonly unknown[], script: Script): void {
+    for (const [buffer, before] of this.scratch) {
+      const users = before + Number(script.scratch.has(buffer)) - Number(workspace.script?.scratch.has(buffer) ?? 0);
+      this.scratch.set(buffer, users);
+      if (users === 0 && this.scratch.delete(buffer)) buffer.destroy();
+    }
+    const { blocks, commands } = script;
+    if (!workspace.bindings || workspace.bindings.uniforms.size < 4 * blocks.words.length) {
+      workspace.bindings?.uniforms.destroy();
+      workspace.bindings = new Bindings(this.loaded, blocks, 4 + (2 * blocks.words.length) / blocks.stride);
+    }
+    const { bindings } = workspace;
+    bindings.write(blocks);
+    const groups = commands.map(({ step, buffers }) => step && bindings.group(step, buffers));
+    Object.assign(workspace, { key, script, groups });
+  }
+
+  private encode(encoder: GPUCommandEncoder, { status, script, groups = [] }: Workspace): void {
+    const { device, pipelineFor } = this.loaded;
+    // These two cost as much as a small dispatch.
+    if (script?.mayFail) {
+      device.queue.writeBuffer(status, 0, NOT_RUN);
+      encoder.clearBuffer(status);
+    }
+    let pass: GPUComputePassEncoder | undefined;
+    script?.commands.forEach((command, k) => {
+      if (command.step) {
+        pass ??= encoder.beginComputePass();
+        pass.setPipeline(pipelineFor(command.step).pipeline);
+        pass.setBindGroup(0, groups[k] ?? null, [command.offset]);
+        pass.dispatchWorkgroups(command.workgroups);
+      } else {
+        pass?.end();
+        pass = undefined;
+        encoder.copyBufferToBuffer(command.buffers[0], 0, command.buffers[1], 0, command.bytes);
+      }
+    });
+    pass?.end();
+  }
+
+  private recordedCall(workspace: Workspace, values: HostValues): RecordedCall {
+    let [isOpen, outcome]: [boolean, Promise<void>?] = [true];
+    const release = (): void => {
+      if (isOpen) this.free.push(workspace);
+      isOpen = false;
+    };
+    const read = async (): Promise<void> => {
+      if (!isOpen) throw new ArgumentError("this recording was released, so its status is gone");
+      const { device } = this.loaded;
+      if (!workspace.script?.mayFail) return watched(device, () => device.queue.onSubmittedWorkDone()).then(release);
+      const { data } = await download(device, { buffer: workspace.status, type: "UInt32", shape: [] });
+      if (data[0] === NOT_RUN[0]) {
+        outcome = undefined;
+        throw new DeviceError(
+          "the recording has not run: its encoder was not submitted, or the GPU refused it, as for a destroyed buffer",
+        );
+      }
+      release();
+      values.expectSuccess(data[0]);
+    };
+    return { release, status: () => (outcome ??= read()) };
+  }
+}

@@ -1,0 +1,73 @@
+/** A whole call worked out ahead, as a list of commands that any encoder can take. */
+import { ArgumentError } from "../host/arguments.js";
+import type { DispatchStep, KernelSpec } from "../host/manifest.js";
+import { UniformBlocks } from "./pipelines.js";
+import type { Commands, Running } from "./steps.js";
+import { SUBMISSION } from "./submitter.js";
+
+/** A dispatch, or a copy from the first buffer to the second. */
+export type Command =
+  | { readonly step: DispatchStep; buffers: readonly GPUBuffer[]; readonly offset: number; readonly workgroups: number }
+  | { readonly step?: undefined; buffers: readonly GPUBuffer[]; readonly bytes: number };
+
+export const MOST_COMMANDS = 65536;
+
+export class Script implements Commands {
+  readonly full = false;
+  readonly commands: Command[] = [];
+  readonly blocks: UniformBlocks;
+  /** The buffers for its temporaries. */
+  readonly scratch = new Set<GPUBuffer>();
+  /** Whether any of its shaders can report a failure. */
+  mayFail = false;
+  private readonly status: GPUBuffer;
+  private readonly borrow: (label: string, bytes: number, taken: ReadonlySet<GPUBuffer>) => GPUBuffer;
+
+  constructor(kernel: KernelSpec, status: GPUBuffer, borrow: Script["borrow"]) {
+    this.blocks = new UniformBlocks(kernel);
+    this.status = status;
+    this.borrow = borrow;
+  }
+
+  capacity(): number {
+    return SUBMISSION.workgroups;
+  }
+
+  statusBuffer(): GPUBuffer {
+    this.mayFail = true;
+    return this.status;
+  }
+
+  newBuffer(label: string, bytes: number): GPUBuffer {
+    const buffer = this.borrow(label, bytes, this.scratch);
+    this.scratch.add(buffer);
+    return buffer;
+  }
+
+  dispatch(step: DispatchStep, buffers: readonly GPUBuffer[], words: number[], workgroups: number): void {
+    this.add({ step, buffers, offset: this.blocks.add(words), workgroups });
+  }
+
+  copy(from: GPUBuffer, to: GPUBuffer, bytes: number): void {
+    this.add({ buffers: [from, to], bytes });
+  }
+
+  /** Leaves what ends up in `from` in `to`. Where `to` can stand in for a temporary all along, nothing is copied. */
+  deliver(from: GPUBuffer, to: GPUBuffer, bytes: number): void {
+    const standsIn =
+      this.scratch.has(from) && from.size <= to.size && !this.commands.some(({ buffers }) => buffers.includes(to));
+    if (!standsIn) return this.copy(from, to, bytes);
+    for (const command of this.commands) command.buffers = command.buffers.map((it) => (it === from ? to : it));
+  }
+
+  /** Only a loop that has taken very many trips asks for this, since a kernel that reads back is never recorded. */
+  synchronise(): Running<ArrayBuffer> {
+    throw new ArgumentError(
+      `a recording holds at most ${MOST_COMMANDS} dispatches or trips; record fewer steps, or call the kernel`,
+    );
+  }
+
+  private add(command: Command): void {
+    if (this.commands.push(command) > MOST_COMMANDS) this.synchronise();
+  }
+}

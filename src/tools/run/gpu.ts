@@ -1,0 +1,39 @@
+/** A GPU for a command, or the advice on how to get one. */
+import { requestDevice } from "../../node.js";
+import { reasonOf, ToolError } from "../errors.js";
+
+export interface OpenGpu {
+  readonly device: GPUDevice;
+  readonly name: string;
+}
+
+const HOW_TO_GET_ONE = [
+  "WebGPU needs a Vulkan, Metal or Direct3D 12 driver. Without a graphics card, a software one will do. On Debian:",
+  "apt-get install libvulkan1 chromium",
+  "export VK_ICD_FILENAMES=/usr/lib/chromium/vk_swiftshader_icd.json",
+  "`stencilc run --on cpu` needs no GPU and gives the same bits.",
+].join("\n");
+
+export class NoAdapter extends ToolError {
+  constructor(reason: string) {
+    super("noGpu", reason, HOW_TO_GET_ONE);
+  }
+}
+
+/** `wanted` is a part of the adapter's name. */
+export async function openGpu(wanted?: string): Promise<OpenGpu> {
+  const device = await requestDevice({ adapter: wanted }).catch((error: unknown) => {
+    throw new NoAdapter(reasonOf(error));
+  });
+  const { device: name, description } = device.adapterInfo;
+  return { device, name: [name, description].filter(Boolean).join(", ") };
+}
+
+/** Frees the device when the work is done, so that nothing that is still queued holds the command up. */
+export async function using<T>({ device }: OpenGpu, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } finally {
+    device.destroy();
+  }
+}

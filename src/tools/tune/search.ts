@@ -1,0 +1,53 @@
+/** Searches for a fast schedule, one group of fields at a time, for as long as a round finds a faster one. */
+import type { Schedule } from "../../passes/choices.js";
+
+export type Fields = Partial<Schedule>;
+
+const each = <Name extends keyof Schedule>(name: Name, ...values: Schedule[Name][]): Fields[] =>
+  values.map((value) => ({ [name]: value }));
+
+/** The changes to try, with those that tend to matter most first. */
+const MOVES: readonly Fields[] = [
+  ...each("cells", [4, 4], [1, 4, 2], [8, 4, 2], [1], [16, 4], [4, 2, 2], [1, 8], [8, 2], [4, 1]),
+  ...each("steps", 1, 2, 3, 4, 6),
+  ...each("vectors", "none", "some", "all"),
+  ...each("accumulators", 16, 32, 64, 128),
+  ...each("block", 16, 32, 64, 256, 1024),
+  ...each("tileCost", 700, 1400, 3000),
+  ...[8, 32].map((march) => ({ preferMarch: true, march })),
+  { preferMarch: false, march: 1 },
+  ...[64, 128, 256].flatMap((workgroup) => [1, workgroup / 32].map((rows) => ({ workgroup, rows }))),
+  { workgroupMemory: true, vectors: "none", cells: [1, 2], workgroup: 256, rows: 8 },
+  { workgroupMemory: false },
+  ...each("recompute", 0, 30, 120, 500),
+  ...each("edges", false, true),
+  ...each("merge", false, true),
+  ...each("small", 0, 2 ** 16),
+];
+
+export interface Contest<Entrant> {
+  /** Makes a candidate ready, or gives nothing if it is no different from an earlier one, or cannot be used. */
+  enter(fields: Fields): Promise<Entrant | undefined>;
+  /** Whether the second is clearly the faster. */
+  beats(best: Entrant, candidate: Entrant): Promise<boolean>;
+  /** Called for each that has lost. */
+  drop(entrant: Entrant): void;
+  isOver(): boolean;
+}
+
+export async function search<Entrant>(
+  start: Fields,
+  first: Entrant,
+  contest: Contest<Entrant>,
+): Promise<[Fields, Entrant]> {
+  let [fields, best] = [start, first];
+  for (let next = 0, failures = 0; failures < MOVES.length && !contest.isOver(); next++, failures++) {
+    const changed = { ...fields, ...MOVES[next % MOVES.length] };
+    const candidate = await contest.enter(changed);
+    if (candidate === undefined) continue;
+    const wins = await contest.beats(best, candidate);
+    contest.drop(wins ? best : candidate);
+    if (wins) [fields, best, failures] = [changed, candidate, 0];
+  }
+  return [fields, best];
+}

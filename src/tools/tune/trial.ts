@@ -1,0 +1,140 @@
+/** Sets a kernel up to be timed: its arguments on the device, and a way to run it that times nothing else. */
+import { gpuProgram, type Built } from "../../build.js";
+import { reachable, type Input, type Kernel } from "../../ir/nodes.js";
+import { interpreterFor } from "../../ir/run.js";
+import { elementCount, MAX_SIZE, showShape, type HostArray } from "../../runtime/host/arguments.js";
+import { upload } from "../../runtime/webgpu/arrays.js";
+import { byteSize, download, type DeviceData } from "../../runtime/webgpu/device.js";
+import { elementsOf } from "../../runtime/numerics/formats.js";
+import { loadProgram, targetOf, type GpuProgram } from "../../runtime/webgpu/load.js";
+import { ToolError } from "../errors.js";
+import type { Output } from "../run/execute.js";
+import type { Argument } from "../run/inputs.js";
+import { sizesOf } from "../sizes.js";
+import { drawArguments, drawElement, randomSource } from "../run/samples.js";
+
+type Arguments = ReadonlyMap<string, Argument>;
+
+/** Runs some work this many times, and waits for it. */
+export type Work = (times: number) => Promise<unknown>;
+
+/** A made-up array has about two to this power elements. */
+const POWERS = { gpu: 24, software: 20 } as const;
+
+/** Short work is repeated until a sample takes this long, so that waiting for the device counts for little. */
+const SAMPLE_MS = 40;
+
+export function inputsOf({ parameters }: Kernel): Input[] {
+  return parameters.flatMap(({ node }) => (node.kind === "input" ? node : []));
+}
+
+/** The given arguments, with tame values for those that are missing and have no default. */
+export function madeUpArguments(device: GPUDevice, kernel: Kernel, given: Arguments, size?: string): Arguments {
+  const [inputs, args] = [inputsOf(kernel), drawArguments(kernel, given, 1, 0)];
+  const sizesIn = ({ shape }: Input): Kernel["sizes"] =>
+    kernel.sizes.filter(({ node }) => reachable(shape).includes(node));
+  const fixed = inputs.filter(({ name }) => given.has(name)).flatMap(sizesIn);
+  const open = kernel.sizes.filter((it) => !fixed.includes(it));
+  const rank = Math.max(1, ...inputs.map(({ shape }) => shape.filter(({ fixed }) => !fixed).length));
+  const asked = size === undefined ? [2 ** Math.floor(POWERS[targetOf(device)] / rank)] : sizesOf(size);
+  if (size !== undefined && (open.length === 0 || ![1, open.length].includes(asked.length))) {
+    const names = open.map(({ node }) => node.name).join(", ");
+    throw new ToolError(
+      "usage",
+      `--size does not fit \`${kernel.name}\`, which has ${names ? `the open sizes ${names}` : "no open sizes"}`,
+    );
+  }
+  if (!asked.every((n) => Number.isInteger(n) && n >= 1 && n <= MAX_SIZE))
+    throw new ToolError("usage", `--size takes whole numbers from 1 to 2^28, as in 1024x512, and not \`${size}\``);
+  open.forEach(({ array, axis, offset }, k) => {
+    const { data, shape } = args.get(array.name) as HostArray;
+    args.set(array.name, { data, shape: shape.with(axis, (asked[k] ?? asked[0]) + offset) });
+  });
+  const [sizes, random] = [interpreterFor(kernel, args), randomSource(1)];
+  for (const { name, type, shape: declared } of inputs.filter(({ name }) => !given.has(name))) {
+    const shape = sizes.sizes(declared).map((n) => Math.max(0, n));
+    byteSize(device, name, type, shape);
+    const drawn = new Float64Array(elementCount(name, shape)).map(() =>
+      drawElement(random, type, 0, Math.min(...asked)),
+    );
+    args.set(name, { data: elementsOf(type, drawn), shape });
+  }
+  return args;
+}
+
+export function describeCall({ name }: Kernel, args: Arguments): string {
+  return [
+    name,
+    ...[...args].map(([key, it]) => (typeof it === "object" ? key + showShape(it.shape) : `${key}=${it}`)),
+  ].join(" ");
+}
+
+export function onDevice(device: GPUDevice, kernel: Kernel, args: Arguments): object {
+  const arrays = inputsOf(kernel).map(({ name, type }) => [name, upload(device, type, args.get(name) as never)]);
+  return Object.fromEntries([...args, ...arrays]);
+}
+
+export interface Trial {
+  /** The results of its first call. */
+  readonly outputs: readonly Output[];
+  /** The trips of the last outermost loop in that call. */
+  readonly trips?: number;
+  readonly work: Work;
+  destroy(): void;
+}
+
+export function programFor(device: GPUDevice, built: Built): GpuProgram {
+  return gpuProgram(built, targetOf(device));
+}
+
+export async function startTrial(device: GPUDevice, program: GpuProgram, args: object): Promise<Trial> {
+  const [kernel] = Object.values(await loadProgram(device, program));
+  let trips: number | undefined;
+  const into: Record<string, DeviceData> = await kernel(args, { onProgress: ({ step }) => (trips = step) });
+  const outputs: Output[] = [];
+  for (const { name } of program.manifest.kernels[0].outputs)
+    outputs.push({ name, type: into[name].type, ...(await download(device, into[name])) });
+  const work: Work = async (times) => {
+    // Only short calls are repeated, so a recording of them is short enough for the GPU's watchdog.
+    if (times === 1 || !kernel.record) for (let k = 0; k < times; k++) await kernel(args, { into });
+    else {
+      const encoder = device.createCommandEncoder();
+      const calls = Array.from({ length: times }, () => kernel.record?.(encoder, args, { into }));
+      device.queue.submit([encoder.finish()]);
+      calls.forEach((call) => call?.release());
+    }
+    return device.queue.onSubmittedWorkDone();
+  };
+  return { outputs, trips, work, destroy: () => Object.values(into).forEach(({ buffer }) => buffer.destroy()) };
+}
+
+async function timeOf(work: Work, times: number): Promise<number> {
+  const start = performance.now();
+  await work(times);
+  return (performance.now() - start) / times;
+}
+
+/** The median milliseconds of each. They take turns, so that a change in the machine's load falls on all alike. */
+export async function medianTimes(works: readonly Work[], rounds: number): Promise<number[]> {
+  const repeats: number[] = [];
+  for (const work of works) {
+    const fitting = async (times: number): Promise<number> =>
+      Math.max(1, Math.min(1000, Math.floor(SAMPLE_MS / (await timeOf(work, times)))));
+    const first = await fitting(1);
+    repeats.push(first > 1 ? await fitting(first) : 1);
+  }
+  const samples = works.map((): number[] => []);
+  for (let round = 0; round < rounds; round++)
+    for (const [k, work] of works.entries()) samples[k].push(await timeOf(work, repeats[k]));
+  return samples.map((all) => all.sort((a, b) => a - b)[all.length >> 1]);
+}
+
+export function showTime(milliseconds: number): string {
+  const [value, unit] =
+    milliseconds >= 1000
+      ? [milliseconds / 1000, "s"]
+      : milliseconds >= 1
+        ? [milliseconds, "ms"]
+        : [1000 * milliseconds, "µs"];
+  return `${Number(value.toPrecision(3))} ${unit}`;
+}

@@ -1,0 +1,56 @@
+// The expected outputs were made by Julia.
+import { describe, expect, test } from "vitest";
+import { compile } from "../../src/index.js";
+import { CASES, outsideTolerance } from "../support/cases.js";
+import { compiled, everywhere, inTurn, mismatch, STACKS } from "../support/harness.js";
+
+const valid = CASES.filter(({ fails }) => !fails);
+
+const NO_TILES = { small: 2 ** 30 };
+
+const differs = (got, wanted, tolerance) =>
+  tolerance.ulp || tolerance.relative ? outsideTolerance(got, wanted, tolerance) : mismatch(got, wanted);
+
+describe.each(["auto", "guarded", "integer"])("under %s", (arithmetic) => {
+  // The later parts are slow to compile, and the tests of the basic operations cover each type under each arithmetic.
+  const cases = valid.filter(({ part }) => arithmetic === "auto" || part === "core" || part === "solvers");
+
+  test.each(cases)("$name", { timeout: 400_000 }, async ({ name, source, options, args, expected, tolerance }) => {
+    // Tiles multiply the drivers' time to compile, and take no part in the arithmetic. So one stack in turn has them.
+    const turn = cases.findIndex((it) => it.name === name);
+    const tiled = arithmetic === "auto" ? inTurn(turn) : [];
+    const builds = [[{ schedule: NO_TILES }, STACKS.filter((stack) => !tiled.includes(stack))]];
+    if (tiled.length > 0) builds.push([{ target: turn % 2 ? "gpu" : "software", schedule: { small: 0 } }, tiled]);
+    const outcomes = builds.map(async ([settings, stacks]) =>
+      everywhere(await compiled(source, { ...options, arithmetic, ...settings }), args(), stacks),
+    );
+    for (const outcome of await Promise.all(outcomes)) expect(differs(outcome, expected(), tolerance)).toBeUndefined();
+  });
+
+  test.each(CASES.filter(({ fails }) => fails))("$name", async ({ source, options, args, fails }) => {
+    const [diagnostic] = (await compile(source, options)).diagnostics;
+    if (diagnostic) return expect(diagnostic.location.line).toBe(fails);
+    const kernel = await compiled(source, { ...options, arithmetic });
+    for (const outcome of [
+      kernel.cpu(args()),
+      ...(await Promise.all(STACKS.map((stack) => kernel.gpu(stack, args())))),
+    ]) {
+      expect(outcome.error).toContain(`.stc:${fails}:`);
+    }
+  });
+});
+
+test.each(valid.filter(({ name }) => name !== "stokes"))(
+  "the interpreter agrees on $name",
+  async ({ source, options, args }) => {
+    const kernel = await compiled(source, { ...options, schedule: NO_TILES });
+    expect(mismatch(kernel.interpret(args()), kernel.cpu(args()))).toBeUndefined();
+  },
+);
+
+test.each(["order", "whole-range"])("under relaxed, %s runs and gives other bits on every stack", async (name) => {
+  const { source, options, args, expected } = CASES.find((it) => it.name === name);
+  const kernel = await compiled(source, { ...options, arithmetic: "relaxed" });
+  for (const stack of STACKS)
+    expect(mismatch(await kernel.gpu(stack, args()), expected()), stack.name).toMatch(/\] is |another NaN/);
+});

@@ -1,0 +1,98 @@
+// The generated API as an application uses it, on a device in this process.
+import { expect, test, vi } from "vitest";
+import { device, loaded } from "../support/device.js";
+import { field } from "../support/examples.js";
+import { compiled, compiledFile, floats, mismatch } from "../support/harness.js";
+
+const heat = await compiledFile("examples/heat.stc");
+const T = field([40, 30], (i, j) => Math.sin(i * j));
+
+test("results stay on the device, feed the next call, and leave their inputs alone", async () => {
+  const gpu = await loaded(heat);
+  const first = await gpu.heat({ T, steps: 3 });
+  const [second, third] = await Promise.all([4, 5].map((steps) => gpu.heat({ T: first.T, steps })));
+  for (const [{ T: result }, steps] of [
+    [first, 3],
+    [second, 7],
+    [third, 8],
+  ])
+    expect(mismatch({ T: await result.read() }, heat.cpu({ T, steps }))).toBeUndefined();
+});
+
+test("a call writes into a given array, unless that is also an input", async () => {
+  const [gpu, { upload }] = [await loaded(heat), await import(heat.gpuModule)];
+  const [from, to] = [upload(device, "Float32", T), upload(device, "Float32", T)];
+  expect((await gpu.heat({ T: from, steps: 3 }, { into: { T: to } })).T.buffer).toBe(to.buffer);
+  expect(mismatch({ T: await to.read() }, heat.cpu({ T, steps: 3 }))).toBeUndefined();
+  await expect(gpu.heat({ T: from }, { into: { T: from } })).rejects.toThrow("also an input");
+});
+
+test.each([
+  [{}, "`T` is missing"],
+  [{ T, step: 1 }, "no parameter `step`"],
+  [{ T, steps: 1.5 }, "no Int32 holds"],
+  [{ T: T.data }, "with a `shape`"],
+  [{ T: floats([1, 2]) }, "rank 2"],
+  [{ T: { ...T, shape: [3, 3] } }, "does not fit its shape"],
+  [{ T: { ...T, data: Float64Array.from(T.data) } }, "Float32Array"],
+])("bad arguments are refused alike by both back ends (%#)", async (args, message) => {
+  expect(() => heat.reference(args)).toThrow(message);
+  await expect((await loaded(heat)).heat(args)).rejects.toThrow(message);
+});
+
+test("an array over the device's limit, a destroyed buffer and a lost device are clear errors", async () => {
+  const big = await loaded(await compiled("@kernel function k(n::Int32)\n A = ones(n, n)\n return A\nend"));
+  await expect(big.k({ n: 6000 })).rejects.toThrow(/`A` of shape \[6000, 6000\] takes 144000000 bytes.*134217728/);
+  const gpu = await loaded(heat);
+  const [kept, gone] = [await gpu.heat({ T }), await gpu.heat({ T })];
+  gone.T.destroy();
+  await expect(gpu.heat({ T: gone.T })).rejects.toThrow(/destroyed/);
+  await expect(gpu.heat({ T, steps: 5000 }, { onProgress: () => device.destroy() })).rejects.toThrow(/device was lost/);
+  await expect(kept.T.read()).rejects.toThrow(/device was lost/);
+  await expect(gpu.heat({ T, steps: 0 })).rejects.toThrow(/device was lost/);
+});
+
+test("a time loop allocates nothing after its first steps, and submits many at once", async () => {
+  const gpu = await loaded(heat);
+  const counts = async (steps) => {
+    const spies = [
+      vi.spyOn(device, "createBuffer"),
+      vi.spyOn(device, "createBindGroup"),
+      vi.spyOn(device.queue, "submit"),
+    ];
+    await gpu.heat({ T, steps });
+    return spies.map((spy) => [spy.mock.calls.length, spy.mockRestore()][0]);
+  };
+  const [short, long] = [await counts(14), await counts(2000)];
+  expect(long.slice(0, 2)).toEqual(short.slice(0, 2));
+  expect(long[2]).toBeGreaterThan(2);
+  expect(long[2]).toBeLessThan(20);
+});
+
+test("a loop reads a scalar back only when it has changed", async () => {
+  const gpu = await loaded(await compiledFile("examples/stokes.stc"));
+  const submit = vi.spyOn(device.queue, "submit");
+  await gpu.stokes({ ρg: T, η: field(T.shape, () => 1), tolerance: 0, limit: 200 });
+  expect(submit.mock.calls.length).toBeLessThan(15);
+});
+
+test("both back ends report progress and honour an abort", async () => {
+  for (const call of [heat.reference, (await loaded(heat)).heat]) {
+    const [controller, seen] = [new AbortController(), []];
+    const onProgress = (progress) => seen.push(progress) > 2 && controller.abort(new Error("enough"));
+    await expect((async () => call({ T, steps: 1e9 }, { onProgress, signal: controller.signal }))()).rejects.toThrow(
+      "enough",
+    );
+    expect(seen.map(({ steps }) => steps)).toEqual([1e9, 1e9, 1e9]);
+    expect(seen[2].step).toBeGreaterThan(seen[0].step);
+  }
+});
+
+test("a device is tested once, for all modules", async () => {
+  const modules = vi.spyOn(device, "createShaderModule");
+  const selfTests = () => modules.mock.calls.filter(([{ code }]) => code.includes("fn self_test")).length;
+  await loaded(heat);
+  const first = selfTests();
+  await loaded(await compiledFile("examples/laplacian.stc"));
+  expect([first > 0, selfTests()]).toEqual([true, first]);
+});
