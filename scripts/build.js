@@ -1,21 +1,7 @@
 // Bundles the library, the command and the playground into dist/.
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
-import { resolve } from "node:path";
 import { build } from "esbuild";
-
-/** `import text from "./file?raw"`, as Vite has it. */
-const rawText = {
-  name: "raw",
-  setup(bundler) {
-    bundler.onResolve({ filter: /\?raw$/ }, ({ path, resolveDir }) => ({
-      path: resolve(resolveDir, path.slice(0, -4)),
-      suffix: "?raw",
-    }));
-    bundler.onLoad({ filter: /./ }, async ({ path, suffix }) =>
-      suffix === "?raw" ? { contents: await readFile(path), loader: "text" } : undefined,
-    );
-  },
-};
+import { rawText } from "./raw-text.js";
 
 await rm("dist", { recursive: true, force: true });
 await build({
