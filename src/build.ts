@@ -47,6 +47,7 @@ export interface Built {
   readonly targets: readonly Target[];
   /** That of the reference and of `optimised`, which no tuning changes. */
   readonly schedule: Schedule;
+  readonly warnings: readonly Diagnostic[];
 }
 
 export const ARITHMETICS: readonly Arithmetic[] = ["auto", "guarded", "integer", "relaxed"];
@@ -85,7 +86,11 @@ export function build(program: Program, options: CompileOptions = {}): Built {
   const sourceName = program.entry.source.name;
   const stem = sourceName.replace(/(?<=.)\.(stc|jl)$/is, "");
   const targets = target ? [target] : TARGETS;
-  return { sourceName, stem, kernels, arithmetic, targets, schedule };
+  // Kernels that call one function have its warnings in common.
+  const warnings = new Map(
+    kernels.flatMap((it) => it.warnings).map((it) => [JSON.stringify([it.code, it.location]), it]),
+  );
+  return { sourceName, stem, kernels, arithmetic, targets, schedule, warnings: [...warnings.values()] };
 }
 
 /** The shaders and manifest that suit a kind of adapter, unless the build was for one target alone. */

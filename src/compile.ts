@@ -10,6 +10,8 @@ export interface CompileResult {
   /** The text of each generated file, by name. Empty if there are diagnostics. */
   readonly files: Readonly<Record<string, string>>;
   readonly diagnostics: readonly Diagnostic[];
+  /** Code that is valid but may not do what its author meant. Warnings do not stop compilation. */
+  readonly warnings: readonly Diagnostic[];
   /** The IR as lowering made it, before any pass. */
   readonly ir: string;
 }
@@ -32,9 +34,9 @@ export async function compile(source: string, options: CompileOptions = {}): Pro
       ),
       [`${stem}.json`]: manifestText(manifest),
     };
-    return { files, diagnostics: [], ir };
+    return { files, diagnostics: [], warnings: built.warnings, ir };
   } catch (error) {
-    if (error instanceof CompileError) return { files: {}, diagnostics: error.diagnostics, ir: "" };
+    if (error instanceof CompileError) return { files: {}, diagnostics: error.diagnostics, warnings: [], ir: "" };
     throw error;
   }
 }

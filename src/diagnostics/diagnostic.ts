@@ -1,7 +1,7 @@
 import leven from "leven";
 import { lineText, positionOf, type Position, type Span } from "./source.js";
 
-/** The kinds of error. docs/cli.md has the index. */
+/** The kinds of error and warning. docs/cli.md has the index. */
 export type Code =
   | "syntax"
   | "unsupported"
@@ -15,7 +15,9 @@ export type Code =
   | "derivative"
   | "failure"
   | "order"
-  | "option";
+  | "option"
+  | "update"
+  | "range";
 
 export interface Location extends Position {
   readonly file: string;

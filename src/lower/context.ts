@@ -1,5 +1,5 @@
 /** The state of lowering one kernel: where in the source and in the control flow it is, and the checks so far. */
-import { CompileError, diagnostic, placeOf, type Code } from "../diagnostics/diagnostic.js";
+import { CompileError, diagnostic, placeOf, type Code, type Diagnostic } from "../diagnostics/diagnostic.js";
 import type { Span } from "../diagnostics/source.js";
 import { FrozenFacts } from "../ir/numerics-1/prover.js";
 import { Graph } from "../ir/graph.js";
@@ -73,6 +73,8 @@ export class Context {
   readonly whilesInCells = new Set<Node>();
   /** The places of the derivatives that it takes. */
   readonly derivatives = new Set<string>();
+  /** By place, so that code which is evaluated many times warns once. */
+  readonly warnings = new Map<string, Diagnostic>();
   /** How many arguments of derivatives have been marked. */
   marks = 0;
   place: Place = outermostPlace();
@@ -136,6 +138,12 @@ export class Context {
 
   refuse(code: Code, message: string, help?: string, span?: Span): never {
     throw this.error(code, message, help, span);
+  }
+
+  warn(code: Code, message: string, help?: string, span: Span = this.span): void {
+    const key = `${code} ${placeOf(span)}`;
+    if (!this.warnings.has(key))
+      this.warnings.set(key, { ...diagnostic(code, message, span, help), severity: "warning" });
   }
 
   step(): void {

@@ -1,5 +1,5 @@
 /** Lowers a kernel: its parameters become the IR's inputs, and the variables that it returns become outputs. */
-import { didYouMean, refuse } from "../diagnostics/diagnostic.js";
+import { didYouMean, refuse, type Diagnostic } from "../diagnostics/diagnostic.js";
 import { excerpt } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
 import { reachable, type Input, type Kernel, type KernelParameter, type Output, type Parameter } from "../ir/nodes.js";
@@ -28,6 +28,7 @@ export interface Lowered {
   readonly userTrees: readonly UserTree[];
   /** How many derivatives in the source it takes. */
   readonly derivatives: number;
+  readonly warnings: readonly Diagnostic[];
 }
 
 /** The kernels to compile: the one named, or else the file's own, or else those that it includes. */
@@ -180,6 +181,7 @@ export function lowerKernel(program: Program, source: Definition): Lowered {
       kernel: lower(ctx, source),
       userTrees: ctx.userTrees,
       derivatives: ctx.derivatives.size,
+      warnings: [...ctx.warnings.values()],
     };
   } catch (error) {
     if (error instanceof TupleTooLarge)
