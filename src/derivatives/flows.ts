@@ -76,7 +76,7 @@ export function zeroLike(graph: Graph, part: Part): Part {
 export function binderLike(graph: Graph, binder: Exclude<Binder, { kind: "index" }>, name?: string): typeof binder {
   return isArray(binder)
     ? graph.slot(binder.type, binder.shape, name ?? binder.name)
-    : graph.variable(binder.type, binder.known as "host" | "device", name ?? binder.name, binder.range);
+    : graph.variable(binder.type, binder.known as "host" | "device", name ?? binder.name, binder.range, binder.role);
 }
 
 /** `0 - x`, which unlike `-x` keeps +0. */

@@ -33,7 +33,7 @@ function reversed(
   forward: LoopState & Pick<Loop, "counter">,
   backward: LoopState,
 ): Part[] {
-  const counter = graph.counter(forward.counter.known as "host" | "device", trips, "back");
+  const counter = graph.counter(forward.counter.known as "host" | "device", trips, "back", "reverseIteration");
   const trip = graph.apply("sub", graph.plus(trips, -1), counter);
   const loop = graph.countedLoop(
     counter,
@@ -50,7 +50,8 @@ export function backHostLoop(sweep: Sweep, loop: Loop): void {
   checkReversible(sweep, loop);
   const { graph, activity } = sweep.reversal;
   const trips = tripsOf(graph, loop);
-  const [counter, carried] = [graph.counter("host", trips, "trip"), loop.carried.map((it) => binderLike(graph, it))];
+  const counter = graph.counter("host", trips, "trip", "iteration");
+  const carried = loop.carried.map((it) => binderLike(graph, it));
   activity.inherit(carried, loop.carried);
   const next = substitute(graph, loop.next, [loop.counter, ...loop.carried], [counter, ...carried]);
   const slotFor = (part: Part): Slot => graph.slot(part.type, isArray(part) ? part.shape : [], cotangentName(part));

@@ -82,14 +82,25 @@ export class Graph {
     return Array.from({ length: rank }, (_, axis) => this.index(first + axis));
   }
 
-  variable(type: ScalarType, known: "host" | "device", name?: string, range: IR.Interval = ANY_INT32): IR.Variable {
-    return this.intern<IR.Variable>(this.unique(), [], { kind: "variable", type, known, name, range });
+  variable(
+    type: ScalarType,
+    known: "host" | "device",
+    name?: string,
+    range: IR.Interval = ANY_INT32,
+    role?: IR.Role,
+  ): IR.Variable {
+    return this.intern<IR.Variable>(this.unique(), [], { kind: "variable", type, known, name, range, role });
+  }
+
+  /** A variable that carries the number of a failed check through a loop or a tree inside a cell. */
+  failureVariable(): IR.Variable {
+    return this.variable("Int32", "device", "failure", ANY_INT32, "failure");
   }
 
   /** A variable that runs from 0 to below `count`. The host's reaches `count`, in the test that ends its loop. */
-  counter(known: "host" | "device", count?: Scalar, name: string = "k"): IR.Variable {
+  counter(known: "host" | "device", count?: Scalar, name: string = "k", role?: IR.Role): IR.Variable {
     const last = count && Math.max(0, count.range[1] - Number(known === "device"));
-    return this.variable("Int32", known, name, last === undefined ? ANY_INT32 : [0, last]);
+    return this.variable("Int32", known, name, last === undefined ? ANY_INT32 : [0, last], role);
   }
 
   /** An operation, folded where that is exact for every input. */
@@ -105,7 +116,7 @@ export class Graph {
     const wraps = unwrapped[0] < ANY_INT32[0] || unwrapped[1] > ANY_INT32[1];
     const range = wraps ? ANY_INT32 : unwrapped;
     const fields = { kind: "operation", op, definition, args, contract, type, range, wraps } as const;
-    const opaque = op === "mark" && { fixed: false };
+    const opaque = (op === "mark" || op === "stamp") && { fixed: false };
     return this.intern<IR.Operation>(`${op}${contract ? "!" : ""} ${ids(args)}`, args, { ...fields, ...opaque });
   }
 

@@ -67,9 +67,19 @@ export interface Index extends ScalarBase {
   readonly axis: number;
 }
 
+/** What a variable stands for in the source program, where the tools need to know. It never affects a result. */
+export type Role =
+  /** The counter of a host loop that the program wrote, as opposed to one that a sort or a scan needs. */
+  | "iteration"
+  /** The counter of a loop that takes another loop's iterations from last to first, for a derivative. */
+  | "reverseIteration"
+  /** The number of a failed check, carried beside the program's own values. */
+  | "failure";
+
 /** A scalar that a loop, reduction or scan binds. */
 export interface Variable extends ScalarBase {
   readonly kind: "variable";
+  readonly role?: Role;
 }
 
 export interface Operation extends ScalarBase {

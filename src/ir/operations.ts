@@ -15,6 +15,8 @@ export type Op =
   | ("chain" | "over")
   /** Its first operand, told apart by its second while a derivative is taken with respect to it. */
   | "mark"
+  /** Its first operand, labelled with the iteration in its second. Only the audit makes it, and no pass removes it. */
+  | "stamp"
   | Elementary;
 
 /** The operations that the prelude defines, each with the plain WGSL that stands in for it under `relaxed`. */
@@ -106,6 +108,7 @@ for (const T of [H, F, D]) {
   define("chain", [T, T], T, { cost: by(3, 2, 55) });
   define("over", [T, T], T, { cost: by(18, 14, 85) });
   define("mark", [T, I], T, { typescript: "$0", wgsl: "($0)", cost: 0 });
+  define("stamp", [T, I], T, { typescript: "$0", wgsl: "($0)", cost: 4 });
   define("copysign", [T, T], T);
   define("round", [T], T, { ...plain("round($0)"), cost: by(4, 4, 12) });
   define("ldexp", [T, I], T, { ...rounded("ldexp($0, $1)"), cost: by(8, 4, 30) });

@@ -216,7 +216,9 @@ interface Attempt {
 function attempt(ctx: Context, spec: LoopSpec, layout: Layout, packing: Packing): Attempt | undefined {
   const { graph, span, place } = ctx;
   const known = layout.host ? "host" : "device";
-  const counter = graph.counter(known, spec.count, layout.host ? "trip" : "k");
+  const counter = layout.host
+    ? graph.counter(known, spec.count, "trip", "iteration")
+    : graph.counter(known, spec.count);
   const first = packing.cells(layout.state);
   const carried = first.map(({ key, node, shape }) => {
     const name = spec.carried[parseInt(key)].name.replaceAll("`", "");
@@ -278,7 +280,7 @@ function cellLoop(ctx: Context, spec: LoopSpec, { counter, carried, first, next,
   const { graph } = ctx;
   if (effects.loops.length > 0) throw new NeedsHost();
   const [zero, failure] = [graph.int(0), anyFailure(ctx, effects.checks)];
-  const failed = failure === zero ? [] : [graph.variable("Int32", "device", "failure")];
+  const failed = failure === zero ? [] : [graph.failureVariable()];
   const loop = graph.loop({
     host: false,
     counter,

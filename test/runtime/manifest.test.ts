@@ -137,8 +137,8 @@ test("those kernels took every step that the page lists, and no other", () => {
 });
 
 test("the page gives every operation, and the host's reading of it has the runtime's bits", () => {
-  // Marks are gone before anything is scheduled.
-  const definitions = [...DEFINITIONS.values()].filter(({ name }) => !name.startsWith("mark_"));
+  // Marks are gone before anything is scheduled, and only the audit makes stamps.
+  const definitions = [...DEFINITIONS.values()].filter(({ name }) => !/^(mark|stamp)_/.test(name));
   const section = PAGE.split("## Operations")[1];
   expect(definitions.filter(({ name }) => !new RegExp(`\`${name.split("_")[0]}[\`(]`).test(section))).toEqual([]);
 

@@ -116,7 +116,7 @@ function power(graph: Graph, base: Scalar, exponent: number): Scalar {
 }
 
 export function fold(graph: Graph, op: Op, args: readonly Scalar[]): Scalar | undefined {
-  if (op === "mark") return undefined;
+  if (op === "mark" || op === "stamp") return undefined;
   const { evaluate, result } = graph.definition(op, args);
   if (args.every((arg) => arg.kind === "constant")) {
     return graph.constant(result, evaluate(...args.map((arg) => arg.value)));

@@ -81,7 +81,7 @@ export function withFailures(
 ): boolean {
   const { graph } = ctx;
   if (failure === graph.int(0)) return false;
-  const [a, b] = [0, 1].map(() => graph.variable("Int32", "device", "failure"));
+  const [a, b] = [0, 1].map(() => graph.failureVariable());
   left.push(a);
   right.push(b);
   element.push(graph.int(0));

@@ -154,11 +154,11 @@ export class Machine {
   /** Only the source's loops count as time, and not those of a sort or a scan. */
   private loop({ counter, count, body }: Step & { kind: "loop" }): void {
     const outer = this.trips;
-    const [backward, steps] = [counter.name === "back", count && this.scalar(count)];
+    const [backward, steps] = [counter.role === "reverseIteration", count && this.scalar(count)];
     for (let k = 0, goesOn = true; goesOn; k++) {
       spend(this.cursor, 1);
       this.state.set(counter, k);
-      if (backward || counter.name === "trip") {
+      if (backward || counter.role === "iteration") {
         if (outer.length === 0) this.onProgress?.({ step: k, steps });
         this.trips = [...outer, { span: counter.span, step: backward ? (steps ?? 0) - k : k + 1, backward }];
       }

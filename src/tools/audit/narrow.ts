@@ -246,9 +246,9 @@ class Search {
     const state = [done, ...(await this.probes.frozen([...stateAfter(done), ...replayed], point.domain))];
     const parts = substitute(graph, [condition, ...own.next], [counter, ...own.carried, ...other.carried], state);
     if (count && (await this.scalar(count, point))) return true;
-    const backward = counter.name === "back";
+    const backward = counter.role === "reverseIteration";
     const step = backward ? (await this.values([count as Scalar], point))[0] + 1 - trips : trips;
-    if (!loop.host || backward || counter.name === "trip")
+    if (!loop.host || backward || counter.role === "iteration")
       this.trips = [...this.trips, { span: counter.span, step, backward }];
     return this.anyOf(parts, point);
   }

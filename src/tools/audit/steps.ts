@@ -1,55 +1,39 @@
-/** Tells which step of a loop inside a cell an operation is in, and keeps the passes from erasing that. */
+/** Tells which iteration of a loop inside a cell an operation is in, and keeps the passes from erasing that. */
 import type { Graph } from "../../ir/graph.js";
-import {
-  constantOf,
-  isOp,
-  reachable,
-  replayedParts,
-  type Kernel,
-  type KernelParameter,
-  type Loop,
-  type Node,
-} from "../../ir/nodes.js";
+import { constantOf, replayedParts, type Kernel, type KernelParameter, type Loop, type Node } from "../../ir/nodes.js";
 import { isCellLoop, type Scalar, type Scan } from "../../ir/nodes.js";
 import { rewriteKernel, substitute } from "../../ir/rewrite.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
 import type { CellLoopInfo } from "./tracked.js";
 
-/** No parameter of a kernel has a space in its name. */
-const [COUNT, STAMP] = ["trip count", "trip stamp"];
-
-/**
- * Whether a node stands for its first operand, and has the trip that a backward loop is at as its second. It has the
- * form of an `ldexp`, which no pass looks into.
- */
 export function isStamp(node: Node): boolean {
-  if (node.kind !== "operation" || !isOp(node, "ldexp")) return false;
-  const terms = reachable([node.args[1]], (it) => it.kind === "operation" && (it.op === "add" || it.op === "sub"));
-  return terms.some((it) => it.kind === "parameter" && it.name === STAMP);
+  return node.kind === "operation" && node.op === "stamp";
 }
 
-function stamped(graph: Graph, loop: Loop, count: Scalar, zero: Scalar): Loop {
+/** Labels each cotangent that a backward loop carries with the iteration of the forward loop that it belongs to. */
+function stamped(graph: Graph, loop: Loop, count: Scalar): Loop {
   const cotangents = replayedParts(loop)[0].carried.filter(({ type }) => isFloatType(type));
-  const trip = graph.apply("add", graph.apply("sub", graph.plus(count, -1), loop.counter), zero);
-  const stamps = cotangents.map((it) => graph.apply("ldexp", it as Scalar, trip));
+  const iteration = graph.apply("sub", graph.plus(count, -1), loop.counter);
+  const stamps = cotangents.map((it) => graph.apply("stamp", it as Scalar, iteration));
   return graph.loop({ ...loop, next: substitute(graph, loop.next, cotangents, stamps) });
 }
 
 /** Constant counts become parameters, so that nothing is unrolled, and backward loops stamp what they carry. */
 export function withStepsKept(graph: Graph, kernel: Kernel): Kernel {
   const added = new Map<Scalar, KernelParameter>();
-  const opaque = (name: string, fallback: Scalar): Scalar => {
-    if (!added.has(fallback))
-      added.set(fallback, { node: graph.parameter(name, "Int32", name === COUNT ? fallback.range : [0, 1]), fallback });
-    return added.get(fallback)?.node as Scalar;
+  const asParameter = (count: Scalar): Scalar => {
+    // The space keeps the name apart from those of the kernel's own parameters.
+    if (!added.has(count))
+      added.set(count, { node: graph.parameter("loop count", "Int32", count.range), fallback: count });
+    return added.get(count)?.node as Scalar;
   };
   const leave = (node: Node): Node | undefined => {
     if (node.kind !== "loop" || node.host || !node.count) return undefined;
     const { count, carried, counter, replay } = node;
-    if (replay) return stamped(graph, node, count, opaque(STAMP, graph.int(0)));
+    if (replay) return stamped(graph, node, count);
     if (counter.span?.derived || (constantOf(count) ?? 0) < 2 || !carried.some(({ type }) => isFloatType(type)))
       return undefined;
-    return graph.loop({ ...node, count: opaque(COUNT, count) });
+    return graph.loop({ ...node, count: asParameter(count) });
   };
   const rewritten = rewriteKernel(graph, kernel, { leave });
   return { ...rewritten, parameters: [...kernel.parameters, ...added.values()] };

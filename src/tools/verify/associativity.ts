@@ -27,14 +27,14 @@ function counterexample(
       item.filter((_, part) => isFloatType(parts[part].type)),
     );
     const scale = Math.max(0, ...floats.map((value) => Math.abs(Number(value))));
-    const differs = ({ type, name }: Variable, part: number): boolean =>
+    const differs = ({ type, role }: Variable, part: number): boolean =>
       isFloatType(type)
         ? Math.abs(Number(left[part]) - Number(right[part])) >
           Math.max((type === "Float16" ? 30 : 1) * TOLERANCE * scale, 1e-30)
-        : name !== "failure" && left[part] !== right[part];
+        : role !== "failure" && left[part] !== right[part];
     const show = (item: Item): string => {
       const shown = item
-        .filter((_, part) => parts[part].name !== "failure")
+        .filter((_, part) => parts[part].role !== "failure")
         .map((value) =>
           typeof value === "number" ? Number(value.toPrecision(Number.isInteger(value) ? 10 : 4)) : value,
         );
