@@ -7,32 +7,58 @@ import { fold } from "./numerics-1/fold.js";
 import { ANY_INT32, MAX_EXTENT, rangeOf } from "./numerics-1/linear.js";
 import type * as IR from "./nodes.js";
 import { effectRoots, isArray, type ArrayNode, type Node, type Scalar, type ScalarType } from "./nodes.js";
-import { CONVERSIONS, ELEMENTARY, primitive, type Definition, type Elementary, type Op } from "./operations.js";
+import { CONVERSIONS, isElementary, primitive, type Definition, type Op } from "./operations.js";
 import type { Routines } from "./routine.js";
+import { NodeTable } from "./table.js";
 
 type Fields<N extends Node> = Omit<N, keyof IR.Derived> & Partial<Pick<IR.Derived, "known" | "fixed" | "name">>;
 
-const KNOWN_ORDER: readonly IR.Known[] = ["call", "host", "device"];
+/** The nodes that were made inside `Graph.temporarily`, and what `apply` returned there. */
+interface Scratch {
+  readonly firstId: number;
+  readonly nodes: NodeTable;
+  readonly applied: NodeTable;
+}
 
 function ids(nodes: readonly Node[]): string {
   return nodes.map((node) => node.id).join();
 }
 
-function freeIn(children: readonly Node[], isBound?: (binder: IR.Binder) => boolean): readonly IR.Binder[] {
-  let free: readonly IR.Binder[] = [];
-  for (const { free: more } of children) {
-    if (more === free || more.every((binder) => free.includes(binder))) continue;
-    free = free.length === 0 ? more : [...new Set([...free, ...more])].sort((a, b) => a.id - b.id);
-  }
-  return isBound ? free.filter((binder) => !isBound(binder)) : free;
+const NO_BINDERS: readonly IR.Binder[] = [];
+
+function includesAll(all: readonly IR.Binder[], some: readonly IR.Binder[]): boolean {
+  if (all === some) return true;
+  for (let k = 0; k < some.length; k++) if (!all.includes(some[k])) return false;
+  return true;
 }
+
+function freeIn(children: readonly Node[]): readonly IR.Binder[] {
+  let free = NO_BINDERS;
+  for (const { free: more } of children) {
+    if (includesAll(free, more)) continue;
+    free = includesAll(more, free) ? more : [...new Set([...free, ...more])].sort((a, b) => a.id - b.id);
+  }
+  return free;
+}
+
+function knownIn(children: readonly Node[]): IR.Known {
+  let known: IR.Known = "call";
+  for (const child of children) if (child.known !== "call" && known !== "device") known = child.known;
+  return known;
+}
+
+const isFixed = (node: Node): boolean => node.fixed;
 
 const isIndex = (binder: IR.Binder): boolean => binder.kind === "index";
 
 export class Graph {
   /** The source that new nodes come from. */
   span?: Span;
-  private readonly nodes = new Map<string, Node>();
+  private readonly nodes = new NodeTable();
+  private readonly leaves = new Map<string, Node>();
+  private readonly integers = new Map<number, IR.Constant>();
+  private scratch?: Scratch;
+  private count = 0;
   private budget: number = LIMITS.nodes;
   private work = 0;
   private readonly routines: Routines;
@@ -45,13 +71,27 @@ export class Graph {
   }
 
   definition(op: Op, args: readonly Scalar[]): Definition {
-    const types = args.map(({ type }) => type);
-    return op in ELEMENTARY ? this.routines(op as Elementary, types[0] as FloatType) : primitive(op, types);
+    return isElementary(op) ? this.routines(op, args[0].type as FloatType) : primitive(op, args);
   }
 
   /** Gives a new phase its own share of the limit on nodes. */
   renewBudget(): void {
-    [this.budget, this.work] = [this.nodes.size + LIMITS.nodes, 0];
+    this.budget = this.count + LIMITS.nodes;
+    this.work = 0;
+  }
+
+  /**
+   * Runs a search, and then forgets the nodes that it made, so that rejected candidates take no memory. Nodes that it
+   * returns stay valid, but an equal node made later is another object. Constants and indices are never forgotten.
+   */
+  temporarily<T>(search: () => T): T {
+    if (this.scratch) return search();
+    this.scratch = { firstId: this.count, nodes: new NodeTable(), applied: new NodeTable() };
+    try {
+      return search();
+    } finally {
+      this.scratch = undefined;
+    }
   }
 
   constant(type: ScalarType, value: IR.ScalarValue): IR.Constant {
@@ -62,7 +102,10 @@ export class Graph {
   }
 
   int(value: number): IR.Constant {
-    return this.constant("Int32", value | 0);
+    let node = this.integers.get(value | 0);
+    if (!node) this.integers.set(value | 0, (node = this.constant("Int32", value | 0)));
+    else this.spend();
+    return node;
   }
 
   zero(type: ScalarType): IR.Constant {
@@ -70,7 +113,7 @@ export class Graph {
   }
 
   parameter(name: string, type: ScalarType, range: IR.Interval = ANY_INT32): IR.Parameter {
-    return this.intern<IR.Parameter>(this.unique(), [], { kind: "parameter", name, type, range, fixed: false });
+    return this.intern<IR.Parameter>(undefined, [], { kind: "parameter", name, type, range, fixed: false });
   }
 
   index(axis: number): IR.Index {
@@ -89,7 +132,7 @@ export class Graph {
     range: IR.Interval = ANY_INT32,
     role?: IR.Role,
   ): IR.Variable {
-    return this.intern<IR.Variable>(this.unique(), [], { kind: "variable", type, known, name, range, role });
+    return this.intern<IR.Variable>(undefined, [], { kind: "variable", type, known, name, range, role });
   }
 
   /** A variable that carries the number of a failed check through a loop or a tree inside a cell. */
@@ -105,19 +148,42 @@ export class Graph {
 
   /** An operation, folded where that is exact for every input. */
   apply(op: Op, ...args: Scalar[]): Scalar {
-    return fold(this, op, args) ?? this.operation(op, args);
+    const applied = this.scratch?.applied;
+    const known = applied?.find(op, args);
+    if (known) return known as Scalar;
+    const node = fold(this, op, args) ?? this.operation(op, args);
+    if (node.children !== args && args[0].type === "Int32") applied?.add(op, args, node);
+    return node;
   }
 
   /** An operation as given. */
   operation(op: Op, args: readonly Scalar[], contract: boolean = false): IR.Operation {
+    const tag = contract ? `${op}!` : op;
+    const existing = this.find(tag, args);
+    if (existing) return existing as IR.Operation;
     const definition = this.definition(op, args);
     const type = definition.result;
     const unwrapped = type === "Int32" ? rangeOf(op, args) : ANY_INT32;
     const wraps = unwrapped[0] < ANY_INT32[0] || unwrapped[1] > ANY_INT32[1];
-    const range = wraps ? ANY_INT32 : unwrapped;
-    const fields = { kind: "operation", op, definition, args, contract, type, range, wraps } as const;
-    const opaque = (op === "mark" || op === "stamp") && { fixed: false };
-    return this.intern<IR.Operation>(`${op}${contract ? "!" : ""} ${ids(args)}`, args, { ...fields, ...opaque });
+    // Nearly all nodes are operations and reads, so those two are written out, and not built by `intern`.
+    return this.add<IR.Operation>(tag, {
+      id: this.count++,
+      children: args,
+      free: freeIn(args),
+      fixed: op !== "mark" && op !== "stamp" && args.every(isFixed),
+      known: knownIn(args),
+      span: this.span,
+      name: undefined,
+      kind: "operation",
+      type,
+      range: wraps ? ANY_INT32 : unwrapped,
+      op,
+      definition,
+      args,
+      contract,
+      wraps,
+      linear: undefined,
+    });
   }
 
   /** A number as a float, rounded once. */
@@ -193,16 +259,31 @@ export class Graph {
 
   read(array: ArrayNode, indices: readonly Scalar[]): Scalar {
     if (array.kind === "map" && array.body.kind === "constant") return array.body;
-    const fields = { kind: "read", array, indices, type: array.type, range: ANY_INT32, known: "device" } as const;
-    return this.intern<IR.Read>(`read ${array.id} ${ids(indices)}`, [array, ...indices], fields);
+    const children = [array, ...indices];
+    const existing = this.find("read", children);
+    if (existing) return existing as IR.Read;
+    return this.add<IR.Read>("read", {
+      id: this.count++,
+      children,
+      free: freeIn(children),
+      fixed: children.every(isFixed),
+      known: "device",
+      span: this.span,
+      name: undefined,
+      kind: "read",
+      type: array.type,
+      range: ANY_INT32,
+      array,
+      indices,
+    });
   }
 
   input(name: string, type: ScalarType, shape: IR.Shape): IR.Input {
-    return this.intern<IR.Input>(this.unique(), [], { kind: "input", name, type, shape, fixed: false });
+    return this.intern<IR.Input>(undefined, [], { kind: "input", name, type, shape, fixed: false });
   }
 
   slot(type: ScalarType, shape: IR.Shape, name?: string): IR.Slot {
-    return this.intern<IR.Slot>(this.unique(), [], { kind: "slot", type, shape, name });
+    return this.intern<IR.Slot>(undefined, [], { kind: "slot", type, shape, name });
   }
 
   map(shape: IR.Shape, body: Scalar): ArrayNode {
@@ -210,7 +291,7 @@ export class Graph {
     const whole = body.kind === "read" && body.array.kind !== "input" && ids(body.array.shape) === ids(shape);
     if (whole && ids(body.indices) === ids(this.indices(shape.length))) return body.array;
     const fields = { kind: "map", type: body.type, shape, body } as const;
-    return this.intern<IR.MapNode>(`map ${ids(shape)} ${body.id}`, [body], fields, isIndex, shape);
+    return this.intern<IR.MapNode>(`map ${ids(shape)}`, [body], fields, isIndex, shape);
   }
 
   update(
@@ -222,7 +303,7 @@ export class Graph {
   ): IR.Update {
     const fields = { kind: "update", type: base.type, shape: base.shape, base, domain, indices, value, adds } as const;
     const children = [base, ...indices, value];
-    return this.intern<IR.Update>(`update ${adds} ${ids(domain)} ${ids(children)}`, children, fields, isIndex, domain);
+    return this.intern<IR.Update>(`update ${adds} ${ids(domain)}`, children, fields, isIndex, domain);
   }
 
   loop(loop: IR.LoopFields): IR.Loop {
@@ -231,7 +312,7 @@ export class Graph {
     const domains = checks.map((check) => ids(check.domain)).join(";");
     const fields = { host, counter, count, condition, carried, init, next, anchors, checks, loops, replay };
     return this.intern<IR.Loop>(
-      `loop ${ids([counter, ...carried])} ${domains} ${ids(children)}`,
+      `loop ${ids([counter, ...carried])} ${domains}`,
       children,
       { kind: "loop", ...fields, known: host ? "host" : "device" },
       (binder) =>
@@ -256,14 +337,14 @@ export class Graph {
   reduce({ count, counter, element, left, right, combined }: IR.Sequence): IR.Reduce {
     const [children, bound] = [[count, ...element, ...combined], [counter, ...left, ...right] as Node[]];
     const fields = { kind: "reduce", count, counter, element, left, right, combined, known: "device" } as const;
-    const key = `reduce ${ids(bound)} ${ids(children)}`;
+    const key = `reduce ${ids(bound)}`;
     return this.intern<IR.Reduce>(key, children, fields, (binder) => bound.includes(binder));
   }
 
   tally({ count, counter, element, seed }: IR.TallyFields): IR.Tally {
     const children = [count, element, ...seed];
     const fields = { kind: "tally", count, counter, element, seed, known: "device" } as const;
-    return this.intern<IR.Tally>(`tally ${counter.id} ${ids(children)}`, children, fields, (it) => it === counter);
+    return this.intern<IR.Tally>(`tally ${counter.id}`, children, fields, (it) => it === counter);
   }
 
   scan(scan: IR.ScanFields): IR.Scan {
@@ -273,7 +354,7 @@ export class Graph {
     const bound: Node[] = [counter, ...left, ...right];
     const fields = { order, shape, lanes, position, seed, instead, count, counter, element, left, right, combined };
     return this.intern<IR.Scan>(
-      `scan ${order} ${ids(shape)} ${ids(lanes)} ${ids(bound)} ${ids(children)}`,
+      `scan ${order} ${ids(shape)} ${ids(lanes)} ${ids(bound)}`,
       children,
       { kind: "scan", ...fields },
       (binder) => isIndex(binder) || bound.includes(binder),
@@ -283,7 +364,7 @@ export class Graph {
 
   branch(condition: Scalar, yes: readonly ArrayNode[], no: readonly ArrayNode[]): IR.Branch {
     const children = [condition, ...yes, ...no];
-    return this.intern<IR.Branch>(`branch ${ids(children)}`, children, { kind: "branch", condition, yes, no });
+    return this.intern<IR.Branch>("branch", children, { kind: "branch", condition, yes, no });
   }
 
   result(of: IR.CellLoop, position: number): IR.Result {
@@ -297,7 +378,7 @@ export class Graph {
       range: ANY_INT32,
       name: of.kind === "loop" ? name : undefined,
     };
-    return this.intern<IR.Result>(`result ${of.id} ${position}`, [of], { ...fields, kind: "result" });
+    return this.intern<IR.Result>(`result ${position}`, [of], { ...fields, kind: "result" });
   }
 
   arrayResult(of: IR.Loop | IR.Scan | IR.Branch, position: number): IR.ArrayResult {
@@ -305,38 +386,52 @@ export class Graph {
       of.kind === "loop" ? of.carried[position] : of.kind === "branch" ? of.yes[position] : of.left[position];
     const shape = isArray(like) ? like.shape : (of as IR.Scan).shape;
     const fields = { kind: "arrayResult", of, position, type: like.type, shape } as const;
-    return this.intern<IR.ArrayResult>(`result ${of.id} ${position}`, [of], fields);
+    return this.intern<IR.ArrayResult>(`result ${position}`, [of], fields);
   }
 
-  private unique(): string {
-    return `#${this.nodes.size}`;
+  private spend(): void {
+    if (this.count <= this.budget && ++this.work <= 10 * LIMITS.nodes) return;
+    const message = `this kernel unrolls to more than ${LIMITS.nodes} operations`;
+    refuse("limit", message, this.span, "use smaller windows, or a loop in place of recursion");
   }
 
+  private find(tag: string, children: readonly Node[]): Node | undefined {
+    this.spend();
+    if (children.length === 0) return this.leaves.get(tag);
+    const { scratch } = this;
+    if (!scratch) return this.nodes.find(tag, children);
+    const isNew = children.some(({ id, kind }) => id >= scratch.firstId && kind !== "constant" && kind !== "index");
+    return scratch.nodes.find(tag, children) ?? (isNew ? undefined : this.nodes.find(tag, children));
+  }
+
+  private add<N extends Node>(tag: string, node: N): N {
+    if (node.children.length === 0) this.leaves.set(tag, node);
+    else (this.scratch?.nodes ?? this.nodes).add(tag, node.children, node);
+    return node;
+  }
+
+  /** Nodes with the same tag and children are one object. Without a tag, the node is always new. */
   private intern<N extends Node>(
-    key: string,
+    tag: string | undefined,
     children: readonly Node[],
     fields: Fields<N>,
     isBound?: (binder: IR.Binder) => boolean,
     sizes: IR.Shape = [],
   ): N {
-    if (this.nodes.size > this.budget || ++this.work > 10 * LIMITS.nodes) {
-      const message = `this kernel unrolls to more than ${LIMITS.nodes} operations`;
-      refuse("limit", message, this.span, "use smaller windows, or a loop in place of recursion");
-    }
-    const existing = this.nodes.get(key);
+    const existing = tag === undefined ? this.spend() : this.find(tag, children);
     if (existing) return existing as N;
     const node = {
-      id: this.nodes.size,
+      id: this.count++,
       children,
-      free: freeIn(children, isBound),
-      fixed: children.every((child) => child.fixed) && sizes.every((size) => size.fixed),
-      known: KNOWN_ORDER[children.reduce((most, child) => Math.max(most, KNOWN_ORDER.indexOf(child.known)), 0)],
+      free: isBound ? freeIn(children).filter((binder) => !isBound(binder)) : freeIn(children),
+      fixed: children.every(isFixed) && sizes.every(isFixed),
+      known: knownIn(children),
       span: this.span,
+      name: undefined,
       ...fields,
-    } as unknown as Node;
+    } as unknown as N;
     if (node.kind === "index" || node.kind === "variable" || node.kind === "slot")
       Object.assign(node, { free: [node] });
-    this.nodes.set(key, node);
-    return node as N;
+    return tag === undefined ? node : this.add(tag, node);
   }
 }

@@ -185,7 +185,7 @@ export class Interpreter {
     if (fusible?.kind !== "operation") return undefined;
     const [a, b] = this.scalars(fusible.args, frame).map(Number);
     const [sign, c] = [subtract ? -1 : 1, Number(this.scalar(fusible === right ? left : right, frame))];
-    const fma = primitive("fma", [left.type, left.type, left.type]).evaluate;
+    const fma = primitive("fma", [left, left, left]).evaluate;
     return fusible === right ? fma(sign * a, b, c) : fma(a, b, sign * c);
   }
 
@@ -198,8 +198,7 @@ export class Interpreter {
       if (!landed.has(offset)) landed.set(offset, []);
       landed.get(offset)?.push(this.scalar(node.value, cell));
     }
-    const add = (a: ScalarValue, b: ScalarValue): ScalarValue =>
-      primitive("add", [node.type, node.type]).evaluate(a, b);
+    const add = (a: ScalarValue, b: ScalarValue): ScalarValue => primitive("add", [node, node]).evaluate(a, b);
     for (const [offset, values] of landed)
       elements[offset] = node.adds ? add(elements[offset], tree(values, add)) : values[0];
     return (offset) => elements[offset];

@@ -276,15 +276,15 @@ export interface Kernel extends Effects {
   readonly sites: readonly Site[];
 }
 
-const ARRAY_KINDS: ReadonlySet<string> = new Set(["input", "slot", "map", "update", "arrayResult"]);
-const COMPOUND_KINDS: ReadonlySet<string> = new Set(["loop", "reduce", "tally", "scan", "branch"]);
-
 export function isArray(node: Node): node is ArrayNode {
-  return ARRAY_KINDS.has(node.kind);
+  const { kind } = node;
+  return kind === "map" || kind === "slot" || kind === "input" || kind === "update" || kind === "arrayResult";
 }
 
 export function isScalar(node: Node): node is Scalar {
-  return !ARRAY_KINDS.has(node.kind) && !COMPOUND_KINDS.has(node.kind);
+  const { kind } = node;
+  if (kind === "operation" || kind === "read" || kind === "constant") return true;
+  return kind === "index" || kind === "parameter" || kind === "variable" || kind === "result";
 }
 
 export function isOp<Name extends Op>(node: Scalar, op: Name): node is Operation & { op: Name } {
@@ -346,26 +346,45 @@ export function rootsOf(kernel: Kernel): Node[] {
   return [...effectRoots(kernel), ...kernel.outputs.map((output) => output.array)];
 }
 
+/** For each node id, the number of the last walk that saw it. A walk inside another takes a second array. */
+const spareMarks: { marks: Uint16Array; walk: number }[] = [];
+
 /** The nodes that `roots` reach, each after its children. It looks inside those for which `enter` holds. */
 export function reachable(roots: Iterable<Node>, enter: (node: Node) => boolean = () => true): Node[] {
+  let { marks, walk } = spareMarks.pop() ?? { marks: new Uint16Array(1024), walk: 0 };
+  if (++walk > 0xffff) [marks, walk] = [marks.fill(0), 1];
   const order: Node[] = [];
-  const seen = new Set<Node>();
-  const stack: { node: Node; next: number }[] = [];
+  const path: Node[] = [];
+  const nextChild: number[] = [];
   const visit = (node: Node): void => {
-    if (seen.has(node)) return;
-    seen.add(node);
-    stack.push({ node, next: enter(node) ? 0 : Infinity });
+    marks[node.id] = walk;
+    if (node.children.length === 0 || !enter(node)) return void order.push(node);
+    path.push(node);
+    nextChild.push(0);
   };
   for (const root of roots) {
-    for (visit(root); stack.length > 0;) {
-      const top = stack[stack.length - 1];
-      if (top.next < top.node.children.length) visit(top.node.children[top.next++]);
-      else {
-        order.push(top.node);
-        stack.pop();
+    // Children have lower ids than their parents, so the root decides the size.
+    if (root.id >= marks.length) {
+      const longer = new Uint16Array(Math.ceil(1.5 * root.id));
+      longer.set(marks);
+      marks = longer;
+    }
+    if (marks[root.id] !== walk) visit(root);
+    while (path.length > 0) {
+      const top = path.length - 1;
+      const { children } = path[top];
+      let k = nextChild[top];
+      while (k < children.length && marks[children[k].id] === walk) k++;
+      if (k < children.length) {
+        nextChild[top] = k + 1;
+        visit(children[k]);
+      } else {
+        order.push(path.pop() as Node);
+        nextChild.pop();
       }
     }
   }
+  spareMarks.push({ marks, walk });
   return order;
 }
 

@@ -176,8 +176,23 @@ for (const type of [H, F, D, I, U, B]) {
 
 export const DEFINITIONS: ReadonlyMap<string, Definition> = table;
 
-export function primitive(op: Op, operands: readonly ScalarType[]): Definition {
-  const definition = table.get(keyOf(op, operands));
-  if (!definition) throw new Error(`the IR has no operation ${keyOf(op, operands)}`);
-  return definition;
+const overloads = new Map<string, Definition[]>();
+for (const [key, definition] of table) {
+  const [op] = key.split(" ");
+  overloads.set(op, [...(overloads.get(op) ?? []), definition]);
+}
+
+export function isElementary(op: Op): op is Elementary {
+  return !overloads.has(op);
+}
+
+/** The definition of an operation for these operands. Elementary functions are not here, but in the prelude. */
+export function primitive(op: Op, args: readonly { readonly type: ScalarType }[]): Definition {
+  for (const definition of overloads.get(op) ?? []) {
+    const { operands } = definition;
+    let k = 0;
+    while (k < args.length && args[k].type === operands[k]) k++;
+    if (k === args.length && k === operands.length) return definition;
+  }
+  throw new Error(`the IR has no operation ${op} ${args.map(({ type }) => type).join()}`);
 }
