@@ -1,5 +1,6 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
+import { declarationsForVite } from "./scripts/declarations.js";
 
 /** The conformance cases take longest by far, so the other files run beside them. */
 class LongestFirst extends BaseSequencer {
@@ -11,6 +12,7 @@ class LongestFirst extends BaseSequencer {
 
 // Dawn needs a process of its own, and software drivers compile slowly.
 export default defineConfig({
+  plugins: [declarationsForVite],
   test: {
     include: ["test/**/*.test.ts"],
     pool: "forks",

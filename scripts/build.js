@@ -1,6 +1,7 @@
 // Bundles the library, the command and the playground into dist/.
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
+import { declarationsForEsbuild } from "./declarations.js";
 import { rawText } from "./raw-text.js";
 
 await rm("dist", { recursive: true, force: true });
@@ -35,7 +36,7 @@ await build({
     "webgpu",
   ],
   legalComments: "eof",
-  plugins: [rawText],
+  plugins: [rawText, declarationsForEsbuild],
 });
 
 const programs = {};
@@ -62,7 +63,7 @@ const { metafile } = await build({
   minify: true,
   define: { PROGRAMS: JSON.stringify(programs) },
   metafile: true,
-  plugins: [rawText],
+  plugins: [rawText, declarationsForEsbuild],
 });
 
 // The playground is made to be published, so it carries the licences of what is bundled in it.

@@ -4,6 +4,7 @@ import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
+import { declarationsForEsbuild } from "./declarations.js";
 import { rawText } from "./raw-text.js";
 
 /** Leaves the project's own JavaScript files where they are, so that they still find what lies beside them. */
@@ -33,7 +34,7 @@ export async function importTypeScript(entry, plugins = []) {
       platform: "node",
       packages: "external",
       charset: "utf8",
-      plugins: [...plugins, rawText, keepJavaScript],
+      plugins: [...plugins, rawText, declarationsForEsbuild, keepJavaScript],
     });
     return await import(pathToFileURL(outfile).href);
   } finally {

@@ -10,14 +10,11 @@ import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
 import { optimise, planForCpu, planForGpu } from "./pipeline.js";
 import { defaultSchedule, scheduleProblem, TARGETS, type Schedule } from "./passes/choices.js";
-import * as runtimeArguments from "./runtime/host/arguments.js";
-import { ExactSum } from "./runtime/numerics/exact-sum.js";
-import { encodeFloat16 } from "./runtime/numerics/formats.js";
+import type { CallOptions, HostArray } from "./runtime/host/arguments.js";
 import type { GpuProgram } from "./runtime/webgpu/load.js";
 import type { Arithmetic, Target } from "./runtime/host/manifest.js";
 import * as operations from "./runtime/numerics/operations.js";
-import * as runtimeReference from "./runtime/host/reference.js";
-import { Tape } from "./runtime/host/tape.js";
+import * as support from "./codegen/typescript/runtime/cpu.js";
 import { expectTuning, tunedFields, type Tuning } from "./tuning.js";
 
 export interface CompileOptions extends SourceOptions {
@@ -121,15 +118,14 @@ export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
   };
 }
 
-export type Results = Record<string, runtimeArguments.HostArray | number | boolean>;
+export type Results = Record<string, HostArray | number | boolean>;
 
-export type Reference = (args: object, options?: runtimeArguments.CallOptions) => Results;
+export type Reference = (args: object, options?: CallOptions) => Results;
 
 /** The reference as a function: the text of the generated module, less its type annotations. */
 export function referenceFunction({ graph, optimised }: BuiltKernel, schedule: Schedule): Reference {
   const body = referenceBody(graph, planForCpu(graph, optimised, schedule), referenceNamer(), false);
   const routines = referenceRoutines(body, referenceNamer(), false).join("\n");
-  const support = { ...operations, ...runtimeArguments, ...runtimeReference, ExactSum, Tape, encodeFloat16 };
   const code = `"use strict"; const { ${Object.keys(support).join(", ")} } = support; ${routines} return function (args, options = {}) {\n${body}\n};`;
   return new Function("support", code)(support) as Reference;
 }

@@ -3,3 +3,9 @@ declare module "*?raw" {
   const text: string;
   export default text;
 }
+
+/** The top-level declarations of a TypeScript file and of all that it imports. scripts/declarations.js parses them. */
+declare module "*?declarations" {
+  const declarations: readonly import("./codegen/shared/link.js").Declaration[];
+  export default declarations;
+}

@@ -1,31 +1,37 @@
-/** Takes from a library the top-level declarations that some code uses. It serves TypeScript and WGSL alike. */
+/** Copies into a generated file the library declarations that its code uses, so that the file stands alone. */
 
-const DECLARED =
-  /^(?:export )?(?:async )?(?:@.*\) )?(?:function|const|class|interface|type|fn|alias|struct|override|var(?:<[^>]*>)?) (\w+)/;
-
-interface Declaration {
+/** One top-level declaration, as a parser found it. */
+export interface Declaration {
+  readonly name: string;
+  /** Its source, with the comment above it. */
   readonly text: string;
+  /** The identifiers that it refers to. */
   readonly uses: readonly string[];
 }
 
-export function wordsIn(code: string): string[] {
-  return code.replace(/\/\*[^]*?\*\/|\/\/.*|"(?:[^"\\\n]|\\.)*"/g, "").match(/(?<!\w|[^.]\.)[A-Za-z_]\w*/g) ?? [];
+/** A comment, a string, a member such as `.length`, or a word. Only the word is captured. */
+const TOKEN = /\/\*[^]*?\*\/|\/\/.*|"(?:[^"\\\n]|\\.)*"|\.{3}|\.\w+|(\w+)/g;
+
+/** The identifiers in code that a printer of ours wrote. Such code has no other kind of string or comment. */
+export function identifiersIn(code: string): Set<string> {
+  const found = new Set<string>();
+  for (const [, word] of code.matchAll(TOKEN)) if (word) found.add(word);
+  return found;
 }
 
 export class Library {
   private readonly declarations = new Map<string, Declaration>();
 
-  /** A later source replaces what an earlier one declares. */
-  constructor(...sources: string[]) {
-    for (const source of sources) {
-      const text = source.replaceAll("\r\n", "\n").replace(/^import [^;]*;\n/gm, "");
-      // A declaration starts in the first column, and takes the comment directly above it.
-      for (const [, comment, code] of text.matchAll(
-        /^((?:(?:\/\/|\/\*\*| \*).*\n)*)([@a-z].*\n(?:\n*[ })\]>].*\n)*)/gm,
-      )) {
-        const name = DECLARED.exec(code)?.[1];
-        if (name) this.declarations.set(name, { text: comment + code.replace(/^export /, ""), uses: wordsIn(code) });
-      }
+  /** Each of `replacements` takes the place of the declaration with its name. Any other repeated name is refused. */
+  constructor(declarations: readonly Declaration[], replacements: readonly Declaration[] = []) {
+    for (const declaration of declarations) {
+      if (this.declarations.has(declaration.name)) throw new Error(`the library declares ${declaration.name} twice`);
+      this.declarations.set(declaration.name, declaration);
+    }
+    const replaceable = new Set(this.declarations.keys());
+    for (const replacement of replacements) {
+      if (!replaceable.delete(replacement.name)) throw new Error(`the library has no ${replacement.name} to replace`);
+      this.declarations.set(replacement.name, replacement);
     }
   }
 
@@ -33,17 +39,16 @@ export class Library {
     return [...this.declarations.keys()];
   }
 
-  /** The names that `code` needs, directly or not, in the library's order. */
-  neededBy(code: string): string[] {
-    const needed = new Set(wordsIn(code).filter((word) => this.declarations.has(word)));
-    for (const name of needed)
-      for (const word of this.declarations.get(name)?.uses ?? []) if (this.declarations.has(word)) needed.add(word);
-    return this.names.filter((name) => needed.has(name));
+  /** The declarations that these identifiers need, directly or not, in the library's order. */
+  neededBy(identifiers: Iterable<string>): Declaration[] {
+    const needed = new Set(identifiers);
+    for (const name of needed) for (const used of this.declarations.get(name)?.uses ?? []) needed.add(used);
+    return [...this.declarations.values()].filter(({ name }) => needed.has(name));
   }
 
-  textFor(code: string): string {
-    return this.neededBy(code)
-      .map((name) => this.declarations.get(name)?.text)
+  textFor(identifiers: Iterable<string>): string {
+    return this.neededBy(identifiers)
+      .map(({ text }) => text)
       .join("\n");
   }
 }

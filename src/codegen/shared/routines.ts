@@ -7,7 +7,7 @@ import type { Routine } from "../../ir/routine.js";
 import { elementary } from "../../lower/routines.js";
 import { FLOAT_TYPES } from "../../runtime/numerics/formats.js";
 import { bare, CellPrinter, type ScalarSyntax } from "./cell-printer.js";
-import { wordsIn } from "./link.js";
+import { identifiersIn } from "./link.js";
 import { Namer } from "./names.js";
 
 const BY_NAME: ReadonlyMap<string, () => Definition> = new Map(
@@ -59,13 +59,13 @@ function printRoutine(definition: Definition, syntax: ScalarSyntax, namer: Namer
 }
 
 export function printRoutines(code: string, syntax: ScalarSyntax, outer: Namer, head: Head): string[] {
-  const [words, texts] = [new Set(wordsIn(code)), new Array<string>()];
+  const [words, texts] = [identifiersIn(code), new Array<string>()];
   for (const word of words) {
     const definition = BY_NAME.get(word)?.();
     if (!definition) continue;
     const text = printRoutine(definition, syntax, new Namer([], outer), head);
     texts.push(text);
-    for (const inner of wordsIn(text)) words.add(inner);
+    for (const inner of identifiersIn(text)) words.add(inner);
   }
   return texts;
 }

@@ -8,8 +8,8 @@ import type { GpuProgram } from "../../runtime/webgpu/load.js";
 import type { Manifest } from "../../runtime/host/manifest.js";
 import { isRecordable } from "../../runtime/webgpu/record.js";
 import { embeddedPrograms } from "./embedded.js";
-import { CPU_LIBRARY, GPU_LIBRARY } from "../wgsl/library.js";
-import type { Library } from "../shared/link.js";
+import { CPU_LIBRARY, GPU_LIBRARY } from "./library.js";
+import { identifiersIn, type Library } from "../shared/link.js";
 import { commentText } from "../shared/names.js";
 import { propertyKey, referenceBody, referenceNamer, referenceRoutines } from "./reference.js";
 import { scalarTypeName } from "./syntax.js";
@@ -28,7 +28,7 @@ async function formatted(code: string): Promise<string> {
 }
 
 function withLibrary(code: string, library: Library, uses: string): string {
-  return `${code}\n// What follows is stencilc's runtime.\n\n${library.textFor(uses)}`;
+  return `${code}\n// What follows is stencilc's runtime.\n\n${library.textFor(identifiersIn(uses))}`;
 }
 
 function documentation({ documentation: text }: Kernel): string {

@@ -6,7 +6,7 @@ import { mayUnderflow } from "../../ir/underflow.js";
 import { allSteps, type Checkpoint, type Plan, type Stage, type Step } from "../../plan/plan.js";
 import { VALUES } from "../../runtime/numerics/formats.js";
 import { bare, CellPrinter, type Access, type Syntax } from "../shared/cell-printer.js";
-import { CPU_LIBRARY } from "../wgsl/library.js";
+import { CPU_LIBRARY } from "./library.js";
 import { placeName } from "../wgsl/manifest.js";
 import { commentText, Namer } from "../shared/names.js";
 import { nestRoots, nestsOf, printNest, type Nest } from "./nests.js";

@@ -1,31 +1,10 @@
-/** The support code that is copied into generated files, so that each stands alone. */
+/** The WGSL functions that shaders call, as a library to link into each module. */
 import { SUFFIX } from "../../ir/operations.js";
 import { BINS } from "../../passes/exact-sums.js";
-import argumentsText from "../../runtime/host/arguments.ts?raw";
-import arraysText from "../../runtime/webgpu/arrays.ts?raw";
-import bindText from "../../runtime/webgpu/bind.ts?raw";
-import callText from "../../runtime/webgpu/call.ts?raw";
-import deviceText from "../../runtime/webgpu/device.ts?raw";
-import exactSumText from "../../runtime/numerics/exact-sum.ts?raw";
-import floatsText from "../../runtime/numerics/floats.ts?raw";
 import { FLOAT_TYPES, type FloatType } from "../../runtime/numerics/formats.js";
-import formatsText from "../../runtime/numerics/formats.ts?raw";
-import hostValuesText from "../../runtime/host/host-values.ts?raw";
-import loadText from "../../runtime/webgpu/load.ts?raw";
 import type { Arithmetic } from "../../runtime/host/manifest.js";
-import manifestText from "../../runtime/host/manifest.ts?raw";
-import pipelinesText from "../../runtime/webgpu/pipelines.ts?raw";
-import recordText from "../../runtime/webgpu/record.ts?raw";
-import referenceText from "../../runtime/host/reference.ts?raw";
-import roundingText from "../../runtime/numerics/rounding.ts?raw";
-import scalarText from "../../runtime/numerics/scalar.ts?raw";
-import scriptText from "../../runtime/webgpu/script.ts?raw";
 import { PROBES } from "../../runtime/webgpu/self-test.js";
-import selfTestText from "../../runtime/webgpu/self-test.ts?raw";
-import stepsText from "../../runtime/webgpu/steps.ts?raw";
-import submitterText from "../../runtime/webgpu/submitter.ts?raw";
-import tapeText from "../../runtime/host/tape.ts?raw";
-import { Library } from "../shared/link.js";
+import { identifiersIn, Library } from "../shared/link.js";
 import everyFloatText from "./library/every-float.wgsl?raw";
 import float16Text from "./library/float16.wgsl?raw";
 import float32Text from "./library/float32.wgsl?raw";
@@ -34,16 +13,7 @@ import integerOnlyText from "./library/integer-only.wgsl?raw";
 import integersText from "./library/integers.wgsl?raw";
 import relaxedText from "./library/relaxed.wgsl?raw";
 import wideText from "./library/wide.wgsl?raw";
-
-const SHARED = [scalarText, roundingText, floatsText, formatsText, argumentsText, tapeText];
-
-export const CPU_LIBRARY = new Library(...SHARED, exactSumText, referenceText);
-
-export const GPU_LIBRARY = new Library(
-  ...SHARED,
-  ...[manifestText, deviceText, selfTestText, hostValuesText, bindText, arraysText, pipelinesText, stepsText],
-  ...[submitterText, callText, scriptText, recordText, loadText],
-);
+import { parseWgsl, type WgslDeclaration } from "./parse.js";
 
 function forType(type: FloatType): string {
   const wide = type === "Float64";
@@ -63,11 +33,22 @@ function forType(type: FloatType): string {
   return everyFloatText.replace(/\$(\w+)/g, (_, name: string) => String(blanks[name]));
 }
 
-const EXACT = [float32Text, float16Text, float64Text, ...FLOAT_TYPES.map(forType), wideText, integersText];
+const REPLACEMENTS: Partial<Record<Arithmetic, string>> = { integer: integerOnlyText, relaxed: relaxedText };
+
+let exact: readonly WgslDeclaration[] | undefined;
+
+function exactDeclarations(): readonly WgslDeclaration[] {
+  const texts = [float32Text, float16Text, float64Text, ...FLOAT_TYPES.map(forType), wideText, integersText];
+  return (exact ??= texts.flatMap(parseWgsl));
+}
 
 /** `auto` and `guarded` are one text, and differ in whether the host sets its overrides. */
 export function wgslLibrary(arithmetic: Arithmetic): Library {
-  return new Library(...EXACT, { auto: "", guarded: "", integer: integerOnlyText, relaxed: relaxedText }[arithmetic]);
+  return new Library(exactDeclarations(), parseWgsl(REPLACEMENTS[arithmetic] ?? ""));
+}
+
+export function isOverride(name: string): boolean {
+  return exactDeclarations().some((it) => it.name === name && it.keyword === "override");
 }
 
 /** The shader that runtime/webgpu/self-test.ts runs. It uses the same functions as kernels do. */
@@ -87,5 +68,5 @@ fn self_test(@builtin(global_invocation_id) id: vec3u) {
 ${probes.join("\n")}
 }
 `;
-  return `${main}\n${wgslLibrary("auto").textFor(main)}`;
+  return `${main}\n${wgslLibrary("auto").textFor(identifiersIn(main))}`;
 }

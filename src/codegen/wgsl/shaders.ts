@@ -20,8 +20,8 @@ import { isFloatType } from "../../runtime/numerics/formats.js";
 import type { Arithmetic, BindingSpec } from "../../runtime/host/manifest.js";
 import { bare, CellPrinter, INDEX_NAMES, type Syntax } from "../shared/cell-printer.js";
 import { inverseOfDivisor, wrapsOnce } from "../../schedule/gpu/division.js";
-import { wgslLibrary } from "./library.js";
-import type { Library } from "../shared/link.js";
+import { isOverride, wgslLibrary } from "./library.js";
+import { identifiersIn, type Library } from "../shared/link.js";
 import { printMarch } from "../shared/loops.js";
 import { commentText, identifier, Namer } from "../shared/names.js";
 import { printRoutines, ROUTINE_NAMES } from "../shared/routines.js";
@@ -257,7 +257,11 @@ export class ShaderModule {
       return `fn ${name}(${parameters.map((parameter) => `${parameter}: ${TYPES[result]}`).join(", ")}) -> ${TYPES[result]}`;
     });
     const code = [entries, ...routines].join("\n\n");
-    const overrides = this.library.neededBy(code).filter((name) => /^(native|integer)_/.test(name));
-    return { text: `${header}\n\n${code}\n\n${this.library.textFor(code)}`, overrides };
+    const used = identifiersIn(code);
+    const overrides = this.library
+      .neededBy(used)
+      .map(({ name }) => name)
+      .filter(isOverride);
+    return { text: `${header}\n\n${code}\n\n${this.library.textFor(used)}`, overrides };
   }
 }

@@ -1,4 +1,4 @@
-// What is written once for all float types. libraries.ts makes a copy for each, filling in what follows a `$`.
+// What is written once for all float types. library.ts makes a copy for each, filling in what follows a `$`.
 
 fn pow_$f(a: $Float, n: u32) -> $Float {
   var power = select(a, $one, n == 0u);

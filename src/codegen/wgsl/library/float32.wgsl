@@ -1,5 +1,5 @@
 // Float32 in WGSL. Each function gives the bits of its namesake in runtime/numerics/scalar.ts.
-// A shader gets only the declarations that it uses, so each stands between blank lines.
+// A shader gets only the declarations that it uses.
 
 // A Float32 travels as its bits, and is never subnormal. Only `+`, `*` and the estimates below use float hardware.
 alias Float32 = u32;
