@@ -6,6 +6,7 @@ import { referenceBody, referenceNamer, referenceRoutines } from "./codegen/type
 import { KernelShaders, ShaderModule } from "./codegen/wgsl/shaders.js";
 import { CompileError, refuse, type Diagnostic } from "./diagnostics/diagnostic.js";
 import type { Kernel } from "./ir/nodes.js";
+import { NUMERICS_VERSION } from "./ir/numerics-1/thresholds.js";
 import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
 import { optimise, planForCpu, planForGpu } from "./pipeline.js";
@@ -107,6 +108,7 @@ export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
     manifest: {
       format: "stencilc-manifest",
       version: 1,
+      numerics: NUMERICS_VERSION,
       shader: `${stem}.wgsl`,
       arithmetic,
       overrides,

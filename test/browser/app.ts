@@ -83,7 +83,7 @@ describe("the example application", () => {
     const page = await visit(`${url}?size=16&steps=1&frames=10000`, { before });
     expect(await hashOn(page)).toBe(hashOf(after(16, 10_000)));
     const made = await page.evaluate(() => window.made);
-    expect(made.filter(([, name]) => name === "createComputePipeline").length).toBeGreaterThan(2);
+    expect(made.filter(([, name]) => name.startsWith("createComputePipeline")).length).toBeGreaterThan(2);
     // The hash of the last frame reads U and V back.
     expect(made.filter(([frame]) => frame >= 10)).toEqual(Array(2).fill([9999, "createBuffer", "readback"]));
   });

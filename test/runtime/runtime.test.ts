@@ -1,5 +1,5 @@
 // The generated API as an application uses it, on a device in this process.
-import { expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { device, loaded } from "../support/device.js";
 import { field } from "../support/examples.js";
 import { compiled, compiledFile, floats, mismatch } from "../support/harness.js";
@@ -95,4 +95,38 @@ test("a device is tested once, for all modules", async () => {
   const first = selfTests();
   await loaded(await compiledFile("examples/laplacian.stc"));
   expect([first > 0, selfTests()]).toEqual([true, first]);
+});
+
+describe("pipelines", () => {
+  const spied = () =>
+    Object.fromEntries(
+      ["createComputePipeline", "createComputePipelineAsync"].map((name) => [name, vi.spyOn(device, name)]),
+    );
+
+  test("with compileInParallel, all that a submission needs are asked for at once, and each only once", async () => {
+    const gpu = await loaded(heat);
+    const { createComputePipeline, createComputePipelineAsync } = spied();
+    const calls = [0, 1].map(() => gpu.heat({ T, steps: 5 }, { compileInParallel: true }));
+    const askedAtOnce = createComputePipelineAsync.mock.calls.map(([{ label }]) => label);
+    for (const call of calls) expect(await (await call).T.read()).toEqual(heat.cpu({ T, steps: 5 }).T);
+    expect(askedAtOnce.length).toBeGreaterThan(1);
+    expect(createComputePipelineAsync.mock.calls.map(([{ label }]) => label)).toEqual([...new Set(askedAtOnce)]);
+    expect(createComputePipeline).not.toHaveBeenCalled();
+  });
+
+  test("without it, a short call is submitted before it returns, so calls that are not awaited keep their order", async () => {
+    const gpu = await loaded(heat);
+    const submit = vi.spyOn(device.queue, "submit");
+    const call = gpu.heat({ T, steps: 5 });
+    expect(submit).toHaveBeenCalledOnce();
+    await call;
+  });
+
+  test("a pipeline that the driver refuses fails the call, and is asked for again by the next", async () => {
+    const gpu = await loaded(heat);
+    spied().createComputePipelineAsync.mockRejectedValueOnce(new Error("too complex"));
+    const call = () => gpu.heat({ T, steps: 5 }, { compileInParallel: true });
+    await expect(call()).rejects.toMatchObject({ name: "DeviceError", message: "the GPU refused: too complex" });
+    expect(await (await call()).T.read()).toEqual(heat.cpu({ T, steps: 5 }).T);
+  });
 });

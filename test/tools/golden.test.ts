@@ -39,14 +39,25 @@ afterEach(() => {
 });
 
 describe("the stored format", () => {
-  test("a golden of version 1 opens, and is what this release writes", async () => {
+  test("a golden of version 1 opens, and is what this release writes but for the numerics version", async () => {
     expect(await run("n=5", "--golden", FIXTURE)).toMatchObject({
       status: 0,
       stdout: expect.stringContaining("7 outputs have the bits"),
     });
     await run("n=5", "--golden", folder, "--update");
     const files = (path) => readdirSync(path).map((name) => [name, readFileSync(join(path, name), "latin1")]);
-    expect(files(folder)).toEqual(files(FIXTURE));
+    const withNumerics = ([name, text]) => [name, text.replace('"version": 1,\n', '$&  "numerics": 1,\n')];
+    expect(files(folder)).toEqual(files(FIXTURE).map(withNumerics));
+  });
+
+  test("a mismatch names the golden's numerics version if that is another, and the version alone fails nothing", () => {
+    writeGolden(folder, [output("a", 1)]);
+    expect(checkGolden(folder, [output("a", 2)], "none").lines.join()).not.toContain("numerics");
+    writeFileSync(at("golden.json"), readFileSync(at("golden.json"), "utf8").replace('"numerics": 1', '"numerics": 2'));
+    expect(checkGolden(folder, [output("a", 1)], "none").status).toBe("matched");
+    expect(checkGolden(folder, [output("a", 2)], "none").lines.at(-1)).toBe(
+      "note: the golden was made with numerics version 2, and this stencilc has 1",
+    );
   });
 
   test("a golden made on the CPU holds on a GPU", () => {

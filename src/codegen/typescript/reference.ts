@@ -209,7 +209,7 @@ class ReferencePrinter {
         const parts = site.message.map((part) =>
           typeof part === "string" ? quoted(part) : this.scalars([part], lines)[0],
         );
-        return `new KernelError(${quoted(placeName(site))}, ${parts.join(" + ")})`;
+        return `new KernelError(${quoted(placeName(site))}, ${parts.join(" + ")}, site)`;
       });
       const signature = this.typed ? "(site: number): KernelError" : "(site)";
       this.failures = `const failure = ${signature} => {\n${lines.join("\n")}\nreturn [${errors.join(", ")}][site - 1];\n};`;

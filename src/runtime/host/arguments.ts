@@ -36,11 +36,14 @@ export class KernelError extends Error {
   /** `file.stc:line:column`. */
   readonly place: string;
   readonly reason: string;
+  /** Which of the kernel's checks failed: its position, from 1, among the manifest's `failures`. */
+  readonly site?: number;
 
-  constructor(place: string, reason: string) {
+  constructor(place: string, reason: string, site?: number) {
     super(`${place}: ${reason}`);
     this.place = place;
     this.reason = reason;
+    this.site = site;
   }
 }
 

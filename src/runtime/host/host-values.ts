@@ -1,14 +1,13 @@
 /** The scalars that the host computes during one call: sizes, parameters, counters and what follows from them. */
 import { KernelError } from "./arguments.js";
-import { DeviceError } from "../webgpu/device.js";
-import { LOOP_CUT_OFF, type KernelSpec, type ValueId } from "./manifest.js";
+import type { KernelSpec, ValueId } from "./manifest.js";
 
 export type ScalarValue = number | boolean;
 
 /** The functions of operations.ts that a manifest names. */
 export type Operations = object;
 
-/** For each value of a kernel, the operations that take it, which a change of it makes stale. */
+/** For each value of a kernel, the operations that take it, whose results go stale when it changes. */
 export const valueUsers = new WeakMap<KernelSpec, ValueId[][]>();
 
 export class HostValues {
@@ -54,11 +53,11 @@ export class HostValues {
     this.known[id] = value;
   }
 
-  /** Throws the failure that a check or a shader's status names, if any. */
-  expectSuccess(status: number): void {
-    if (status === 0) return;
-    if (status === LOOP_CUT_OFF) throw new DeviceError("this GPU driver cut off a long loop inside a cell");
-    const { place, message } = this.kernel.failures[status - 1];
-    throw new KernelError(place, message.map((part) => (typeof part === "string" ? part : this.get(part))).join(""));
+  /** Throws the failure with this number, unless it is 0. */
+  expectSuccess(failure: number): void {
+    if (failure === 0) return;
+    const { place, message } = this.kernel.failures[failure - 1];
+    const reason = message.map((part) => (typeof part === "string" ? part : this.get(part))).join("");
+    throw new KernelError(place, reason, failure);
   }
 }

@@ -48,33 +48,41 @@ export interface DispatchStep {
   readonly work: ValueId;
 }
 
-/** The state of a loop before its trip `position`, on the way to its trip `target`. See tape.ts. */
-export interface CheckpointSpec {
+/** The state of a loop before its iteration `position`, on the way to its iteration `target`. See tape.ts. */
+export interface CheckpointOf<Value, Data> {
   readonly tape: number;
-  readonly position: ValueId;
-  readonly target: ValueId;
-  readonly arrays: readonly ArrayId[];
-  readonly variables: readonly ValueId[];
+  readonly position: Value;
+  readonly target: Value;
+  readonly arrays: readonly Data[];
+  readonly variables: readonly Value[];
 }
 
-export type StepSpec =
-  | DispatchStep
-  | { readonly do: "check"; readonly failure: ValueId }
-  | { readonly do: "allocate" | "release"; readonly array: ArrayId }
-  | { readonly do: "copy"; readonly to: ArrayId; readonly from: ArrayId }
-  | { readonly do: "move"; readonly to: readonly ArrayId[]; readonly from: readonly ArrayId[] }
-  | { readonly do: "set"; readonly to: readonly ValueId[]; readonly from: readonly ValueId[] }
-  | { readonly do: "fetch"; readonly to: ValueId; readonly from: ArrayId }
-  | ({ readonly do: "save"; readonly room: ValueId } & CheckpointSpec)
-  | ({ readonly do: "restore" } & CheckpointSpec)
-  | { readonly do: "exit"; readonly unless: ValueId }
-  | { readonly do: "loop"; readonly counter: ValueId; readonly count?: ValueId; readonly body: readonly StepSpec[] }
+/** A step that names scalars by a `Value` and arrays by a `Data`. In a manifest, both are positions in its lists. */
+export type StepOf<Value, Data, Dispatch> =
+  | Dispatch
+  | { readonly do: "check"; readonly failure: Value }
+  | { readonly do: "allocate" | "release"; readonly array: Data }
+  | { readonly do: "copy"; readonly to: Data; readonly from: Data }
+  | { readonly do: "move"; readonly to: readonly Data[]; readonly from: readonly Data[] }
+  | { readonly do: "set"; readonly to: readonly Value[]; readonly from: readonly Value[] }
+  | { readonly do: "fetch"; readonly to: Value; readonly from: Data }
+  | ({ readonly do: "save"; readonly room: Value } & CheckpointOf<Value, Data>)
+  | ({ readonly do: "restore" } & CheckpointOf<Value, Data>)
+  | { readonly do: "exit"; readonly unless: Value }
+  | {
+      readonly do: "loop";
+      readonly counter: Value;
+      readonly count?: Value;
+      readonly body: readonly StepOf<Value, Data, Dispatch>[];
+    }
   | {
       readonly do: "if";
-      readonly condition: ValueId;
-      readonly yes: readonly StepSpec[];
-      readonly no: readonly StepSpec[];
+      readonly condition: Value;
+      readonly yes: readonly StepOf<Value, Data, Dispatch>[];
+      readonly no: readonly StepOf<Value, Data, Dispatch>[];
     };
+
+export type StepSpec = StepOf<ValueId, ArrayId, DispatchStep>;
 
 export interface FailureSpec {
   readonly place: string;
@@ -103,6 +111,8 @@ export type Target = "gpu" | "software";
 export interface Manifest {
   readonly format: "stencilc-manifest";
   readonly version: 1;
+  /** The version of the rules that fix every result's bits. A manifest without it has version 1. */
+  readonly numerics?: number;
   readonly shader: string;
   readonly arithmetic: Arithmetic;
   /** The shader's Boolean overrides. Each is false unless a self-test shows that the device may or must use it. */

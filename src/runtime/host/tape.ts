@@ -14,7 +14,7 @@ export function checkpointStride(states: number, checkpoints: number): number {
 export class Tape<State> {
   private readonly kept: { position: number; state: State }[] = [];
 
-  /** Keeps the state before trip `position`, if that pays on the way to the state before trip `target`. */
+  /** Keeps the state before iteration `position`, if that saves work on the way to the state before iteration `target`. */
   offer(position: number, target: number, room: number, copy: () => State): void {
     const top = this.kept[this.kept.length - 1];
     if (top) {

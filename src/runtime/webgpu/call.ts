@@ -4,7 +4,8 @@ import { bindArguments, bindTargets } from "./bind.js";
 import { deviceValue, uploaded, watched, type DeviceData } from "./device.js";
 import { HostValues } from "../host/host-values.js";
 import type { LoadedKernel } from "./pipelines.js";
-import { StepRunner, type Running } from "./steps.js";
+import type { Running } from "../host/steps.js";
+import { DeviceSteps } from "./device-steps.js";
 import { Submitter } from "./submitter.js";
 
 export type Targets<Outputs> = { readonly [Name in keyof Outputs]: Pick<Outputs[Name] & DeviceData, keyof DeviceData> };
@@ -12,6 +13,11 @@ export type Targets<Outputs> = { readonly [Name in keyof Outputs]: Pick<Outputs[
 export interface GpuCallOptions<Outputs = Record<string, DeviceData>> extends CallOptions {
   /** Device arrays to write outputs into, instead of new ones. After a failure their contents are unspecified. */
   readonly into?: Partial<Targets<Outputs>>;
+  /**
+   * Lets the driver compile the call's new pipelines side by side before anything is submitted. The call's device arrays
+   * must then be left alone until its promise settles.
+   */
+  readonly compileInParallel?: boolean;
 }
 
 export async function callKernel(
@@ -21,8 +27,8 @@ export async function callKernel(
 ): Promise<Record<string, DeviceData>> {
   const { device, kernel, operations } = loaded;
   const values = new HostValues(kernel, operations);
-  const submitter = new Submitter(loaded, values, options);
-  const runner = new StepRunner(device, kernel, values, submitter);
+  const submitter = new Submitter(loaded, values, options, options.compileInParallel ?? false);
+  const runner = new DeviceSteps(device, kernel, values, submitter);
   const { buffers } = runner;
 
   function* whole(): Running {
@@ -32,12 +38,12 @@ export async function callKernel(
       buffers[id] = "buffer" in array ? array.buffer : submitter.own(uploaded(device, name, type, array));
     }
     runner.targets = bindTargets(device, kernel, options.into ?? {}, values, new Set(buffers));
-    yield* runner.steps(kernel.steps);
+    yield* runner.run();
     for (const [array, target] of runner.targets) {
       if (buffers[array] !== target) submitter.copy(buffers[array], target, runner.bytes(array));
     }
     if (submitter.mayHaveFailed || runner.progress) yield* submitter.synchronise(runner.progress);
-    else submitter.submit();
+    else yield* submitter.submit();
   }
 
   const running = whole();

@@ -9,6 +9,9 @@ export class DeviceError extends Error {
   override readonly name = "DeviceError";
 }
 
+/** An array is larger than the device can bind. */
+export class DeviceLimitError extends ArgumentError {}
+
 /** An array in a storage buffer: first index fastest, no padding. A Bool is a word, a Float16 half of one. */
 export interface DeviceData<Type extends ScalarType = ScalarType> {
   readonly buffer: GPUBuffer;
@@ -78,12 +81,22 @@ export async function watched<T>(device: GPUDevice, work: () => T | Promise<T>):
   return outcome.value;
 }
 
+/** Has the driver compile a pipeline on a thread of its own, where it can. */
+export function compileInBackground(
+  device: GPUDevice,
+  descriptor: GPUComputePipelineDescriptor,
+): Promise<GPUComputePipeline> {
+  return device.createComputePipelineAsync(descriptor).catch((error: Error) => {
+    throw new DeviceError(`the GPU refused: ${error.message}`);
+  });
+}
+
 /** The bytes that an array takes, if the device can bind them. */
 export function byteSize(device: GPUDevice, name: string, type: ScalarType, shape: readonly number[]): number {
   const bytes = deviceBytes(type, elementCount(name, shape));
   const limit = Math.min(device.limits.maxStorageBufferBindingSize, device.limits.maxBufferSize);
   if (bytes <= limit) return bytes;
-  throw new ArgumentError(
+  throw new DeviceLimitError(
     `\`${name}\` of shape ${showShape(shape)} takes ${bytes} bytes, and this device binds at most ${limit} ` +
       "(maxStorageBufferBindingSize, maxBufferSize)",
   );

@@ -3,7 +3,7 @@ import { callKernel, type GpuCallOptions } from "./call.js";
 import { expectAlive, type DeviceData } from "./device.js";
 import type { Operations } from "../host/host-values.js";
 import type { Manifest, Target } from "../host/manifest.js";
-import { lazyPipelines } from "./pipelines.js";
+import { Pipelines } from "./pipelines.js";
 import { isRecordable, Recorder } from "./record.js";
 import { safeOverrides } from "./self-test.js";
 
@@ -29,9 +29,9 @@ export async function loadProgram(device: GPUDevice, program: GpuProgram): Promi
   const code = shader.replace(/^ {2}if (integer_\w+) .*\n/gm, (line, name: string) =>
     safe.includes(name) ? line : "",
   );
-  const pipelineFor = lazyPipelines(device, code, constants);
+  const pipelines = new Pipelines(device, code, constants);
   const kernels = manifest.kernels.map((kernel): [string, GpuKernel] => {
-    const loaded = { device, kernel, operations, pipelineFor };
+    const loaded = { device, kernel, operations, pipelines };
     const call: GpuKernel = (args, options = {}) => callKernel(loaded, args, options);
     const recorder = new Recorder(loaded);
     if (isRecordable(kernel.steps)) call.record = (encoder, args, options) => recorder.record(encoder, args, options);

@@ -1,50 +1,84 @@
 /** Pipelines, and the uniform blocks and bind groups that go with them. */
-import { USAGE } from "./device.js";
 import type { Operations } from "../host/host-values.js";
 import type { DispatchStep, KernelSpec } from "../host/manifest.js";
-
-export interface Pipeline {
-  readonly pipeline: GPUComputePipeline;
-  readonly layout: GPUBindGroupLayout;
-}
+import { compileInBackground, USAGE } from "./device.js";
 
 export interface LoadedKernel {
   readonly device: GPUDevice;
   readonly kernel: KernelSpec;
   readonly operations: Operations;
-  readonly pipelineFor: (step: DispatchStep) => Pipeline;
+  readonly pipelines: Pipelines;
 }
 
-/** Makes each pipeline on first use: drivers compile slowly, and a call on a small array needs only some. */
-export function lazyPipelines(
-  device: GPUDevice,
-  shader: string,
-  constants: Record<string, number>,
-): LoadedKernel["pipelineFor"] {
-  // A driver goes through a whole module for each pipeline, so each gets one without the other entry points.
-  const parts = shader.split("\n\n");
-  const common = parts.filter((part) => !/^@compute /m.test(part)).join("\n\n");
-  const pipelines = new Map<string, Pipeline>();
-  return ({ entryPoint, bindings }: DispatchStep): Pipeline => {
-    const known = pipelines.get(entryPoint);
-    if (known) return known;
-    const own = parts.find((part) => part.includes(`\nfn ${entryPoint}(`));
-    const module = device.createShaderModule({ label: entryPoint, code: `${own}\n\n${common}` });
+export interface EntryPoint {
+  readonly code: string;
+  layout?: GPUBindGroupLayout;
+  pipeline?: GPUComputePipeline;
+  /** Set while the driver compiles it in the background. */
+  compiling?: Promise<unknown>;
+}
+
+/** Makes each pipeline when it is first needed: drivers compile slowly, and a call on a small array needs only some. */
+export class Pipelines {
+  private readonly device: GPUDevice;
+  private readonly constants: Record<string, number>;
+  private readonly entryPoints = new Map<string, EntryPoint>();
+  /** The shader without its entry points. A driver reads a whole module for each pipeline, so each gets only its own. */
+  private readonly common: string = "";
+
+  constructor(device: GPUDevice, shader: string, constants: Record<string, number>) {
+    this.device = device;
+    this.constants = constants;
+    for (const code of shader.split("\n\n")) {
+      const name = /^@compute .*\nfn (\w+)/m.exec(code)?.[1];
+      if (name) this.entryPoints.set(name, { code });
+      else this.common += `\n\n${code}`;
+    }
+  }
+
+  layout(step: DispatchStep): GPUBindGroupLayout {
     const visibility = 4;
-    const entries = bindings.map(({ binding, access }): GPUBindGroupLayoutEntry => {
-      return { binding, visibility, buffer: { type: access === "read" ? "read-only-storage" : "storage" } };
+    return (this.entryPoint(step).layout ??= this.device.createBindGroupLayout({
+      entries: [
+        { binding: 0, visibility, buffer: { type: "uniform", hasDynamicOffset: true } },
+        ...step.bindings.map(({ binding, access }): GPUBindGroupLayoutEntry => {
+          return { binding, visibility, buffer: { type: access === "read" ? "read-only-storage" : "storage" } };
+        }),
+      ],
+    }));
+  }
+
+  /** Compiles the pipeline on the spot if it is not ready. */
+  get(step: DispatchStep): GPUComputePipeline {
+    return (this.entryPoint(step).pipeline ??= this.device.createComputePipeline(this.descriptor(step)));
+  }
+
+  /** Compiles side by side the pipelines that are not ready. Returns undefined if there are none. */
+  prepare(steps: readonly DispatchStep[]): Promise<unknown> | undefined {
+    const missing = steps.filter((step) => !this.entryPoint(step).pipeline);
+    if (missing.length === 0) return undefined;
+    // The longest go first, so that the driver's threads finish together.
+    missing.sort((a, b) => this.entryPoint(b).code.length - this.entryPoint(a).code.length);
+    const compiled = missing.map((step) => {
+      const entry = this.entryPoint(step);
+      return (entry.compiling ??= compileInBackground(this.device, this.descriptor(step))
+        .then((pipeline) => (entry.pipeline = pipeline))
+        .finally(() => (entry.compiling = undefined)));
     });
-    entries.push({ binding: 0, visibility, buffer: { type: "uniform", hasDynamicOffset: true } });
-    const layout = device.createBindGroupLayout({ entries });
-    const pipeline = device.createComputePipeline({
-      label: entryPoint,
-      layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
-      compute: { module, entryPoint, constants },
-    });
-    const made = { pipeline, layout };
-    pipelines.set(entryPoint, made);
-    return made;
-  };
+    return Promise.all(compiled);
+  }
+
+  private entryPoint({ entryPoint }: DispatchStep): EntryPoint {
+    return this.entryPoints.get(entryPoint) as EntryPoint;
+  }
+
+  private descriptor(step: DispatchStep): GPUComputePipelineDescriptor {
+    const { device, constants } = this;
+    const { entryPoint } = step;
+    const module = device.createShaderModule({ label: entryPoint, code: this.entryPoint(step).code + this.common });
+    const layout = device.createPipelineLayout({ bindGroupLayouts: [this.layout(step)] });
+    return { label: entryPoint, layout, compute: { module, entryPoint, constants } };
+  }
 }
 
 /** Uniform blocks as they lie in their buffer. Dispatches in a row that have the same words share one. */
@@ -103,7 +137,7 @@ export class Bindings {
       { binding: 0, resource: { buffer: this.uniforms, size: this.blockBytes } },
       ...step.bindings.map(({ binding }, k) => ({ binding, resource: { buffer: buffers[k] } })),
     ];
-    const group = loaded.device.createBindGroup({ layout: loaded.pipelineFor(step).layout, entries });
+    const group = loaded.device.createBindGroup({ layout: loaded.pipelines.layout(step), entries });
     groups.set(key, group);
     return group;
   }

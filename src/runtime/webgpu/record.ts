@@ -7,7 +7,8 @@ import { HostValues } from "../host/host-values.js";
 import type { ArrayId, StepSpec } from "../host/manifest.js";
 import { Bindings, type LoadedKernel } from "./pipelines.js";
 import { Script } from "./script.js";
-import { StepRunner } from "./steps.js";
+import { encodeCommands } from "./commands.js";
+import { DeviceSteps, expectStatus } from "./device-steps.js";
 
 export interface RecordOptions<Outputs = Record<string, DeviceData>> {
   /** A device array for every output. */
@@ -29,8 +30,6 @@ interface Workspace {
   /** What it last held, which serves again for the same arguments. */
   key?: readonly unknown[];
   script?: Script;
-  /** The bind group of each dispatch in the script. */
-  groups?: readonly (GPUBindGroup | undefined)[];
 }
 
 /** Up to `kept` workspaces are made so that calls which take turns each find their own. */
@@ -107,17 +106,18 @@ export class Recorder {
     inputs: ReadonlyMap<ArrayId, GPUBuffer>,
     targets: ReadonlyMap<ArrayId, GPUBuffer>,
   ): Script {
-    const [{ device, kernel }, { scratch }] = [this.loaded, this];
+    const { device, kernel } = this.loaded;
+    const { scratch } = this;
     const script = new Script(kernel, status, (label, bytes, taken) => {
       for (const buffer of scratch.keys()) if (buffer.size === bytes && !taken.has(buffer)) return buffer;
       const buffer = storageBuffer(device, label, bytes);
       scratch.set(buffer, 0);
       return buffer;
     });
-    const runner = new StepRunner(device, kernel, values, script);
+    const runner = new DeviceSteps(device, kernel, values, script);
     for (const [array, buffer] of inputs) runner.buffers[array] = buffer;
     runner.targets = targets;
-    runner.steps(kernel.steps).next();
+    runner.run().next();
     for (const [array, target] of targets) {
       if (runner.buffers[array] !== target) script.deliver(runner.buffers[array], target, runner.bytes(array));
     }
@@ -137,35 +137,23 @@ export class Recorder {
     }
     const { bindings } = workspace;
     bindings.write(blocks);
-    const groups = commands.map(({ step, buffers }) => step && bindings.group(step, buffers));
-    Object.assign(workspace, { key, script, groups });
+    for (const command of commands) if (command.step) command.group = bindings.group(command.step, command.buffers);
+    Object.assign(workspace, { key, script });
   }
 
-  private encode(encoder: GPUCommandEncoder, { status, script, groups = [] }: Workspace): void {
-    const { device, pipelineFor } = this.loaded;
+  private encode(encoder: GPUCommandEncoder, { status, script }: Workspace): void {
+    const { device, pipelines } = this.loaded;
     // These two cost as much as a small dispatch.
     if (script?.mayFail) {
       device.queue.writeBuffer(status, 0, NOT_RUN);
       encoder.clearBuffer(status);
     }
-    let pass: GPUComputePassEncoder | undefined;
-    script?.commands.forEach((command, k) => {
-      if (command.step) {
-        pass ??= encoder.beginComputePass();
-        pass.setPipeline(pipelineFor(command.step).pipeline);
-        pass.setBindGroup(0, groups[k] ?? null, [command.offset]);
-        pass.dispatchWorkgroups(command.workgroups);
-      } else {
-        pass?.end();
-        pass = undefined;
-        encoder.copyBufferToBuffer(command.buffers[0], 0, command.buffers[1], 0, command.bytes);
-      }
-    });
-    pass?.end();
+    encodeCommands(encoder, script?.commands ?? [], pipelines);
   }
 
   private recordedCall(workspace: Workspace, values: HostValues): RecordedCall {
-    let [isOpen, outcome]: [boolean, Promise<void>?] = [true];
+    let isOpen = true;
+    let outcome: Promise<void> | undefined;
     const release = (): void => {
       if (isOpen) this.free.push(workspace);
       isOpen = false;
@@ -182,7 +170,7 @@ export class Recorder {
         );
       }
       release();
-      values.expectSuccess(data[0]);
+      expectStatus(values, data[0]);
     };
     return { release, status: () => (outcome ??= read()) };
   }

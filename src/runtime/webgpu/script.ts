@@ -2,13 +2,9 @@
 import { ArgumentError } from "../host/arguments.js";
 import type { DispatchStep, KernelSpec } from "../host/manifest.js";
 import { UniformBlocks } from "./pipelines.js";
-import type { Commands, Running } from "./steps.js";
+import type { Running } from "../host/steps.js";
+import type { Command, Commands } from "./commands.js";
 import { SUBMISSION } from "./submitter.js";
-
-/** A dispatch, or a copy from the first buffer to the second. */
-export type Command =
-  | { readonly step: DispatchStep; buffers: readonly GPUBuffer[]; readonly offset: number; readonly workgroups: number }
-  | { readonly step?: undefined; buffers: readonly GPUBuffer[]; readonly bytes: number };
 
 export const MOST_COMMANDS = 65536;
 
@@ -49,7 +45,7 @@ export class Script implements Commands {
   }
 
   copy(from: GPUBuffer, to: GPUBuffer, bytes: number): void {
-    this.add({ buffers: [from, to], bytes });
+    this.add({ buffers: [from, to], offset: 0, bytes });
   }
 
   /** Leaves what ends up in `from` in `to`. Where `to` can stand in for a temporary all along, nothing is copied. */
@@ -60,7 +56,7 @@ export class Script implements Commands {
     for (const command of this.commands) command.buffers = command.buffers.map((it) => (it === from ? to : it));
   }
 
-  /** Only a loop that has taken very many trips asks for this, since a kernel that reads back is never recorded. */
+  /** Only a loop of very many iterations asks for this, since a kernel that reads back is never recorded. */
   synchronise(): Running<ArrayBuffer> {
     throw new ArgumentError(
       `a recording holds at most ${MOST_COMMANDS} dispatches or trips; record fewer steps, or call the kernel`,

@@ -1,5 +1,5 @@
 /** Finds out which of a device's own float operations give the language's bits, which need guards, and which need integers. */
-import { DeviceError, download, stateOf, storageBuffer, uploaded, watched } from "./device.js";
+import { compileInBackground, DeviceError, download, stateOf, storageBuffer, uploaded, watched } from "./device.js";
 import { add_f32, bits_f32, div_f32, f32, float_i32, fma_f32, frombits_u32 } from "../numerics/scalar.js";
 import { mul_f32, sqrt_f32, sub_f32 } from "../numerics/scalar.js";
 
@@ -91,18 +91,22 @@ export function overridesFor(lowering: (operation: TestedOperation) => Lowering)
   return TESTED_OPERATIONS.flatMap((name) => (lowering(name) === "guarded" ? [] : `${lowering(name)}_${name}`));
 }
 
+export function probePipeline(device: GPUDevice, shader: string, lowerings: Lowerings): Promise<GPUComputePipeline> {
+  const constants = Object.fromEntries(overridesFor((name) => lowerings[name]).map((name) => [name, 1]));
+  return watched(device, () => {
+    const compute = { module: device.createShaderModule({ code: shader }), entryPoint: "self_test", constants };
+    return compileInBackground(device, { layout: "auto", compute });
+  });
+}
+
 /** How many results of each probe are wrong. */
 export async function runProbes(
   device: GPUDevice,
-  shader: string,
+  pipeline: GPUComputePipeline,
   operands: Uint32Array,
-  lowerings: Lowerings,
 ): Promise<number[]> {
   const samples = (operands.length - 2) / 3;
   const { data } = await watched(device, async () => {
-    const constants = Object.fromEntries(overridesFor((name) => lowerings[name]).map((name) => [name, 1]));
-    const compute = { module: device.createShaderModule({ code: shader }), entryPoint: "self_test", constants };
-    const pipeline = device.createComputePipeline({ layout: "auto", compute });
     const input = uploaded(device, "operands", "UInt32", { data: operands, shape: [operands.length] });
     const output = storageBuffer(device, "results", 4 * samples * PROBES.length);
     const entries = [input, output].map((buffer, binding) => ({ binding, resource: { buffer } }));
@@ -130,7 +134,8 @@ export async function runProbes(
 export async function examineDevice(device: GPUDevice, shader: string): Promise<SelfTestReport> {
   const operands = selfTestOperands();
   const lowerings = Object.fromEntries(TESTED_OPERATIONS.map((name) => [name, "native"])) as Lowerings;
-  const hardware = await runProbes(device, shader, operands, lowerings);
+  let pipeline = await probePipeline(device, shader, lowerings);
+  const hardware = await runProbes(device, pipeline, operands);
   const countsOf = (all: number[], name: TestedOperation): number[] => all.filter((_, k) => PROBES[k][0] === name);
   let wrong = hardware;
   while (wrong.some(Boolean)) {
@@ -140,7 +145,8 @@ export async function examineDevice(device: GPUDevice, shader: string): Promise<
     // Where only a mixed expression is wrong, no operation can be trusted.
     for (const name of guilty.length > 0 ? guilty : open)
       lowerings[name] = lowerings[name] === "native" ? "guarded" : "integer";
-    wrong = await runProbes(device, shader, operands, lowerings);
+    pipeline = await probePipeline(device, shader, lowerings);
+    wrong = await runProbes(device, pipeline, operands);
   }
   const operations = TESTED_OPERATIONS.map((name) => {
     const counts = countsOf(hardware, name);
@@ -148,7 +154,7 @@ export async function examineDevice(device: GPUDevice, shader: string): Promise<
     return [name, { wrong: counts.reduce((a, b) => a + b), of, lowering: lowerings[name] }];
   });
   const isNative = lowerings.add === "native" && lowerings.mul === "native";
-  const ofSubnormals = isNative ? await runProbes(device, shader, subnormalOperands(), lowerings) : [];
+  const ofSubnormals = isNative ? await runProbes(device, pipeline, subnormalOperands()) : [];
   return {
     operations: Object.fromEntries(operations),
     flushesOperands:

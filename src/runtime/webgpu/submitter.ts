@@ -1,10 +1,12 @@
-/** Gathers one call's dispatches and copies into submissions that are long enough to pay and too short for a watchdog. */
+/** Gathers one call's dispatches and copies into submissions that are long enough to be efficient, and too short for the GPU's watchdog. */
 import { reportProgress, type CallOptions, type Progress } from "../host/arguments.js";
+import type { Running } from "../host/steps.js";
+import { encodeCommands, type Command, type Commands } from "./commands.js";
+import { expectStatus } from "./device-steps.js";
 import { mappedCopy, readbackBuffer, stateOf, storageBuffer } from "./device.js";
 import type { HostValues } from "../host/host-values.js";
 import type { DispatchStep } from "../host/manifest.js";
 import { Bindings, UniformBlocks, type LoadedKernel } from "./pipelines.js";
-import type { Commands, Running } from "./steps.js";
 
 export const SUBMISSION = { dispatches: 512, uniformBlocks: 128, workgroups: 65535, milliseconds: 100 } as const;
 
@@ -19,22 +21,28 @@ export class Submitter implements Commands {
   private bindings?: Bindings;
   private status?: GPUBuffer;
   private readback?: GPUBuffer;
-  private encoder?: GPUCommandEncoder;
-  private pass?: GPUComputePassEncoder;
-  private used = { dispatches: 0, work: 0 };
+  /** The next submission, and a rough count of its operations. */
+  private commands: Command[] = [];
+  private work = 0;
+  /** Whether it may wait for pipelines before it submits. It always may once the call has waited for anything. */
+  private mayWait: boolean;
 
-  constructor(loaded: LoadedKernel, values: HostValues, options: CallOptions) {
+  constructor(loaded: LoadedKernel, values: HostValues, options: CallOptions, mayWait: boolean) {
     this.loaded = loaded;
     this.device = loaded.device;
     this.values = values;
     this.options = options;
+    this.mayWait = mayWait;
     this.blocks = new UniformBlocks(loaded.kernel);
   }
 
   get full(): boolean {
-    const [{ dispatches, work }, { words, stride }] = [this.used, this.blocks];
-    const spent = work >= stateOf(this.device).budget;
-    return spent || words.length === stride * SUBMISSION.uniformBlocks || dispatches >= SUBMISSION.dispatches;
+    const { words, stride } = this.blocks;
+    return (
+      this.work >= stateOf(this.device).budget ||
+      words.length === stride * SUBMISSION.uniformBlocks ||
+      this.commands.length >= SUBMISSION.dispatches
+    );
   }
 
   /** Whether any shader so far could have failed. */
@@ -56,42 +64,44 @@ export class Submitter implements Commands {
 
   dispatch(step: DispatchStep, buffers: readonly GPUBuffer[], words: number[], workgroups: number, work: number): void {
     this.bindings ??= new Bindings(this.loaded, this.blocks, SUBMISSION.uniformBlocks);
-    this.pass ??= this.commands().beginComputePass();
-    this.pass.setPipeline(this.loaded.pipelineFor(step).pipeline);
-    this.pass.setBindGroup(0, this.bindings.group(step, buffers), [this.blocks.add(words)]);
-    this.pass.dispatchWorkgroups(workgroups);
-    this.used.dispatches++;
-    this.used.work += workgroups * work;
+    const group = this.bindings.group(step, buffers);
+    this.commands.push({ step, buffers, group, offset: this.blocks.add(words), workgroups });
+    this.work += workgroups * work;
   }
 
   copy(from: GPUBuffer, to: GPUBuffer, bytes: number, offset: number = 0): void {
-    this.endPass();
-    this.commands().copyBufferToBuffer(from, 0, to, offset, bytes);
-    this.used.dispatches++;
-    this.used.work += bytes;
+    this.commands.push({ buffers: [from, to], offset, bytes });
+    this.work += bytes;
   }
 
-  submit(): void {
-    this.endPass();
-    if (!this.encoder) return;
+  *submit(): Running {
+    const { device, pipelines } = this.loaded;
+    if (this.commands.length === 0) return;
+    const compiling = this.mayWait && pipelines.prepare(this.commands.flatMap(({ step }) => step ?? []));
+    if (compiling) yield compiling;
+    const encoder = device.createCommandEncoder();
+    encodeCommands(encoder, this.commands, pipelines);
     this.bindings?.write(this.blocks);
-    this.device.queue.submit([this.encoder.finish()]);
-    this.encoder = undefined;
+    device.queue.submit([encoder.finish()]);
+    this.commands = [];
     this.blocks.words = [];
-    this.used = { dispatches: 0, work: 0 };
+    this.work = 0;
   }
 
   /** It also ends a call that was aborted. */
   *synchronise(progress?: Progress, scalar?: GPUBuffer, bytes: number = 4): Running<ArrayBuffer> {
-    const [state, { work }, started] = [stateOf(this.device), this.used, Date.now()];
+    const { work } = this;
     this.readback ??= this.own(readbackBuffer(this.device, 16));
     this.copy(this.statusBuffer(), this.readback, 4);
     if (scalar) this.copy(scalar, this.readback, bytes, 8);
-    this.submit();
+    yield* this.submit();
+    const started = Date.now();
     const words = (yield mappedCopy(this.readback)) as ArrayBuffer;
+    this.mayWait = true;
+    const state = stateOf(this.device);
     const pace = SUBMISSION.milliseconds / Math.max(1, Date.now() - started);
     if (work >= state.budget / 2) state.budget = Math.max(2 ** 24, state.budget * Math.min(2, Math.max(0.5, pace)));
-    this.values.expectSuccess(new Uint32Array(words)[0]);
+    expectStatus(this.values, new Uint32Array(words)[0]);
     reportProgress(this.options, progress);
     return words;
   }
@@ -107,17 +117,7 @@ export class Submitter implements Commands {
   }
 
   destroy(): void {
-    this.endPass();
     this.bindings?.uniforms.destroy();
     for (const buffer of this.owned) buffer.destroy();
-  }
-
-  private commands(): GPUCommandEncoder {
-    return (this.encoder ??= this.device.createCommandEncoder());
-  }
-
-  private endPass(): void {
-    this.pass?.end();
-    this.pass = undefined;
   }
 }

@@ -55,7 +55,7 @@ function evaluatorOf(definition: Definition): Site["evaluate"] {
   return routines.get(definition) as Site["evaluate"];
 }
 
-/** Prints what keeps the cursor up to date at the start of each trip of a loop. */
+/** Prints what keeps the cursor up to date at the start of each iteration of a loop. */
 class CountingPrinter extends CellPrinter {
   /** The place of each loop's counter in the cursor. */
   slots: ReadonlyMap<Node, number> = new Map();
@@ -79,6 +79,8 @@ export class CellCompiler {
   readonly sites: Site[] = [];
   private readonly graph: Graph;
   private readonly cursor: Cursor;
+  private readonly scalars = new Map<Scalar, (state: State) => unknown>();
+  private readonly stages = new Map<Stage, (state: State) => void>();
   private slots = 0;
 
   constructor(graph: Graph, cursor: Cursor) {
@@ -86,13 +88,22 @@ export class CellCompiler {
     this.cursor = cursor;
   }
 
-  scalars(nodes: readonly Scalar[]): (state: State) => unknown[] {
-    return this.compiled(nodes, undefined, (out) =>
-      out.add(`return [${nodes.map((node) => out.text(node)).join(", ")}];`),
-    );
+  /** Each scalar and each stage is compiled once. */
+  scalar(node: Scalar): (state: State) => unknown {
+    if (!this.scalars.has(node))
+      this.scalars.set(
+        node,
+        this.compiled([node], undefined, (out) => out.add(`return ${out.text(node)};`)),
+      );
+    return this.scalars.get(node) as (state: State) => unknown;
   }
 
-  stage(stage: Stage): (state: State) => unknown {
+  stage(stage: Stage): (state: State) => void {
+    if (!this.stages.has(stage)) this.stages.set(stage, this.compiledStage(stage));
+    return this.stages.get(stage) as (state: State) => void;
+  }
+
+  private compiledStage(stage: Stage): (state: State) => void {
     const { graph } = this;
     const { domain, stores, failure } = stage;
     const offsets = stores.map(({ array, indices }) => graph.offset(array.shape, indices));

@@ -1,10 +1,11 @@
 /** Holds outputs against a golden, for `run --golden` and for the vitest matcher. */
 import { counted } from "../../diagnostics/diagnostic.js";
+import { NUMERICS_VERSION } from "../../ir/numerics-1/thresholds.js";
 import { compareArrays, comparisonLines, type Comparison } from "../arrays/compare.js";
 import { readGolden, writeGolden, type Golden, type Origin, type Stored } from "./store.js";
 import { decodeNpy, type Npy } from "../arrays/npy.js";
 
-/** Which goldens may be written: as vitest says it of snapshots. */
+/** Which goldens may be written. These are vitest's three modes for snapshots. */
 export type Updating = "all" | "new" | "none";
 
 export interface GoldenReport {
@@ -51,6 +52,11 @@ function changesOfOrigin(kept: Origin, now: Origin): string[] {
   return [`note: the golden was made with another ${changed.map((name) => `\`${name}\``).join(", ")}`];
 }
 
+function changeOfNumerics({ numerics = 1 }: Golden): string[] {
+  if (numerics === NUMERICS_VERSION) return [];
+  return [`note: the golden was made with numerics version ${numerics}, and this stencilc has ${NUMERICS_VERSION}`];
+}
+
 function compareAll(golden: Golden, outputs: readonly Stored[]): Pick<GoldenReport, "differences" | "lines"> {
   const keptAs = (name: string): Golden["outputs"][number] | undefined => golden.outputs.find((it) => it.name === name);
   const differences = outputs.flatMap((output) => {
@@ -67,7 +73,7 @@ function compareAll(golden: Golden, outputs: readonly Stored[]): Pick<GoldenRepo
   return { differences, lines };
 }
 
-/** An update mends a golden whose files are damaged. One whose index is, it refuses when it comes to write. */
+/** An update replaces damaged array files. A damaged index is refused later, by `writeGolden`. */
 function readToUpdate(folder: string): Golden | undefined {
   try {
     return readGolden(folder);
@@ -96,6 +102,7 @@ export function checkGolden(
       `the outputs differ from the golden in ${folder}`,
       ...found.lines,
       ...changesOfOrigin(golden, origin),
+      ...changeOfNumerics(golden),
     ];
     return { status: "differs", ok: false, differences: found.differences, lines };
   }

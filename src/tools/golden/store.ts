@@ -7,12 +7,14 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
+import { NUMERICS_VERSION } from "../../ir/numerics-1/thresholds.js";
 import { reasonOf, ToolError } from "../errors.js";
 import { decodeNpy, type Npy } from "../arrays/npy.js";
 
 export const INDEX = "golden.json";
 const WORK = ".stencilc-update";
-const [FORMAT, VERSION] = ["stencilc-golden", 1];
+const FORMAT = "stencilc-golden";
+const VERSION = 1;
 
 interface Entry {
   readonly name: string;
@@ -31,6 +33,8 @@ export interface Origin {
 }
 
 interface Index extends Origin {
+  /** The version of the rules that fixed the outputs' bits. An index without it has version 1. */
+  readonly numerics?: number;
   readonly outputs: readonly Entry[];
 }
 
@@ -41,7 +45,7 @@ export interface Stored {
   readonly untyped?: boolean;
 }
 
-export interface Golden extends Origin {
+export interface Golden extends Omit<Index, "outputs"> {
   readonly outputs: readonly (Stored & { readonly array: Npy })[];
 }
 
@@ -189,7 +193,7 @@ export function writeGolden(folder: string, outputs: readonly Stored[], origin: 
       if (!isListed(file, old)) place(folder, sparePath(folder, sha256), outputs[k].bytes);
       place(folder, join(folder, file), outputs[k].bytes);
     });
-    const index = { format: FORMAT, version: VERSION, ...origin, outputs: entries };
+    const index = { format: FORMAT, version: VERSION, numerics: NUMERICS_VERSION, ...origin, outputs: entries };
     place(folder, join(folder, INDEX), `${JSON.stringify(index, undefined, 2)}\n`);
   } catch (error) {
     throw new ToolError(

@@ -39,7 +39,7 @@ export async function gpuRunner(
 ): Promise<Runner<Promise<Output[]>>> {
   const [kernel] = Object.values(await loadProgram(device, program));
   return async (args, options) => {
-    const results = await kernel(Object.fromEntries(args), options);
+    const results = await kernel(Object.fromEntries(args), { ...options, compileInParallel: true });
     const outputs: Output[] = [];
     try {
       for (const { name } of built.kernels[0].kernel.outputs)

@@ -1,0 +1,163 @@
+/** What a manifest's steps mean on a device: buffers, dispatches and copies. */
+import { bestFit, elementCount, type Progress } from "../host/arguments.js";
+import type { HostValues, ScalarValue } from "../host/host-values.js";
+import { LOOP_CUT_OFF, type ArrayId, type DispatchStep, type KernelSpec, type ValueId } from "../host/manifest.js";
+import { StepRunner, type Running, type StepHost } from "../host/steps.js";
+import { high_f64, low_f64 } from "../numerics/floats.js";
+import { deviceBytes, valuesOf } from "../numerics/formats.js";
+import { bits_f32 } from "../numerics/scalar.js";
+import type { Commands } from "./commands.js";
+import { byteSize, DeviceError, fromWords } from "./device.js";
+
+export interface DeviceStepTypes {
+  readonly value: ValueId;
+  readonly array: ArrayId;
+  readonly dispatch: DispatchStep;
+  readonly scalar: ScalarValue;
+  readonly buffer: GPUBuffer;
+}
+
+/** Throws the failure that the shaders' status word names, if any. */
+export function expectStatus(values: HostValues, status: number): void {
+  if (status === LOOP_CUT_OFF) throw new DeviceError("this GPU driver cut off a long loop inside a cell");
+  values.expectSuccess(status);
+}
+
+export class DeviceSteps implements StepHost<DeviceStepTypes> {
+  /** By array. The caller sets those of the inputs. */
+  readonly buffers: GPUBuffer[] = [];
+  /** The caller's buffers for outputs. An output that is made in a loop ends up elsewhere. */
+  targets: ReadonlyMap<ArrayId, GPUBuffer> = new Map();
+  /** Set once a loop has run. */
+  progress?: Progress;
+  private readonly device: GPUDevice;
+  private readonly kernel: KernelSpec;
+  private readonly values: HostValues;
+  private readonly commands: Commands;
+  private readonly spare: GPUBuffer[] = [];
+  /** Scalars read back, for as long as nothing writes their buffer. */
+  private readonly fetched = new Map<GPUBuffer, ScalarValue>();
+  private loopDepth = 0;
+
+  constructor(device: GPUDevice, kernel: KernelSpec, values: HostValues, commands: Commands) {
+    this.device = device;
+    this.kernel = kernel;
+    this.values = values;
+    this.commands = commands;
+  }
+
+  /** Runs all the kernel's steps. */
+  run(): Running<boolean> {
+    return new StepRunner<DeviceStepTypes>(this).run(this.kernel.steps);
+  }
+
+  shape(array: ArrayId): number[] {
+    return this.kernel.arrays[array].shape.map((size) => this.values.number(size));
+  }
+
+  bytes(array: ArrayId): number {
+    const { name, type } = this.kernel.arrays[array];
+    return byteSize(this.device, name, type, this.shape(array));
+  }
+
+  get(value: ValueId): ScalarValue {
+    return this.values.get(value);
+  }
+
+  set(variable: ValueId, scalar: ScalarValue): void {
+    this.values.set(variable, scalar);
+  }
+
+  buffer(array: ArrayId): GPUBuffer {
+    return this.buffers[array];
+  }
+
+  setBuffer(array: ArrayId, buffer: GPUBuffer): void {
+    this.buffers[array] = buffer;
+  }
+
+  allocate(array: ArrayId): GPUBuffer {
+    const target = this.targets.get(array);
+    if (target && this.loopDepth === 0) return target;
+    const bytes = this.bytes(array);
+    // In a loop, a buffer that is too large may be the one that a later request needs. An output must fit its data.
+    const exact = this.loopDepth > 0 || this.kernel.outputs.some((output) => output.array === array);
+    const sizes = this.spare.map(({ size }) => size);
+    const found = bestFit(sizes, bytes, exact ? 0 : bytes);
+    const buffer =
+      found < 0 ? this.commands.newBuffer(this.kernel.arrays[array].name, bytes) : this.spare.splice(found, 1)[0];
+    this.fetched.delete(buffer);
+    return buffer;
+  }
+
+  release(array: ArrayId): void {
+    this.spare.push(this.buffers[array]);
+  }
+
+  copy(array: ArrayId, from: GPUBuffer): GPUBuffer {
+    const buffer = this.allocate(array);
+    this.commands.copy(from, buffer, this.bytes(array));
+    return buffer;
+  }
+
+  *beforeCopying(): Running {
+    if (this.commands.full) yield* this.synchronise();
+  }
+
+  *dispatch(step: DispatchStep): Running {
+    const { values, commands } = this;
+    const domain = step.domain.map((size) => values.number(size));
+    if (elementCount(step.entryPoint, domain) === 0) return;
+    const workgroups = values.number(step.workgroups);
+    if (workgroups <= 0) return;
+    const work = Math.max(1, values.number(step.work));
+    const buffers = step.bindings.map(({ array }) =>
+      array === "status" ? commands.statusBuffer() : this.buffers[array],
+    );
+    step.bindings.forEach(({ access }, k) => access === "read_write" && this.fetched.delete(buffers[k]));
+    const words = this.uniformWords();
+    for (let first = 0, count = 0; first < workgroups; first += count) {
+      if (commands.full) yield* this.synchronise();
+      count = Math.min(workgroups - first, commands.capacity(work));
+      commands.dispatch(step, buffers, [0, first, ...words], count, work);
+    }
+  }
+
+  *fetch(array: ArrayId): Running<ScalarValue> {
+    const buffer = this.buffers[array];
+    const known = this.fetched.get(buffer);
+    if (known !== undefined) return known;
+    const { type } = this.kernel.arrays[array];
+    const [number] = valuesOf(fromWords(type, yield* this.synchronise(buffer, deviceBytes(type, 1)), 2, 1));
+    const value = type === "Bool" ? number !== 0 : number;
+    this.fetched.set(buffer, value);
+    return value;
+  }
+
+  check(failure: number): void {
+    this.values.expectSuccess(failure);
+  }
+
+  *startIteration(counter: ValueId, iteration: number, count?: number): Running {
+    if (iteration === 0) this.loopDepth++;
+    // A loop that gives the device nothing to do must still let an abort through.
+    else if (iteration % 65536 === 0) yield* this.synchronise();
+    this.values.set(counter, iteration | 0);
+    if (this.loopDepth === 1) this.progress = { step: iteration, steps: count };
+  }
+
+  endLoop(): void {
+    this.loopDepth--;
+  }
+
+  private uniformWords(): number[] {
+    return this.kernel.uniforms.flatMap(({ type, value }) => {
+      const x = this.values.number(value);
+      return type === "Float64" ? [low_f64(x), high_f64(x)] : type === "Float32" ? bits_f32(x) : x >>> 0;
+    });
+  }
+
+  private synchronise(scalar?: GPUBuffer, bytes?: number): Running<ArrayBuffer> {
+    return this.commands.synchronise(this.progress, scalar, bytes);
+  }
+}
