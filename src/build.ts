@@ -1,6 +1,7 @@
 /** The pipeline's stages, for `compile` to chain and for the command line to run only as far as it needs. */
 import { describeKernel } from "./codegen/wgsl/manifest.js";
 import { selfTestShader } from "./codegen/wgsl/library.js";
+import { evaluateReference, type Reference, type Results } from "./codegen/typescript/evaluate.js";
 import { header } from "./codegen/typescript/modules.js";
 import { referenceBody, referenceNamer, referenceRoutines } from "./codegen/typescript/reference.js";
 import { KernelShaders, ShaderModule } from "./codegen/wgsl/shaders.js";
@@ -11,11 +12,9 @@ import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
 import { optimise, planForCpu, planForGpu } from "./pipeline.js";
 import { defaultSchedule, scheduleProblem, TARGETS, type Schedule } from "./passes/choices.js";
-import type { CallOptions, HostArray } from "./runtime/host/arguments.js";
 import type { GpuProgram } from "./runtime/webgpu/load.js";
 import type { Arithmetic, Target } from "./runtime/host/manifest.js";
 import * as operations from "./runtime/numerics/operations.js";
-import * as support from "./codegen/typescript/runtime/cpu.js";
 import { expectTuning, tunedFields, type Tuning } from "./tuning.js";
 
 export interface CompileOptions extends SourceOptions {
@@ -120,14 +119,15 @@ export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
   };
 }
 
-export type Results = Record<string, HostArray | number | boolean>;
+export type { Reference, Results };
 
-export type Reference = (args: object, options?: CallOptions) => Results;
-
-/** The reference as a function: the text of the generated module, less its type annotations. */
-export function referenceFunction({ graph, optimised }: BuiltKernel, schedule: Schedule): Reference {
+/** Statements that return the reference as a function. They are the generated module's, less its type annotations. */
+export function referenceCode({ graph, optimised }: BuiltKernel, schedule: Schedule): string {
   const body = referenceBody(graph, planForCpu(graph, optimised, schedule), referenceNamer(), false);
   const routines = referenceRoutines(body, referenceNamer(), false).join("\n");
-  const code = `"use strict"; const { ${Object.keys(support).join(", ")} } = support; ${routines} return function (args, options = {}) {\n${body}\n};`;
-  return new Function("support", code)(support) as Reference;
+  return `${routines} return function (args, options = {}) {\n${body}\n};`;
+}
+
+export function referenceFunction(kernel: BuiltKernel, schedule: Schedule): Reference {
+  return evaluateReference(referenceCode(kernel, schedule));
 }

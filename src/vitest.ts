@@ -1,7 +1,7 @@
 /** `import "stencilc/vitest"` adds `expect(outputs).toMatchGolden(folder)`. */
 import { dirname, resolve } from "node:path";
 import { expect } from "vitest";
-import { countOf } from "./tools/audit/show.js";
+import { countOf } from "./tools/show.js";
 import { ToolError } from "./tools/errors.js";
 import type { Stored } from "./tools/golden/store.js";
 import { checkGolden, type Updating } from "./tools/golden/check.js";

@@ -7,7 +7,7 @@ import { CompileError, counted } from "../diagnostics/diagnostic.js";
 import { printable, renderDiagnostic } from "../diagnostics/render.js";
 import { FORMATS } from "../lower/exact.js";
 import { loadProgram } from "../lower/modules.js";
-import { countOf, showElement } from "../tools/audit/show.js";
+import { countOf, showElement } from "../tools/show.js";
 import { isFloatType } from "../runtime/numerics/formats.js";
 import { EXIT, printDiagnostics } from "./errors.js";
 import { withSource } from "../tools/run/execute.js";

@@ -1,5 +1,5 @@
 /** `stencilc run FILE NAME=VALUE… -o DIR`. */
-import { showNumber } from "../tools/audit/show.js";
+import { showNumber } from "../tools/show.js";
 import { printable } from "../diagnostics/render.js";
 import { showShape } from "../runtime/host/arguments.js";
 import { valuesOf } from "../runtime/numerics/formats.js";

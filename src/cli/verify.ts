@@ -1,13 +1,13 @@
 /** `stencilc verify FILE [NAME=VALUE…]`. */
 import { runInNewContext } from "node:vm";
-import { indicesAt, showElement, showNumber } from "../tools/audit/show.js";
+import { indicesAt, showElement, showNumber } from "../tools/show.js";
 import type { Built } from "../build.js";
 import { counted } from "../diagnostics/diagnostic.js";
 import { renderDiagnostic } from "../diagnostics/render.js";
 import { ArgumentError, KernelError, showShape } from "../runtime/host/arguments.js";
 import { valuesOf, type Elements } from "../runtime/numerics/formats.js";
 import { associativityWarnings } from "../tools/verify/associativity.js";
-import { testDerivatives } from "./derivative-tests.js";
+import { testDerivatives } from "../tools/verify/derivatives.js";
 import { ToolError } from "../tools/errors.js";
 import { EXIT, printDiagnostics } from "./errors.js";
 import { cpuRunner, gpuRunner, withSource, type Output } from "../tools/run/execute.js";

@@ -5,7 +5,7 @@ import { showShape } from "../../runtime/host/arguments.js";
 import { bits_f16, f16 } from "../../runtime/numerics/floats.js";
 import type { FloatType } from "../../runtime/numerics/formats.js";
 import { scratch } from "../../runtime/numerics/scalar.js";
-import { countOf, indicesAt, showBytes, showElement, showNumber } from "../audit/show.js";
+import { countOf, indicesAt, showBytes, showElement, showNumber } from "../show.js";
 
 /** One element on both sides. Numbers are text, since JSON has neither infinities nor 64-bit integers. */
 export interface Pair {

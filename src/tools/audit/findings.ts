@@ -2,7 +2,7 @@
 import { counted, locate, placeOf, type Location } from "../../diagnostics/diagnostic.js";
 import { excerpt, type Span } from "../../diagnostics/source.js";
 import { cellNodes, type Node } from "../../ir/nodes.js";
-import { indicesAt, showCall, showElement, showNumber, showTrip, type Trip } from "./show.js";
+import { indicesAt, showCall, showElement, showNumber, showTrip, type Trip } from "../show.js";
 import { isFloatType, type ScalarType } from "../../runtime/numerics/formats.js";
 import { adviceFor } from "./advice.js";
 import { exactAt, valueAt, type Judged } from "./outputs.js";

@@ -6,7 +6,7 @@ import type { Running, StepHost } from "../../runtime/host/steps.js";
 import { isFloatType, VALUES, type Elements } from "../../runtime/numerics/formats.js";
 import { CheckFailed, spend, type CellCompiler, type State } from "./cells.js";
 import type { StageStep } from "./plan-steps.js";
-import type { Trip } from "./show.js";
+import type { Trip } from "../show.js";
 import { Field, type Cursor } from "./tracked.js";
 
 export type TrackedBuffer = Field | Elements;

@@ -3,7 +3,7 @@ import type { Span } from "../../diagnostics/source.js";
 import type { Node } from "../../ir/nodes.js";
 import { FORMATS } from "../../lower/exact.js";
 import type { FloatType } from "../../runtime/numerics/formats.js";
-import type { Trip } from "./show.js";
+import type { Trip } from "../show.js";
 import { relativeError, wide, Wide } from "./wide.js";
 
 export type Kind =

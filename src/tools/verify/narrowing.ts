@@ -1,7 +1,7 @@
 /** What `verify` says of the first operation that differs between the back ends. */
-import { narrow, type Culprit } from "../audit/narrow.js";
-import { Probes, type BackEnd } from "../audit/probes.js";
-import { showBits, showCall, showNumber, showTrip } from "../audit/show.js";
+import { narrow, type Culprit } from "./narrow.js";
+import { Probes, type BackEnd } from "./probes.js";
+import { showBits, showCall, showNumber, showTrip } from "../show.js";
 import type { Built, BuiltKernel } from "../../build.js";
 import { locate, placeOf, type Location } from "../../diagnostics/diagnostic.js";
 import { excerpt } from "../../diagnostics/source.js";

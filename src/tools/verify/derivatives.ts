@@ -1,13 +1,13 @@
 /** Tests each derivative in a kernel where it is taken, on the CPU and with every float a Float64. */
-import { build, type BuiltKernel } from "../build.js";
-import { CompileError, type Diagnostic } from "../diagnostics/diagnostic.js";
-import { FAILED_TESTS } from "../lower/builtins/derivatives.js";
-import { loadProgram } from "../lower/modules.js";
-import { valuesOf } from "../runtime/numerics/formats.js";
-import { cpuRunner, withSource } from "../tools/run/execute.js";
-import { readSource } from "../tools/files.js";
-import type { Argument } from "../tools/run/inputs.js";
-import { compileOptions, type SharedOptions } from "./options.js";
+import { build, type BuiltKernel } from "../../build.js";
+import { CompileError, type Diagnostic } from "../../diagnostics/diagnostic.js";
+import { FAILED_TESTS } from "../../lower/builtins/derivatives.js";
+import { loadProgram } from "../../lower/modules.js";
+import { valuesOf } from "../../runtime/numerics/formats.js";
+import { cpuRunner, withSource } from "../run/execute.js";
+import { readSource } from "../files.js";
+import type { Argument } from "../run/inputs.js";
+import { compileOptions, type SharedOptions } from "../../cli/options.js";
 
 type Arguments = ReadonlyMap<string, Argument>;
 

@@ -1,9 +1,9 @@
 /** How reports write numbers, elements, operations and steps. */
-import { lineOf, type Span } from "../../diagnostics/source.js";
-import { shortestFloat } from "../../ir/print.js";
-import { showShape } from "../../runtime/host/arguments.js";
-import { elementsOf, isFloatType, type ScalarType } from "../../runtime/numerics/formats.js";
-import { finished } from "../../runtime/host/reference.js";
+import { lineOf, type Span } from "../diagnostics/source.js";
+import { shortestFloat } from "../ir/print.js";
+import { showShape } from "../runtime/host/arguments.js";
+import { elementsOf, isFloatType, type ScalarType } from "../runtime/numerics/formats.js";
+import { finished } from "../runtime/host/reference.js";
 
 export function showNumber(type: ScalarType, value: number): string {
   if (type === "Bool") return String(value !== 0);

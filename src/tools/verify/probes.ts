@@ -12,7 +12,7 @@ import {
 } from "../../ir/nodes.js";
 import type { HostArray } from "../../runtime/host/arguments.js";
 import { valuesOf, type Elements } from "../../runtime/numerics/formats.js";
-import type { Arguments } from "./machine.js";
+import type { Arguments } from "../audit/machine.js";
 
 /** Compiles a kernel for one back end. */
 export type BackEnd = (kernel: BuiltKernel) => Promise<(args: Arguments) => HostArray[] | Promise<HostArray[]>>;

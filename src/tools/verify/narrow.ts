@@ -24,7 +24,7 @@ import { atIndices, combination, elementAt, substitute } from "../../ir/rewrite.
 import { ArgumentError, KernelError } from "../../runtime/host/arguments.js";
 import { valuesOf } from "../../runtime/numerics/formats.js";
 import { differsAt, firstDifference, OutOfTime, type Probes } from "./probes.js";
-import { countOf, indicesAt, type Trip } from "./show.js";
+import { countOf, indicesAt, type Trip } from "../show.js";
 
 export interface Culprit {
   /** An operation or a read, or else the smallest thing that was seen to differ. */
