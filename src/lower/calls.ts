@@ -7,10 +7,10 @@ import { destructure } from "./assign.js";
 import type { Context } from "./context.js";
 import { withReturns } from "./control.js";
 import { evaluate, execute } from "./evaluate.js";
-import { arityOf } from "./modules.js";
+import { arityOf, methodFor } from "./modules.js";
 import { toInt } from "./promote.js";
 import { Scope, type Env } from "./scope.js";
-import { arrayAnnotation, sizeSources } from "./signature.js";
+import { arrayAnnotation, defaultEnv, sizeSources } from "./signature.js";
 import { agreeShapes } from "./sizes.js";
 import { conform, construct, isInstance, missingDot, toType } from "./types.js";
 import { refuseLostUpdate } from "./updates.js";
@@ -124,7 +124,7 @@ function bindParameters(
     if (value) continue;
     if (!parameter.fallback)
       ctx.refuse("call", `\`${name}\` needs the keyword \`${nameOf(parameter)}\``, undefined, span);
-    bind(parameter, evaluate(ctx, parameter.fallback, env));
+    bind(parameter, evaluate(ctx, parameter.fallback, defaultEnv(ctx, method, parameter, env)));
   }
   ctx.span = span;
   if (hasSizes && !sized) declareSizes(ctx, method, given, env);
@@ -160,25 +160,27 @@ export function callValue(ctx: Context, callee: Value, args: readonly Value[], s
     const help = callee.kind === "array" ? "an index takes square brackets" : "is a `*` missing?";
     ctx.refuse("call", `${ctx.describe(callee)} cannot be called`, help);
   }
-  const arities = callee.methods.map(({ definition }) => arityOf(definition));
-  const fitting = callee.methods.filter((_, k) => arities[k][0] <= args.length && args.length <= arities[k][1]);
-  const method = fitting.find(({ definition }) => arityOf(definition)[1] < Infinity) ?? fitting[0];
-  if (!method) wrongCount(ctx, `\`${callee.name}\``, arities, args.length);
+  const method = methodFor(callee.methods, args.length);
+  if (!method) {
+    const arities = callee.methods.map(({ definition }) => arityOf(definition));
+    wrongCount(ctx, `\`${callee.name}\``, arities, args.length);
+  }
   checkKeywords(ctx, `\`${callee.name}\``, method.definition.keywords.map(nameOf), site);
 
-  const { calls, depth } = ctx.place;
+  const { calls, depth, quiet } = ctx.place;
   if (depth >= LIMITS.recursion) {
     const help = "recursion must end at compile time, on constants; use a loop for the rest";
     ctx.refuse("limit", `calls are nested more than ${LIMITS.recursion} deep`, help);
   }
   const env = functionEnv(method);
-  ctx.place = { ...ctx.place, depth: depth + 1 };
+  const isPrivate = method.definition.span.source.builtin && (quiet || callee.name.startsWith("_"));
+  ctx.place = { ...ctx.place, depth: depth + 1, quiet: isPrivate };
   bindParameters(ctx, callee.name, method, args, site, env);
   if (!method.definition.span.source.builtin && method.definition.name) {
     ctx.place = { ...ctx.place, calls: [...calls, { name: callee.name, span }] };
   }
   const result = runFunction(ctx, method, env, site.discarded);
-  ctx.place = { ...ctx.place, calls, depth };
+  ctx.place = { ...ctx.place, calls, depth, quiet };
   ctx.span = span;
   return args.every(isConstant) && [...site.keywords.values()].every(isConstant) ? asConstant(ctx, result) : result;
 }

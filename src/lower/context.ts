@@ -10,8 +10,10 @@ import type { Elementary } from "../ir/operations.js";
 import { showSize } from "../ir/print.js";
 import type { Routines } from "../ir/routine.js";
 import { LIMITS } from "../limits.js";
+import type { Expr } from "../parser/ast.js";
 import type { FloatType } from "../runtime/numerics/formats.js";
 import type { Program } from "./modules.js";
+import type { Variable } from "./scope.js";
 import { TracingGraph } from "./tracing.js";
 import { describe, type CallSite, type Value } from "./values.js";
 
@@ -28,6 +30,10 @@ export interface Place {
   /** The conditions under which this code runs. */
   readonly path: readonly Scalar[];
   readonly facts: FrozenFacts;
+  /** Set after `@assert false`, and after a loop that only a `return` can leave. Values from here need not merge. */
+  readonly unreachable?: boolean;
+  /** Set inside the prelude's private functions, whose arithmetic is not the user's to be warned about. */
+  readonly quiet?: boolean;
   /** The extent of each index in scope. */
   readonly domain: Shape;
   /** Empty outside any cell. */
@@ -78,15 +84,20 @@ export class Context {
   /** How many arguments of derivatives have been marked. */
   marks = 0;
   place: Place = outermostPlace();
+  /** Collects the variables that are read, inside `trackingReads`. */
+  reads?: Set<Variable>;
+  /** For each loop's body, the variables that get their first value in it and are read after it. */
+  readonly firstAssigned: ReadonlyMap<Expr, ReadonlySet<string>>;
   private readonly services: Services;
   private readonly siteNumbers = new Map<string, number>();
   private readonly folder = new Interpreter();
   private steps = 0;
 
-  constructor(program: Program, services: Services, span: Span) {
+  constructor(program: Program, services: Services, span: Span, firstAssigned: Context["firstAssigned"] = new Map()) {
     this.graph = new (program.tracesConstants ? TracingGraph : Graph)(services.routines);
     this.program = program;
     this.services = services;
+    this.firstAssigned = firstAssigned;
     this.span = span;
   }
 
@@ -197,6 +208,23 @@ export class Context {
     this.record(graph.apply("select", fails, graph.int(this.siteNumbers.get(key) ?? 0), graph.int(0)));
     // If it does not hold the call fails anyway, so later checks may rely on it.
     this.place = { ...place, facts: place.facts.assuming(holds) };
+    if (holds === graph.false) this.markUnreachable();
+  }
+
+  markUnreachable(): void {
+    this.place = { ...this.place, unreachable: true };
+  }
+
+  /** Runs `body`, and also returns the variables that it reads. */
+  trackingReads<T>(body: () => T): [T, Set<Variable>] {
+    const outer = this.reads;
+    const reads = (this.reads = new Set<Variable>());
+    try {
+      return [body(), reads];
+    } finally {
+      this.reads = outer;
+      for (const variable of reads) outer?.add(variable);
+    }
   }
 
   /** Adds a failure number, which must be 0 wherever this code does not run. */

@@ -7,7 +7,7 @@ import type { Context } from "./context.js";
 import { mergeAll } from "./merge.js";
 import { settle } from "./promote.js";
 import type { Env, Exit, Target, Variable } from "./scope.js";
-import { NOTHING, partsOf, type Deferred, type Typed, type Value } from "./values.js";
+import { partsOf, type Typed, type Value } from "./values.js";
 
 /** Thrown by an exit: nothing after it on this path is evaluated. */
 const LEFT = Object.freeze({ left: true });
@@ -28,8 +28,9 @@ export function noteExit(ctx: Context, { target }: Env, kind: Exit["kind"], valu
     const where = kind === "return" ? "a function, and not in a comprehension" : "a loop";
     ctx.refuse("syntax", `\`${kind}\` belongs in ${where}`);
   }
-  const state = (target.variables ?? []).map((variable) => variable.value ?? NOTHING);
-  target.exits.push({ kind, value, state, when: ctx.graph.apply("and", ctx.guard(target.depth), when) });
+  const state = (target.variables ?? []).map((variable) => valueOrUndefined(ctx, variable));
+  const taken = ctx.graph.apply("and", ctx.guard(target.depth), when);
+  target.exits.push({ kind, value, state, when: taken, unreachable: ctx.place.unreachable ?? false });
   if (when !== ctx.graph.true) ctx.assume(ctx.graph.apply("not", when));
 }
 
@@ -38,17 +39,27 @@ export function exit(ctx: Context, env: Env, kind: Exit["kind"], value: Value): 
   throw LEFT;
 }
 
+/** One of the ways in which a function or an iteration can end. */
+export interface Alternative {
+  readonly when: Scalar;
+  readonly values: readonly Value[];
+  readonly unreachable?: boolean;
+}
+
+/** `mergeAll`, except that a value from unreachable code is dropped where it does not merge. */
+function mergeReachable(ctx: Context, condition: Scalar, a: Omit<Alternative, "when">, b: typeof a): Value[] {
+  const merged = mergeAll(ctx, condition, a.values, b.values);
+  const reachable = a.unreachable ? b : b.unreachable ? a : undefined;
+  return merged.map((value, k) => (reachable && value.kind === "deferred" ? reachable.values[k] : value));
+}
+
 /** Merges alternatives of which the first whose condition holds is taken. The last needs no condition. */
-export function firstOf(
-  ctx: Context,
-  alternatives: readonly { when: Scalar; values: readonly Value[] }[],
-): readonly Value[] {
-  return alternatives
-    .slice(0, -1)
-    .reduceRight(
-      (rest, { when, values }) => mergeAll(ctx, when, values, rest),
-      alternatives[alternatives.length - 1].values,
-    );
+export function firstOf(ctx: Context, alternatives: readonly Alternative[]): readonly Value[] {
+  return alternatives.reduceRight((rest, first) => ({
+    when: first.when,
+    values: mergeReachable(ctx, first.when, first, rest),
+    unreachable: first.unreachable && rest.unreachable,
+  })).values;
 }
 
 /** Evaluates a function's body, and merges its `return`s with the value that it ends in. */
@@ -56,19 +67,24 @@ export function withReturns(ctx: Context, body: (target: Target) => Value): Valu
   const entry = ctx.place;
   const target: Target = { depth: entry.path.length, exits: [] };
   const last = unlessLeft(() => body(target));
+  const ends: Alternative[] = target.exits.map(({ when, value, unreachable }) => ({
+    when,
+    values: [value],
+    unreachable,
+  }));
+  if (last) ends.push({ when: ctx.graph.true, values: [last], unreachable: ctx.place.unreachable });
   // What was learned on the way holds afterwards only if there was a single way.
-  const single = target.exits.length + Number(last !== undefined) === 1;
-  ctx.place = single ? { ...entry, facts: ctx.place.facts } : entry;
-  const ends = [...target.exits, ...(last ? [{ when: ctx.graph.true, value: last }] : [])];
-  return firstOf(
-    ctx,
-    ends.map(({ when, value }) => ({ when, values: [value] })),
-  )[0];
+  ctx.place = ends.length === 1 ? { ...entry, facts: ctx.place.facts } : entry;
+  if (ends.every(({ unreachable }) => unreachable)) ctx.markUnreachable();
+  return firstOf(ctx, ends)[0];
 }
 
-export function undefinedOnSomePath(ctx: Context, name: string): Deferred {
+/** The variable's value, or if it has none, one that is an error to use. */
+export function valueOrUndefined(ctx: Context, { name, value }: Variable): Value {
   const help = "give it a value before the condition, or in every arm";
-  return { kind: "deferred", force: () => ctx.refuse("name", `\`${name}\` is assigned on only some paths`, help) };
+  return (
+    value ?? { kind: "deferred", force: () => ctx.refuse("name", `\`${name}\` is assigned on only some paths`, help) }
+  );
 }
 
 /** `condition ? yes() : no()`. `variables` are those that an arm may assign. */
@@ -82,28 +98,27 @@ export function branch(
   const { graph, span } = ctx;
   if (condition.constant) return condition.node === graph.true ? yes() : no();
   const before = variables.map((variable) => variable.value);
-  const arm = (taken: Scalar, body: () => Value): { values: (Value | undefined)[]; goesOn: Scalar } | undefined =>
+  /** Undefined if the arm always exits. Otherwise `when` says where it does not. */
+  const arm = (taken: Scalar, body: () => Value): Alternative | undefined =>
     ctx.under(taken, () => {
       const depth = ctx.place.path.length;
       variables.forEach((variable, k) => (variable.value = before[k]));
       const value = unlessLeft(body);
-      return value && { values: [value, ...variables.map((variable) => variable.value)], goesOn: ctx.guard(depth) };
+      if (!value) return undefined;
+      const values = [value, ...variables.map((variable) => valueOrUndefined(ctx, variable))];
+      return { values, when: ctx.guard(depth), unreachable: ctx.place.unreachable };
     });
-  const [a, b] = [arm(condition.node, yes), arm(graph.apply("not", condition.node), no)];
+  const a = arm(condition.node, yes);
+  const b = arm(graph.apply("not", condition.node), no);
   ctx.span = span;
   const survivor = a ?? b;
   if (!survivor) throw LEFT;
-  ctx.assume(graph.apply("select", condition.node, a?.goesOn ?? graph.false, b?.goesOn ?? graph.false));
+  ctx.assume(graph.apply("select", condition.node, a?.when ?? graph.false, b?.when ?? graph.false));
+  if ([a, b].every((it) => !it || it.unreachable)) ctx.markUnreachable();
 
-  let { values } = survivor;
-  if (a && b) {
-    const filled = (of: typeof a): Value[] =>
-      of.values.map((value, k) => value ?? undefinedOnSomePath(ctx, variables[k - 1].name));
-    values = mergeAll(ctx, condition.node, filled(a), filled(b));
-    // Even two equal untyped arms are arms of a run-time condition.
-    if (values[0] && partsOf(values[0]).every((part) => part.kind !== "untyped" || part.constant))
-      values[0] = settle(ctx, values[0]);
-  }
-  variables.forEach((variable, k) => (variable.value = values[k + 1]));
-  return values[0] as Value;
+  const [result, ...values] = a && b ? mergeReachable(ctx, condition.node, a, b) : survivor.values;
+  variables.forEach((variable, k) => (variable.value = values[k]));
+  // Even two equal untyped arms are arms of a run-time condition.
+  const settles = a && b && partsOf(result).every((part) => part.kind !== "untyped" || part.constant);
+  return settles ? settle(ctx, result) : result;
 }

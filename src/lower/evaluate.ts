@@ -3,35 +3,25 @@ import { excerpt } from "../diagnostics/source.js";
 import { didYouMean } from "../diagnostics/diagnostic.js";
 import type { Scalar } from "../ir/nodes.js";
 import { LIMITS } from "../limits.js";
-import type { Call, Comprehension, Expr, ExprOf, Index } from "../parser/ast.js";
+import type { Call, Expr, ExprOf, Index } from "../parser/ast.js";
 import { bitLength } from "../runtime/numerics/rounding.js";
-import { itemsOf, literalArray, tabulate, toArray } from "./arrays.js";
-import { assign, defineFunction, destructure } from "./assign.js";
+import { itemsOf, literalArray, tabulate } from "./arrays.js";
+import { assign, defineFunction } from "./assign.js";
 import { force } from "./broadcast.js";
 import type { Context } from "./context.js";
 import { branch, exit } from "./control.js";
 import { literalValue } from "./exact.js";
+import { generator } from "./generators.js";
 import { addressedShape, read, readTuple, select } from "./indexing.js";
 import { forLoop, whileLoop } from "./loops.js";
 import { lookUp } from "./names.js";
 import { isOperation, lazy, logical } from "./operators.js";
 import { toCondition, toInt } from "./promote.js";
-import { Scope, variablesAssignedIn, type Env } from "./scope.js";
+import { variablesAssignedIn, type Env } from "./scope.js";
 import { rangeOf } from "./sizes.js";
-import { refuseDiscardedUpdate } from "./updates.js";
-import {
-  forced,
-  isConstant,
-  isNumeric,
-  isSequence,
-  mapParts,
-  NOTHING,
-  truth,
-  tuple,
-  typed,
-  untyped,
-} from "./values.js";
-import type { GeneratorValue, Term, Value } from "./values.js";
+import { refuseDiscardedUpdate, warnOfLostUpdate } from "./updates.js";
+import { forced, isConstant, isNumeric, isSequence, NOTHING, truth, tuple, typed, untyped } from "./values.js";
+import type { Value } from "./values.js";
 
 export function evaluate(ctx: Context, expr: Expr, env: Env): Value {
   const value = execute(ctx, expr, env);
@@ -201,7 +191,9 @@ function call(ctx: Context, expr: Call, env: Env, discarded: boolean): Value {
   const keywords = evaluateKeywords(ctx, expr.keywords, env);
   ctx.span = expr.span;
   if (discarded) refuseDiscardedUpdate(ctx, callee);
-  return ctx.call(callee, args, { keywords, contract: env.contract, discarded });
+  const result = ctx.call(callee, args, { keywords, contract: env.contract, discarded });
+  warnOfLostUpdate(ctx, env, expr, callee, args);
+  return result;
 }
 
 function literal(ctx: Context, expr: ExprOf<"vector" | "matrix">, env: Env): Value {
@@ -231,18 +223,18 @@ function range(ctx: Context, expr: ExprOf<"range">, env: Env): Value {
   return rangeOf(ctx, { start, step, stop }, constant);
 }
 
-/** Evaluates indices, in each of which `end` is the last index of that axis. */
-export function evaluateIndices(ctx: Context, { indices }: Index, target: Value, env: Env): Value[] {
+/** Evaluates indices, in each of which `end` is the last index of that axis. `xs...` gives several values. */
+export function evaluateIndices(ctx: Context, { indices }: Index, target: Value, env: Env): Value[][] {
   const { graph } = ctx;
-  const values: Value[] = [];
+  const values: Value[][] = [];
   for (const expr of indices) {
     const shape =
       target.kind === "array" ? target.shape : [graph.int(target.kind === "tuple" ? target.items.length : 1)];
     const last =
       indices.length === 1 && target.kind === "array"
         ? addressedShape(ctx, target, 1)[0]
-        : (shape[values.length] ?? graph.int(1));
-    values.push(...evaluateArguments(ctx, [expr], { ...env, last }));
+        : (shape[values.flat().length] ?? graph.int(1));
+    values.push(evaluateArguments(ctx, [expr], { ...env, last }));
   }
   return values;
 }
@@ -257,7 +249,7 @@ function index(ctx: Context, expr: Index, env: Env): Value {
       expr.span,
     );
   }
-  const indices = evaluateIndices(ctx, expr, target, env);
+  const indices = evaluateIndices(ctx, expr, target, env).flat();
   const name = expr.span.source.builtin ? "the array" : `\`${excerpt(expr.target.span)}\``;
   ctx.span = expr.span;
   if (target.kind === "array") return read(ctx, target, select(ctx, target, indices, name));
@@ -281,31 +273,4 @@ function field(ctx: Context, expr: ExprOf<"field">, env: Env): Value {
   const help =
     target.kind === "array" ? `for each element's field, write \`map(p -> p.${name}, A)\`` : didYouMean(name, fields);
   return ctx.refuse("name", `${ctx.describe(target)} has no field \`${name}\``, help, span);
-}
-
-function generator(ctx: Context, { body, iterations, span }: Comprehension, env: Env): GeneratorValue {
-  const sources = iterations.map(({ source }) => toArray(ctx, evaluate(ctx, source, env), "`for`"));
-  ctx.span = span;
-  const term = (indices: readonly Scalar[]): Term => {
-    const inner = { ...env, scope: new Scope({ body }, env.scope), target: undefined };
-    const rest = [...indices];
-    iterations.forEach(({ pattern }, k) => {
-      const element = sources[k].at(rest.splice(0, sources[k].shape.length));
-      const variable = mapParts(element, (part) => (part.kind === "scalar" ? typed(part.node) : part));
-      destructure(ctx, pattern, variable, ({ name }, value) => inner.scope.declare(name, value));
-    });
-    inner.scope.declareAssigned(body);
-    const result = lazy(ctx, body, inner);
-    ctx.span = body.span;
-    return {
-      value: force(ctx, result),
-      factors: result.factors && [force(ctx, result.factors[0]), force(ctx, result.factors[1])],
-    };
-  };
-  return {
-    kind: "generator",
-    shape: sources.flatMap((source) => source.shape),
-    term,
-    constant: sources.every(isConstant),
-  };
 }

@@ -12,15 +12,16 @@ import { elementForm, MAX_RANK, nodesOf, storedArray } from "./arrays.js";
 import { functionEnv, runFunction } from "./calls.js";
 import { Context, type UserTree } from "./context.js";
 import { evaluate } from "./evaluate.js";
+import { MustCarry } from "./loops.js";
 import { visibleFrom, type Definition, type Program } from "./modules.js";
 import { topLevelEnv } from "./names.js";
 import { convertLike, settle, toInt } from "./promote.js";
 import { SERVICES } from "./routines.js";
 import type { Env } from "./scope.js";
-import { arrayAnnotation, sizeSources } from "./signature.js";
+import { arrayAnnotation, defaultEnv, sizeSources } from "./signature.js";
 import { requireKnownSizes } from "./sizes.js";
 import { toScalarType } from "./types.js";
-import { leavesOf, TupleTooLarge, typed, type Value } from "./values.js";
+import { leavesOf, TupleTooLarge, typed, type Method, type Value } from "./values.js";
 
 export interface Lowered {
   readonly graph: Graph;
@@ -107,8 +108,9 @@ function defaultOf(ctx: Context, node: Parameter, expr: Expr, env: Env, later: r
   return value;
 }
 
-function declareParameters(ctx: Context, definition: FunctionExpr, env: Env): Pick<Kernel, "parameters" | "sizes"> {
+function declareParameters(ctx: Context, method: Method, env: Env): Pick<Kernel, "parameters" | "sizes"> {
   const { graph } = ctx;
+  const { definition } = method;
   const declared = [...definition.parameters, ...definition.keywords];
   const names = new Map(declared.map((parameter) => [parameter, declaredName(ctx, parameter)]));
   const sources = sizeSources(ctx, definition, env).map((source) => {
@@ -139,7 +141,8 @@ function declareParameters(ctx: Context, definition: FunctionExpr, env: Env): Pi
     const node = scalars.get(parameter);
     if (!node) return { node: inputs.get(parameter) as Input, declared: excerpt((parameter.type as Expr).span) };
     const later = declared.slice(k).flatMap((other) => scalars.get(other) ?? []);
-    return { node, fallback: parameter.fallback && defaultOf(ctx, node, parameter.fallback, env, later) };
+    if (!parameter.fallback) return { node };
+    return { node, fallback: defaultOf(ctx, node, parameter.fallback, defaultEnv(ctx, method, parameter, env), later) };
   });
   const sizes = sources.map(({ node, parameter, axis, offset }) => ({
     node,
@@ -156,7 +159,7 @@ function lower(ctx: Context, source: Definition): Kernel {
   if (name === "then")
     ctx.refuse("kernel", "a kernel cannot be named `then`", "JavaScript would take the loaded module for a promise");
   const env = functionEnv(method);
-  const signature = declareParameters(ctx, method.definition, env);
+  const signature = declareParameters(ctx, method, env);
   const names = outputNames(ctx, method.definition.body);
   const result = runFunction(ctx, method, env);
   const values = result.kind === "tuple" && !result.struct && names.length > 1 ? result.items : [result];
@@ -174,7 +177,18 @@ function lower(ctx: Context, source: Definition): Kernel {
 }
 
 export function lowerKernel(program: Program, source: Definition): Lowered {
-  const ctx = new Context(program, SERVICES, source.name.span);
+  const firstAssigned = new Map<Expr, ReadonlySet<string>>();
+  for (;;) {
+    try {
+      return lowerOnce(new Context(program, SERVICES, source.name.span, firstAssigned), source);
+    } catch (error) {
+      if (!(error instanceof MustCarry)) throw error;
+      firstAssigned.set(error.body, new Set([...(firstAssigned.get(error.body) ?? []), error.variable]));
+    }
+  }
+}
+
+function lowerOnce(ctx: Context, source: Definition): Lowered {
   try {
     return {
       graph: ctx.graph,

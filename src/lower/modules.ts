@@ -74,6 +74,17 @@ export function arityOf({ parameters }: FunctionExpr): readonly [least: number, 
   return [least, parameters.some(({ rest }) => rest) ? Infinity : parameters.length];
 }
 
+/** The method that takes `count` arguments. One without `xs...` wins. */
+export function methodFor<M extends { readonly definition: FunctionExpr }>(
+  methods: readonly M[],
+  count: number,
+): M | undefined {
+  const fitting = methods.filter(
+    ({ definition }) => arityOf(definition)[0] <= count && count <= arityOf(definition)[1],
+  );
+  return fitting.find(({ definition }) => arityOf(definition)[1] < Infinity) ?? fitting[0];
+}
+
 export function overlap(a: FunctionExpr, b: FunctionExpr): boolean {
   const [[aLeast, aMost], [bLeast, bMost]] = [arityOf(a), arityOf(b)];
   // A definition with `...` takes what the fixed ones leave.

@@ -33,6 +33,10 @@ export function isConstantName(module: Module, name: string): boolean {
   return definitionsOf(module, name).some(({ expr }) => expr.kind === "const");
 }
 
+export function isDefinedName(module: Module, name: string): boolean {
+  return definitionsOf(module, name).length > 0;
+}
+
 export function topLevelEnv({ module, contract, dotted }: Pick<Definition, "module" | "contract" | "dotted">): Env {
   return { module, contract, dotted, scope: new Scope({}) };
 }
@@ -156,6 +160,7 @@ function unknown(ctx: Context, name: string, env: Env): never {
 export function lookUp(ctx: Context, { name, span }: Name, env: Env): Value {
   const variable = env.scope.find(name);
   if (variable) {
+    ctx.reads?.add(variable);
     const help = "a name that a function assigns is local to all of that function";
     return variable.value ?? ctx.refuse("name", `\`${name}\` is used before it is assigned`, help);
   }

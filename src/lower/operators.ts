@@ -2,7 +2,7 @@
 import { joinSpans } from "../diagnostics/source.js";
 import type { Scalar } from "../ir/nodes.js";
 import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
-import type { Call, Chain, Comparison, Expr, Logical, Operator } from "../parser/ast.js";
+import type { Call, Chain, Comparison, Expr, Link, Logical, Operator } from "../parser/ast.js";
 import { infixForm } from "../parser/forms.js";
 import { dotted, dottedCall, force, plain, type Lazy, type Pick } from "./broadcast.js";
 import type { Context } from "./context.js";
@@ -10,7 +10,7 @@ import { contractedSum } from "./contraction.js";
 import { branch } from "./control.js";
 import { evaluate, evaluateArguments, evaluateKeywords, execute } from "./evaluate.js";
 import { toCondition, toNode } from "./promote.js";
-import { variablesAssignedIn, type Env } from "./scope.js";
+import { hasEffects, variablesAssignedIn, type Env } from "./scope.js";
 import { rangeWith } from "./sizes.js";
 import { forced, isFloat, isNumeric, truth, type Term, type Value } from "./values.js";
 
@@ -57,9 +57,16 @@ export function applyOperator(ctx: Context, env: Env, operator: Operator, left: 
   return elementwise ? { ...plain(value), factors: [plain(a), plain(b)] } : plain(value);
 }
 
+/** A dotted expression to the left of a plain operator is finished before the right operand assigns or exits. */
+function finishedBefore(ctx: Context, env: Env, left: Lazy, { operator, operand }: Link): Lazy {
+  if (left.value || operator.dotted || env.dotted || !hasEffects(operand)) return left;
+  return { ...plain(force(ctx, left)), factors: left.factors };
+}
+
 function chain(ctx: Context, { first, links }: Chain, env: Env): Lazy {
   let left = lazy(ctx, first, env);
   links.forEach(({ operator, operand }, k) => {
+    left = finishedBefore(ctx, env, left, links[k]);
     const right = lazy(ctx, operand, env);
     ctx.span = joinSpans(first.span, operand.span);
     // Cutting a long dotted chain into several broadcasts bounds the depth of the stack.
@@ -69,23 +76,23 @@ function chain(ctx: Context, { first, links }: Chain, env: Env): Lazy {
   return left;
 }
 
-function both(ctx: Context, condition: Value, rest: () => Value): Value {
-  return branch(ctx, toCondition(ctx, condition), rest, () => truth(ctx.graph, false));
-}
-
 /** `a < b < c` is `a < b && b < c` with b evaluated once, and with any dot `(a .< b) .& (b .< c)`. */
 function comparison(ctx: Context, { first, links, span }: Comparison, env: Env): Lazy {
   if (links.some(({ operator }) => operator.name === "in")) {
     ctx.refuse("unsupported", "`in` as a test is not part of the language", "write `low <= x <= high`");
   }
   const anyDot = env.dotted || links.some(({ operator }) => operator.dotted);
-  const from = (left: Lazy, k: number): Lazy => {
+  const from = (operand: Lazy, k: number): Lazy => {
+    const left = finishedBefore(ctx, env, operand, links[k]);
     const right = lazy(ctx, links[k].operand, env);
     ctx.span = span;
     const holds = applyOperator(ctx, env, links[k].operator, left, right);
     if (k === links.length - 1) return holds;
     if (anyDot) return dottedCall(ctx, [holds, from(right, k + 1)], (elements) => ctx.invoke("&", ...elements));
-    return plain(both(ctx, force(ctx, holds), () => force(ctx, from(right, k + 1))));
+    const later = links.slice(k + 1).map((link) => link.operand);
+    const variables = variablesAssignedIn(env, later.filter(hasEffects));
+    const rest = (): Value => force(ctx, from(right, k + 1));
+    return plain(branch(ctx, toCondition(ctx, force(ctx, holds)), rest, () => truth(ctx.graph, false), variables));
   };
   return from(lazy(ctx, first, env), 0);
 }

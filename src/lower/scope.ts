@@ -17,6 +17,8 @@ export interface Exit {
   readonly value: Value;
   /** The values of the enclosing loop's variables at that point. */
   readonly state: readonly Value[];
+  /** Whether no run gets here. See `Place.unreachable`. */
+  readonly unreachable: boolean;
 }
 
 /** Where exits go: a function's body, or one trip of a loop. */
@@ -56,6 +58,11 @@ export class Scope {
     for (const { name } of assignedIn(body, false)) if (!this.find(name)) this.declare(name);
   }
 
+  /** The variables of this scope, without those of the scopes around it. */
+  own(): Variable[] {
+    return [...this.variables.values()];
+  }
+
   names(): string[] {
     return [...this.variables.keys(), ...(this.parent?.names() ?? [])];
   }
@@ -80,20 +87,49 @@ export function targetNames(target: Expr): Name[] {
 
 const assigned = [new WeakMap<Expr, Name[]>(), new WeakMap<Expr, Name[]>()];
 
-/** The names that `root` assigns or updates, outside any function or comprehension in it. */
+/**
+ * The names that `root` assigns or updates, outside any function or comprehension body in it. Without `inLoopsToo`,
+ * these are the locals that it declares. With it, the names of keyword arguments count too: that makes a loop carry a
+ * variable of the same name, which is harmless and decides the variable's type in released programs.
+ */
 export function assignedIn(root: Expr, inLoopsToo: boolean): readonly Name[] {
   const cache = assigned[Number(inLoopsToo)];
   const known = cache.get(root);
   if (known) return known;
   const names: Name[] = [];
+  const skipped = new Set<Expr>();
+  const keywords = new Set<Expr>();
   walk(root, (expr) => {
-    if (expr.kind === "assignment") names.push(...targetNames(expr.target).filter(({ name }) => name !== "_"));
+    if (skipped.has(expr)) return false;
+    if (expr.kind === "call" && !inLoopsToo) expr.keywords.forEach((keyword) => keywords.add(keyword));
+    if (expr.kind === "assignment" && !keywords.has(expr))
+      names.push(...targetNames(expr.target).filter(({ name }) => name !== "_"));
     if (expr.kind === "function" && expr.name) names.push(expr.name);
-    if (expr.kind === "for" || expr.kind === "while") return inLoopsToo;
-    return expr.kind !== "function" && expr.kind !== "comprehension" && expr.kind !== "generator";
+    // A loop's condition and first collection, and a comprehension's collections, belong to the scope around them.
+    if (expr.kind === "comprehension" || expr.kind === "generator") skipped.add(expr.body);
+    if ((expr.kind === "for" || expr.kind === "while") && !inLoopsToo) skipped.add(expr.body);
+    if (expr.kind === "for" && !inLoopsToo) expr.iterations.slice(1).forEach(({ source }) => skipped.add(source));
+    return expr.kind !== "function";
   });
   cache.set(root, names);
   return names;
+}
+
+const withEffects = new WeakMap<Expr, boolean>();
+
+/** Whether evaluating `root` may assign a variable or exit, so that its place in the order of evaluation matters. */
+export function hasEffects(root: Expr): boolean {
+  if (!withEffects.has(root)) {
+    let found = false;
+    const keywords = new Set<Expr>();
+    walk(root, (expr) => {
+      if (expr.kind === "call") expr.keywords.forEach((keyword) => keywords.add(keyword));
+      found ||= ["assignment", "return", "break", "continue"].includes(expr.kind) && !keywords.has(expr);
+      return !found && expr.kind !== "function";
+    });
+    withEffects.set(root, found);
+  }
+  return withEffects.get(root) as boolean;
 }
 
 /** The variables of the current function that evaluating `parts` could change. */

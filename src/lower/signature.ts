@@ -1,10 +1,11 @@
-/** The size names in `A::Float[nx + 1, ny]`. */
-import { walk, type Expr, type FunctionExpr, type Index, type Name, type Parameter } from "../parser/ast.js";
+/** What a signature declares and sees: the size names in `A::Float[nx + 1, ny]`, and the scope of a default. */
+import { namesIn, walk, type Expr, type FunctionExpr, type Index, type Name, type Parameter } from "../parser/ast.js";
 import type { Context } from "./context.js";
 import { evaluate } from "./evaluate.js";
-import { isConstantName } from "./names.js";
+import { isConstantName, isDefinedName, preludeValue } from "./names.js";
 import { toConstantInt } from "./promote.js";
-import type { Env } from "./scope.js";
+import { Scope, type Env } from "./scope.js";
+import type { Method } from "./values.js";
 
 /** `name` is the size of `parameter` along `axis`, less `offset`. */
 export interface SizeSource {
@@ -71,4 +72,26 @@ export function sizeSources(ctx: Context, { parameters, keywords }: FunctionExpr
   }
   ctx.span = span;
   return [...sources.values()];
+}
+
+/**
+ * Where a parameter's default is evaluated. As in Julia, it sees the parameters before it, and in place of the others
+ * whatever their names mean around the function. A later parameter is seen only if its name means nothing there, or
+ * only a prelude function that the default does not call. `env` holds the parameters and sizes that have values.
+ */
+export function defaultEnv(ctx: Context, method: Method, parameter: Parameter, env: Env): Env {
+  const { definition, env: around } = method;
+  const fallback = parameter.fallback as Expr;
+  const all = [...definition.parameters, ...definition.keywords];
+  const later = all.slice(all.indexOf(parameter)).flatMap(({ pattern }) => namesIn(pattern));
+  const isHidden = (name: string): boolean => {
+    if (!later.some((it) => it.name === name)) return false;
+    if (around.scope.find(name) || isDefinedName(around.module, name)) return true;
+    const kind = preludeValue(ctx, name)?.kind;
+    return kind === "builtin" || kind === "function" ? !namesUsed(fallback).some((it) => it.name === name) : !!kind;
+  };
+  const scope = new Scope({ body: fallback }, around.scope);
+  for (const { name, value } of env.scope.own()) if (!isHidden(name)) scope.declare(name, value);
+  scope.declareAssigned(fallback);
+  return { ...env, scope };
 }

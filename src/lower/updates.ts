@@ -1,8 +1,11 @@
 /** Arrays are values, so an update of a parameter never reaches the caller. These find code that expects it to. */
-import { walk, type Expr, type FunctionExpr, type Name } from "../parser/ast.js";
+import { placeOf } from "../diagnostics/diagnostic.js";
+import { namesIn, walk, type Call, type Expr, type FunctionExpr, type Name } from "../parser/ast.js";
 import type { Context } from "./context.js";
-import { targetNames } from "./scope.js";
-import type { Value } from "./values.js";
+import { readAfter } from "./liveness.js";
+import { methodFor } from "./modules.js";
+import { targetNames, type Env } from "./scope.js";
+import type { Method, Value } from "./values.js";
 
 interface Findings {
   /** The parameters that the function updates. */
@@ -71,4 +74,79 @@ export function refuseDiscardedUpdate(ctx: Context, callee: Value): void {
   const [{ name }] = updated[0].updated;
   const help = `a function cannot change its caller's array; write \`${name} = ${callee.name}(…)\``;
   ctx.refuse("call", `\`${callee.name}\` updates its parameter \`${name}\`, and its result is not used`, help);
+}
+
+/** For each function's body, the arrays that it has passed to a `!` function which updates them. */
+const passedOn = new WeakMap<Expr, Set<Name>>();
+
+/** Whether Julia would change the array that the caller gives for a parameter. */
+function updatesArgument(definition: FunctionExpr, parameter: string): boolean {
+  // After `A = copy(A)`, the name no longer means the caller's array.
+  let rebound = Infinity;
+  walk(definition.body, (expr) => {
+    const isPlain = expr.kind === "assignment" && !expr.operator.dotted;
+    if (isPlain && namesIn(expr.target).some(({ name }) => name === parameter))
+      rebound = Math.min(rebound, expr.span.end);
+    return expr.kind !== "function" && !(expr.kind === "macro" && expr.name === ".");
+  });
+  const updates = [
+    ...findingsFor(definition).updated,
+    ...updatedByMacro(definition),
+    ...(passedOn.get(definition.body) ?? []),
+  ];
+  return updates.some(({ name, span }) => name === parameter && span.start < rebound);
+}
+
+/** The names that `@. A = …` updates. */
+function updatedByMacro({ body }: FunctionExpr): Name[] {
+  const names: Name[] = [];
+  walk(body, (expr) => {
+    if (expr.kind !== "macro" || expr.name !== ".") return true;
+    const statements = expr.body.kind === "block" ? expr.body.statements : [expr.body];
+    names.push(...statements.flatMap((it) => (it.kind === "assignment" ? targetNames(it.target) : [])));
+    return false;
+  });
+  return names;
+}
+
+function returnsParameter({ body }: FunctionExpr, parameter: string): boolean {
+  const results = lastExpressions(body);
+  walk(body, (expr) => {
+    if (expr.kind === "return") results.push(...lastExpressions(expr.value));
+    return expr.kind !== "function";
+  });
+  const isParameter = (expr: Expr): boolean => {
+    if (expr.kind === "tuple") return expr.items.some(isParameter);
+    if (expr.kind === "assignment") return isParameter(expr.target);
+    return expr.kind === "name" && expr.name === parameter;
+  };
+  return results.some((result) => isParameter(result) || returnedCalls.get(result)?.has(parameter));
+}
+
+/** For each call of a `!` function, the names of the arrays that it updates and returns. */
+const returnedCalls = new WeakMap<Expr, Set<string>>();
+
+/** Warns of `err = step!(A)` where `step!` updates A and returns something else, and A is read again. */
+export function warnOfLostUpdate(ctx: Context, env: Env, call: Call, callee: Value, args: readonly Value[]): void {
+  const { body } = env.scope.frame;
+  if (callee.kind !== "function" || !callee.name.endsWith("!") || !body) return;
+  const { definition } = methodFor(callee.methods, args.length) as Method;
+  const splat = call.args.findIndex(({ kind }) => kind === "splat");
+  const pairs = [
+    ...call.args.slice(0, splat < 0 ? undefined : splat).map((arg, k) => [definition.parameters[k]?.pattern, arg]),
+    ...call.keywords.map((it) => (it.kind === "assignment" ? [it.target, it.value] : [it, it])),
+  ];
+  for (const [parameter, arg] of pairs) {
+    if (parameter?.kind !== "name" || arg.kind !== "name" || !updatesArgument(definition, parameter.name)) continue;
+    passedOn.set(body, (passedOn.get(body) ?? new Set<Name>()).add(arg));
+    if (returnsParameter(definition, parameter.name)) {
+      returnedCalls.set(call, (returnedCalls.get(call) ?? new Set<string>()).add(arg.name));
+      continue;
+    }
+    const read = readAfter(body, call, arg.name);
+    if (!read) continue;
+    const message = `\`${callee.name}\` updates its own copy of \`${arg.name}\`, so the read at ${placeOf(read.span)} sees the old values`;
+    const help = `a function cannot change its caller's array; return \`${parameter.name}\` too, and assign it to \`${arg.name}\``;
+    ctx.warn("update", message, help, arg.span);
+  }
 }
