@@ -15,6 +15,7 @@ export default defineConfig({
   plugins: [declarationsForVite],
   test: {
     include: ["test/**/*.test.ts"],
+    globalSetup: "test/support/own-cache.ts",
     pool: "forks",
     maxWorkers: 2,
     sequence: { sequencer: LongestFirst },

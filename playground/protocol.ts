@@ -1,6 +1,6 @@
 /** What the page and its workers say to each other. All that can take long, or never end, is done in a worker. */
-import type { Output } from "../src/tools/run/execute.js";
-import type { Argument } from "../src/tools/run/inputs.js";
+import type { Output } from "../src/tools/run/runners.js";
+import type { Argument } from "../src/tools/run/runners.js";
 import type { Diagnostic } from "../src/diagnostics/diagnostic.js";
 import type { HostArray, Progress } from "../src/runtime/host/arguments.js";
 import type { ScalarType } from "../src/runtime/numerics/formats.js";

@@ -1,4 +1,5 @@
 // Bundles the library, the command and the playground into dist/.
+import { createHash } from "node:crypto";
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 import { declarationsForEsbuild } from "./declarations.js";
@@ -38,6 +39,11 @@ await build({
   legalComments: "eof",
   plugins: [rawText, declarationsForEsbuild],
 });
+
+// The cache of compiled kernels is keyed on this, so that no build runs what another one compiled.
+const hash = createHash("sha256");
+for (const name of (await readdir("dist")).sort()) hash.update(await readFile(`dist/${name}`));
+await writeFile("dist/build-id.js", `export const BUILD = "${hash.digest("hex")}";\n`);
 
 const programs = {};
 for (const folder of ["examples", "playground"]) {

@@ -1,5 +1,5 @@
 /** Runs one call on both back ends, and says how their outputs differ. */
-import type { Argument } from "../../src/tools/run/inputs.js";
+import type { Argument } from "../../src/tools/run/runners.js";
 import type { Progress } from "../../src/runtime/host/arguments.js";
 import { valuesOf } from "../../src/runtime/numerics/formats.js";
 import type { Arguments, HashedOutput, Outcome, Source } from "../protocol.js";

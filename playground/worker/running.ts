@@ -1,12 +1,13 @@
 /** Runs a kernel on either back end, and hashes its outputs. */
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
-import { gpuProgram, type Built } from "../../src/build.js";
-import { cpuRunner, gpuRunner, withSource, type Output, type Runner } from "../../src/tools/run/execute.js";
+import type { Built } from "../../src/build.js";
+import { cpuRunner, gpuRunner } from "../../src/tools/run/execute.js";
+import type { Output, Runner } from "../../src/tools/run/runners.js";
+import { signatureOf, withSource } from "../../src/tools/run/signature.js";
 import { selfTestShader } from "../../src/codegen/wgsl/library.js";
 import type { CallOptions } from "../../src/runtime/host/arguments.js";
 import { DeviceError } from "../../src/runtime/webgpu/device.js";
-import { targetOf } from "../../src/runtime/webgpu/load.js";
 import { selfTest as testDevice, type SelfTestReport } from "../../src/runtime/webgpu/self-test.js";
 import type { Job, Outcome } from "../protocol.js";
 import { buildSource } from "./compiling.js";
@@ -50,7 +51,8 @@ async function run(
     const built = buildSource(source, kernel);
     last = { key, built, runner: await runnerFor(built) };
   }
-  const [{ built, runner }, started] = [last, performance.now()];
+  const { built, runner } = last;
+  const started = performance.now();
   try {
     const results = await runner(args, options);
     const milliseconds = performance.now() - started;
@@ -60,7 +62,7 @@ async function run(
     });
     return { outputs, milliseconds };
   } catch (error) {
-    throw withSource(error, built.kernels[0]);
+    throw withSource(error, signatureOf(built.kernels[0].kernel));
   }
 }
 
@@ -69,8 +71,5 @@ export function runOnCpu(job: Job, options: CallOptions): Promise<Outcome> {
 }
 
 export function runOnGpu(job: Job, options: CallOptions): Promise<Outcome> {
-  return run(job, options, async (built) => {
-    const gpu = await device();
-    return gpuRunner(gpu, built, gpuProgram(built, targetOf(gpu)));
-  });
+  return run(job, options, async (built) => gpuRunner(await device(), built));
 }

@@ -3,19 +3,17 @@ import { getHeapStatistics } from "node:v8";
 import { audit, type Audit } from "../tools/audit/audit.js";
 import type { Finding } from "../tools/audit/findings.js";
 import type { Verdict } from "../tools/audit/outputs.js";
-import { CompileError, counted } from "../diagnostics/diagnostic.js";
+import { counted, type CompileError } from "../diagnostics/diagnostic.js";
 import { printable, renderDiagnostic } from "../diagnostics/render.js";
-import { FORMATS } from "../lower/exact.js";
-import { loadProgram } from "../lower/modules.js";
-import { countOf, showElement } from "../tools/show.js";
-import { isFloatType } from "../runtime/numerics/formats.js";
-import { EXIT, printDiagnostics } from "./errors.js";
-import { withSource } from "../tools/run/execute.js";
-import { readSource, writeFiles } from "../tools/files.js";
-import { parseArguments, requireArguments } from "../tools/run/inputs.js";
-import { buildOneKernel, compileOptions, type SharedOptions } from "./options.js";
-import { withProgressBar } from "./progress.js";
+import { requireArguments } from "../tools/run/inputs.js";
 import { drawArguments } from "../tools/run/samples.js";
+import { withSource } from "../tools/run/signature.js";
+import { countOf, showElement } from "../tools/show.js";
+import { writeFiles } from "../tools/write-files.js";
+import { buildCall } from "./call.js";
+import type { SharedOptions } from "./options.js";
+import { withProgressBar } from "./progress.js";
+import { printDiagnostics, type Report } from "./report.js";
 
 export interface AuditCommand extends SharedOptions {
   readonly digits?: number;
@@ -62,7 +60,7 @@ function findingText(finding: Finding, rank: number): string {
   return `${rank === IN_FULL ? "\n" : ""}${printable(`warning[${kind}]: ${place}: ${message}`)}`;
 }
 
-export function auditText(kernel: string, { outputs, findings, notes }: Audit): string {
+function auditLines(kernel: string, { outputs, findings, notes }: Audit): string[] {
   const short = outputs.filter(({ verdict }) => !verdict.ok).map(({ verdict }) => `\`${verdict.name}\``);
   const summary =
     findings.length > 0
@@ -76,46 +74,34 @@ export function auditText(kernel: string, { outputs, findings, notes }: Audit): 
     ...(findings.length > 0 ? [""] : []),
     ...notes.map((note) => `note: ${note}`),
     `${kernel}: ${summary}`,
-  ].join("\n");
+  ];
 }
 
-/** Each array's errors, from none in dark blue to no correct digit in yellow. */
-async function errorMaps({ outputs }: Audit): Promise<Map<string, Uint8Array>> {
-  const { drawPng } = await import("../tools/arrays/picture.js");
-  const drawn = outputs.filter(({ verdict, errors }) => verdict.shape.length > 0 && errors.length > 0);
-  return new Map(
-    drawn.map(({ verdict: { name, type, shape }, errors }) => {
-      const bits = isFloatType(type) ? FORMATS[type].precision : 1;
-      const lost = errors.map((error) => Math.max(0, bits + Math.log2(error)));
-      return [`${name}.error.png`, drawPng({ data: lost, shape }, [0, bits])];
-    }),
-  );
-}
-
-export async function auditCommand(path: string, words: readonly string[], command: AuditCommand): Promise<number> {
-  const [built, kernel] = buildOneKernel(path, command);
-  const given = parseArguments(kernel.kernel, words);
-  const args = command.seed === undefined ? given : drawArguments(kernel.kernel, given, command.seed, 0);
-  requireArguments(kernel.kernel, args);
-  const program = loadProgram(readSource(path), compileOptions(path, command));
+export async function auditCommand(
+  path: string,
+  words: readonly string[],
+  command: AuditCommand,
+  report: Report,
+): Promise<number> {
+  const { kernel, signature, given } = await buildCall(path, words, command, report);
+  const args = command.seed === undefined ? given : drawArguments(kernel.chosen.kernel, given, command.seed, 0);
+  requireArguments(signature, args);
   const mostElements = Math.floor(getHeapStatistics().heap_size_limit / BYTES_AN_ELEMENT);
   const result = await withProgressBar((onProgress) =>
-    audit(program, built, args, { digits: command.digits, mostElements, onProgress }),
+    audit(kernel.program, kernel.built, args, { digits: command.digits, mostElements, onProgress }),
   );
 
-  const failure = withSource(result.failure, kernel);
-  const { findings, notes } = result;
-  if (failure instanceof CompileError) {
-    const { diagnostics } = failure;
+  const { failure, findings, notes } = result;
+  if (failure) {
+    const { diagnostics } = withSource(failure, signature) as CompileError;
     await printDiagnostics(diagnostics);
-    if (command.json) console.log(JSON.stringify({ ok: false, diagnostics, findings }));
-    else if (findings.length > 0) console.log(findings.map(findingText).join("\n"));
-    return EXIT.fault;
+    return report.result({ ok: false, diagnostics, findings }, findings.map(findingText));
   }
-  if (command.png && command.output !== undefined) writeFiles(command.output, await errorMaps(result));
+  if (command.png && command.output !== undefined) {
+    const { errorMaps } = await import("../tools/audit/error-maps.js");
+    await writeFiles(command.output, errorMaps(result));
+  }
   const outputs = result.outputs.map(({ verdict }) => verdict);
   const ok = findings.length === 0 && outputs.every((verdict) => verdict.ok);
-  const { name } = kernel.kernel;
-  console.log(command.json ? JSON.stringify({ ok, kernel: name, outputs, findings, notes }) : auditText(name, result));
-  return ok ? EXIT.done : EXIT.fault;
+  return report.result({ ok, kernel: signature.name, outputs, findings, notes }, auditLines(signature.name, result));
 }

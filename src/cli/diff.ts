@@ -1,88 +1,18 @@
-/** `stencilc diff A B`, of two `.npy` files or of two folders. */
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+/** `stencilc diff A B`. */
 import { printable } from "../diagnostics/render.js";
-import { compareArrays, comparisonLines, type Comparison } from "../tools/arrays/compare.js";
-import { reasonOf, ToolError } from "../tools/errors.js";
-import { EXIT } from "./errors.js";
-import { writeFiles } from "../tools/files.js";
-import { readGolden } from "../tools/golden/store.js";
-import { decodeNpy, type Npy } from "../tools/arrays/npy.js";
+import { diffPaths } from "../tools/arrays/diff.js";
+import { writeFiles } from "../tools/write-files.js";
+import type { Report } from "./report.js";
 
 export interface DiffCommand {
   readonly ulp?: number;
   readonly png?: boolean;
   readonly output?: string;
-  readonly json?: boolean;
 }
 
-/** Arrays by name, each read when it is wanted. */
-type Side = ReadonlyMap<string, () => Npy>;
-
-function reading<T>(path: string, read: () => T): T {
-  try {
-    return read();
-  } catch (error) {
-    const kind = (error as NodeJS.ErrnoException).code === undefined ? "fault" : "usage";
-    throw new ToolError(kind, `cannot read ${path}: ${reasonOf(error)}`);
-  }
-}
-
-const arrayAt = (path: string) => (): Npy => reading(path, () => decodeNpy(readFileSync(path)));
-
-const stemOf = (path: string): string =>
-  basename(path)
-    .replace(/(?<=.)\.npy$/is, "")
-    .normalize("NFC");
-
-function arraysIn(folder: string): Side {
-  const golden = readGolden(folder);
-  if (golden) return new Map(golden.outputs.map(({ name, array }) => [name, () => array]));
-  const files = reading(folder, () => readdirSync(folder)).filter((file) => /^[^.].*\.npy$/is.test(file));
-  return new Map(files.sort().map((file) => [stemOf(file), arrayAt(join(folder, file))]));
-}
-
-function sidesOf(paths: readonly string[]): Side[] {
-  const areFolders = paths.map((path) => reading(path, () => statSync(path).isDirectory()));
-  if (areFolders[0] !== areFolders[1])
-    throw new ToolError(
-      "usage",
-      `${paths[areFolders.indexOf(true)]} is a folder, and ${paths[areFolders.indexOf(false)]} is not`,
-      "give two .npy files, or two folders",
-    );
-  if (!areFolders[0]) return paths.map((path) => new Map([[stemOf(paths[0]), arrayAt(path)]]));
-  const sides = paths.map(arraysIn);
-  if (sides.every(({ size }) => size === 0))
-    throw new ToolError("usage", `neither ${paths.join(" nor ")} holds a .npy file`);
-  return sides;
-}
-
-/** The gaps on a logarithmic scale: dark blue where the bits agree, and magenta for a NaN or an infinity. */
-async function gapMap(gaps: Float64Array, shape: readonly number[]): Promise<Uint8Array> {
-  const levels = gaps.map((gap) => (gap < 0 ? 0 : gap === Infinity ? NaN : 4 + Math.log2(1 + gap)));
-  return (await import("../tools/arrays/picture.js")).drawPng({ data: levels, shape }, [0, 8]);
-}
-
-export async function diffCommand(paths: readonly [string, string], command: DiffCommand): Promise<number> {
-  const sides = sidesOf(paths);
-  const [arrays, lines, pictures] = [new Array<Comparison>(), new Array<string>(), new Map<string, Uint8Array>()];
-  const unpaired: { name: string; onlyIn: string }[] = [];
-  for (const name of new Set(sides.flatMap((side) => [...side.keys()]))) {
-    const [a, b] = sides.map((side) => side.get(name));
-    if (!a || !b) {
-      unpaired.push({ name, onlyIn: paths[a ? 0 : 1] });
-      lines.push(`${name}: only in ${paths[a ? 0 : 1]}`);
-      continue;
-    }
-    const [comparison, gaps] = compareArrays(name, a(), b(), command.ulp);
-    const [shape] = comparison.shapes;
-    arrays.push(comparison);
-    lines.push(...comparisonLines(comparison, [`in ${paths[0]}`, `in ${paths[1]}`], command.ulp));
-    if (command.png && gaps?.length && shape.length > 0)
-      pictures.set(`${basename(name)}.diff.png`, await gapMap(gaps, shape));
-  }
-  if (command.png && command.output !== undefined) writeFiles(command.output, pictures);
-  const ok = unpaired.length === 0 && arrays.every((it) => it.ok);
-  console.log(command.json ? JSON.stringify({ ok, arrays, unpaired }) : lines.map(printable).join("\n"));
-  return ok ? EXIT.done : EXIT.fault;
+export async function diffCommand(paths: [string, string], command: DiffCommand, report: Report): Promise<number> {
+  const { ulp, png = false, output } = command;
+  const { lines, pictures, ...data } = await diffPaths(paths, ulp, png);
+  if (png && output !== undefined) await writeFiles(output, pictures);
+  return report.result(data, lines.map(printable));
 }

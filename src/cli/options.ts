@@ -1,12 +1,10 @@
 /** The options that the commands share, as the compiler takes them. */
-import { build, type Built, type BuiltKernel, type CompileOptions } from "../build.js";
-import { chooseKernels } from "../lower/kernel.js";
-import { loadProgram } from "../lower/modules.js";
 import type { Arithmetic, Target } from "../runtime/host/manifest.js";
-import { expectTuning, type Tuning } from "../tuning.js";
-import { reasonOf, ToolError } from "../tools/errors.js";
-import { sizesOf } from "../tools/sizes.js";
+import type { CompileJob } from "../tools/compile/job.js";
+import { ToolError } from "../tools/errors.js";
 import { readIncluded, readSource } from "../tools/files.js";
+import { sizesOf } from "../tools/sizes.js";
+import { readTuning } from "../tools/tune/schedule-file.js";
 
 export interface SharedOptions {
   readonly kernel?: string;
@@ -26,7 +24,7 @@ export interface TimingCommand extends SharedOptions {
   readonly size?: string;
 }
 
-export function definesOf({ define = [] }: SharedOptions): Record<string, string> {
+function definesOf({ define = [] }: SharedOptions): Record<string, string> {
   const entries = define.map((word) => {
     const split = word.indexOf("=");
     if (split < 1) throw new ToolError("usage", `expected -D NAME=EXPR, found \`${word}\``);
@@ -35,18 +33,12 @@ export function definesOf({ define = [] }: SharedOptions): Record<string, string
   return Object.fromEntries(entries);
 }
 
-export function readTuning(path: string): Tuning {
-  const text = readSource(path);
-  let data: unknown;
-  try {
-    data = JSON.parse(text.trim());
-  } catch (error) {
-    throw new ToolError("usage", `cannot use ${path}: it is not JSON in UTF-8 (${reasonOf(error)})`);
-  }
-  return expectTuning(data, path);
-}
-
-export function compileOptions(path: string, options: SharedOptions): CompileOptions {
+/** `beforeReading` is told of the source file, the schedule file and each included file. */
+export function compileJob(path: string, options: SharedOptions, beforeReading?: (path: string) => void): CompileJob {
+  const reading = <Contents>(file: string, read: (path: string) => Contents): Contents => {
+    beforeReading?.(file);
+    return read(file);
+  };
   const { kernel, arithmetic, target, cells, workgroup, checkpointMemory } = options;
   const [across, rows = 1, ...more] = sizesOf(workgroup ?? "");
   if (more.length > 0) throw new ToolError("usage", "a workgroup is given as THREADS or as XxY");
@@ -56,24 +48,17 @@ export function compileOptions(path: string, options: SharedOptions): CompileOpt
     ...(checkpointMemory !== undefined && { checkpointMemory }),
   };
   return {
-    path,
-    read: readIncluded,
-    defines: definesOf(options),
-    fpContract: options.fpContract === "on",
-    kernel,
-    arithmetic,
-    target,
-    schedule,
-    tuning: options.schedule === undefined ? undefined : readTuning(options.schedule),
+    text: reading(path, readSource),
+    options: {
+      path,
+      read: (included) => reading(included, readIncluded),
+      defines: definesOf(options),
+      fpContract: options.fpContract === "on",
+      kernel,
+      arithmetic,
+      target,
+      schedule,
+      tuning: options.schedule === undefined ? undefined : reading(options.schedule, readTuning),
+    },
   };
-}
-
-export function buildOneKernel(path: string, options: SharedOptions): [Built, BuiltKernel] {
-  const settings = compileOptions(path, options);
-  const program = loadProgram(readSource(path), settings);
-  const names = chooseKernels(program, options.kernel).map(({ name }) => name.name);
-  if (names.length > 1)
-    throw new ToolError("usage", `${path} has several kernels`, `choose with --kernel: ${names.join(", ")}`);
-  const built = build(program, settings);
-  return [built, built.kernels[0]];
 }

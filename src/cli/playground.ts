@@ -1,82 +1,27 @@
-/** `stencilc playground`: serves or copies the page that the build leaves in dist/playground. */
+/** `stencilc playground`. */
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { extname, join } from "node:path";
-import { reasonOf, ToolError } from "../tools/errors.js";
-import { EXIT } from "./errors.js";
-import { writeFiles } from "../tools/files.js";
+import { LOOPBACK, servePlayground, writePlayground } from "../tools/playground.js";
+import { EXIT } from "./report.js";
+import { print } from "./stdout.js";
 
 export interface PlaygroundCommand {
   readonly port?: number;
   readonly output?: string;
 }
 
-type Files = ReadonlyMap<string, Uint8Array>;
-
-const LOOPBACK = "127.0.0.1";
-
-/** A browser keeps the visitor's edits by port, so it is the same one whenever that is free. */
-const USUAL_PORT = 7878;
-
-const MEDIA_TYPES: Readonly<Record<string, string>> = {
-  ".html": "text/html",
-  ".css": "text/css",
-  ".js": "text/javascript",
-  ".svg": "image/svg+xml",
-  ".txt": "text/plain",
-};
-
-function pageFiles(): Files {
-  const folder = new URL("playground/", import.meta.url);
-  return new Map(readdirSync(folder).map((name) => [name, readFileSync(new URL(name, folder))]));
-}
-
-/** A request only ever picks from `files`, so no path in it reaches the disk. */
-function serving(files: Files): RequestListener {
-  return ({ method, url = "" }, response) => {
-    const name = url.replace(/^\/|\?.*/gs, "") || "index.html";
-    const contents = files.get(name);
-    if (method !== "GET" && method !== "HEAD") return void response.writeHead(405, { allow: "GET, HEAD" }).end();
-    if (!contents) return void response.writeHead(404).end();
-    const type = `${MEDIA_TYPES[extname(name)]}; charset=utf-8`;
-    response.writeHead(200, { "content-type": type, "cache-control": "no-cache", "x-content-type-options": "nosniff" });
-    response.end(contents);
-  };
-}
-
-async function listen(files: Files, port: number): Promise<Server> {
-  if (port > 65535) throw new ToolError("usage", `there is no port ${port}`, "ports go up to 65535");
-  const server = createServer(serving(files)).listen(port, LOOPBACK);
-  await once(server, "listening").catch((error: NodeJS.ErrnoException) => {
-    const reason = error.code === "EADDRINUSE" ? "it is in use" : reasonOf(error);
-    throw new ToolError("usage", `cannot listen on port ${port}: ${reason}`, "without --port it takes a free one");
-  });
-  return server;
-}
-
-function writePage(folder: string, files: Files): void {
-  const index = join(folder, "index.html");
-  const isOurs = existsSync(index) && readFileSync(index, "utf8").includes("<title>stencilc playground</title>");
-  const taken = isOurs ? undefined : [...files.keys()].find((name) => existsSync(join(folder, name)));
-  if (taken)
-    throw new ToolError("fault", `${join(folder, taken)} is in the way`, "give the playground a folder of its own");
-  writeFiles(folder, files);
-  console.log(index);
-}
-
 export async function playgroundCommand({ port, output }: PlaygroundCommand): Promise<number> {
   if (output !== undefined) {
-    writePage(output, pageFiles());
+    await print(await writePlayground(output));
     return EXIT.done;
   }
-  const files = pageFiles();
-  const server = await (port === undefined
-    ? listen(files, USUAL_PORT).catch(() => listen(files, 0))
-    : listen(files, port));
-  console.log(`http://${LOOPBACK}:${(server.address() as AddressInfo).port}/`);
-  console.error("open that address in a browser; Ctrl+C stops the playground");
-  await once(server, "close");
+  const server = await servePlayground(port);
+  try {
+    await print(`http://${LOOPBACK}:${(server.address() as AddressInfo).port}/`);
+    console.error("open that address in a browser; Ctrl+C stops the playground");
+    await once(server, "close");
+  } finally {
+    server.close();
+  }
   return EXIT.done;
 }

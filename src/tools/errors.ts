@@ -22,6 +22,8 @@ const SYSTEM_REASONS: Readonly<Record<string, string>> = {
   EEXIST: "a file is in the way",
   EACCES: "permission is denied",
   ENOSPC: "the disk is full",
+  EFBIG: "the file would be too large",
+  EROFS: "the disk is read-only",
   ENAMETOOLONG: "the name is too long",
 };
 

@@ -4,6 +4,7 @@ import { shortestFloat } from "../ir/print.js";
 import { showShape } from "../runtime/host/arguments.js";
 import { elementsOf, isFloatType, type ScalarType } from "../runtime/numerics/formats.js";
 import { finished } from "../runtime/host/reference.js";
+import type { Arguments } from "./run/runners.js";
 
 export function showNumber(type: ScalarType, value: number): string {
   if (type === "Bool") return String(value !== 0);
@@ -32,6 +33,11 @@ export function indicesAt(shape: readonly number[], offset: number): number[] {
 /** `r[3, 7]`, or `r` for a scalar. */
 export function showElement(name: string, indices: readonly number[]): string {
   return indices.length > 0 ? name + showShape(indices) : name;
+}
+
+/** `T[20, 12]` for each array, and `steps=5` for each scalar. */
+export function showArguments(args: Arguments): string[] {
+  return [...args].map(([name, it]) => (typeof it === "object" ? name + showShape(it.shape) : `${name}=${it}`));
 }
 
 export function countOf(shape: readonly number[]): number {

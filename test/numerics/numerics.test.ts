@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { loweringRows } from "../../src/cli/doctor.js";
+import { loweringRows } from "../../src/tools/self-test-report.js";
 import { drawElement, randomSource } from "../../src/tools/run/samples.js";
 import { DEFINITIONS } from "../../src/ir/operations.js";
 import { selfTestOperands } from "../../src/runtime/webgpu/self-test.js";

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { readIncluded } from "../../src/tools/files.js";
 import { parseArguments } from "../../src/tools/run/inputs.js";
+import { signatureOf } from "../../src/tools/run/signature.js";
 import { decodeNpy } from "../../src/tools/arrays/npy.js";
 import { chooseKernels, lowerKernel } from "../../src/lower/kernel.js";
 import { loadProgram } from "../../src/lower/modules.js";
@@ -45,8 +46,9 @@ export const CASES = JSON.parse(readFileSync(`${FOLDER}cases.json`, "utf8")).map
       const { kernel } = lowerKernel(loaded, chooseKernels(loaded, values.kernel)[0]);
       return Object.fromEntries(
         parseArguments(
-          kernel,
+          signatureOf(kernel),
           positionals.map((word) => word.replace("=data/", `=${FOLDER}data/`)),
+          console.error,
         ),
       );
     };

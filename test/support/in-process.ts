@@ -5,7 +5,10 @@ import { main } from "../../src/cli/main.js";
 export async function command(...words) {
   const printed = { stdout: "", stderr: "" };
   const spies = [
-    vi.spyOn(console, "log").mockImplementation((text) => (printed.stdout += `${text}\n`)),
+    vi.spyOn(process.stdout, "write").mockImplementation((text, done) => {
+      printed.stdout += text;
+      done();
+    }),
     vi.spyOn(console, "error").mockImplementation((text) => (printed.stderr += `${text}\n`)),
     vi.spyOn(process.stderr, "write").mockImplementation((text) => (printed.stderr += text)),
     vi.spyOn(process.stdout, "on").mockReturnThis(),

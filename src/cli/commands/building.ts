@@ -2,9 +2,9 @@
 import { Option, type Command } from "commander";
 import type { CompileCommand } from "../compile.js";
 import type { PlaygroundCommand } from "../playground.js";
-import { wholeNumber, withSharedOptions, type Finish } from "./shared.js";
+import { wholeNumber, withSharedOptions, type Invocation } from "./shared.js";
 
-export function declareBuilding(program: Command, finish: Finish): void {
+export function declareBuilding(program: Command, invocation: Invocation): void {
   withSharedOptions(program.command("compile", { isDefault: true }))
     .description("write FILE.wgsl, FILE.cpu.ts, FILE.gpu.ts and FILE.json (the default command)")
     .argument("<file...>", ".stc files")
@@ -13,7 +13,8 @@ export function declareBuilding(program: Command, finish: Finish): void {
     .option("--watch", "compile again whenever a file changes")
     .addOption(new Option("--emit <what>", "print the IR").choices(["ir", "optimised-ir"]))
     .action(async (paths: string[], options: CompileCommand) => {
-      finish(await (await import("../compile.js")).compileCommand(paths, options));
+      const { compileCommand } = await import("../compile.js");
+      invocation.status = await compileCommand(paths, options, invocation.report);
     });
 
   program
@@ -22,6 +23,7 @@ export function declareBuilding(program: Command, finish: Finish): void {
     .addOption(new Option("--port <n>", "the port (default: 7878, or any that is free)").argParser(wholeNumber(0)))
     .addOption(new Option("-o, --output <dir>", "write the page there as static files instead").conflicts("port"))
     .action(async (options: PlaygroundCommand) => {
-      finish(await (await import("../playground.js")).playgroundCommand(options));
+      const { playgroundCommand } = await import("../playground.js");
+      invocation.status = await playgroundCommand(options);
     });
 }

@@ -6,7 +6,7 @@ import type { DiffCommand } from "../diff.js";
 import type { SharedOptions } from "../options.js";
 import type { RunCommand } from "../run.js";
 import type { VerifyCommand } from "../verify.js";
-import { wholeNumber, withSharedOptions, type Finish } from "./shared.js";
+import { wholeNumber, withSharedOptions, type Invocation } from "./shared.js";
 
 function digitCount(text: string): number {
   if (/^\d+(\.\d+)?$/.test(text) && Number(text) > 0 && Number(text) <= 16) return Number(text);
@@ -27,7 +27,7 @@ function goldenProblem({ golden, update, output, arithmetic }: RunCommand): stri
     : undefined;
 }
 
-export function declareChecking(program: Command, finish: Finish): void {
+export function declareChecking(program: Command, invocation: Invocation): void {
   withSharedOptions(program.command("run"))
     .description("run a kernel, and print each output's shape, range and SHA-256")
     .argument("<file>", "a .stc file")
@@ -41,7 +41,8 @@ export function declareChecking(program: Command, finish: Finish): void {
       const problem = goldenProblem(options);
       if (problem) command.error(`error: ${problem}`);
       requireFolderForPictures(options, command);
-      finish(await (await import("../run.js")).runCommand(path, words, options));
+      const { runCommand } = await import("../run.js");
+      invocation.status = await runCommand(path, words, options, invocation.report, invocation.build);
     });
 
   withSharedOptions(program.command("verify"))
@@ -51,7 +52,8 @@ export function declareChecking(program: Command, finish: Finish): void {
     .option("--repeat <n>", "how many runs (default: 12, or 1 if nothing is drawn)", wholeNumber(1))
     .option("--seed <n>", "the seed for drawn inputs", wholeNumber(0), 1)
     .action(async (path: string, words: string[], options: VerifyCommand) => {
-      finish(await (await import("../verify.js")).verifyCommand(path, words, options));
+      const { verifyCommand } = await import("../verify.js");
+      invocation.status = await verifyCommand(path, words, options, invocation.report);
     });
 
   withSharedOptions(program.command("audit"))
@@ -64,7 +66,8 @@ export function declareChecking(program: Command, finish: Finish): void {
     .option("-o, --output <dir>", "the folder for the maps")
     .action(async (path: string, words: string[], options: AuditCommand, command: Command) => {
       requireFolderForPictures(options, command);
-      finish(await (await import("../audit.js")).auditCommand(path, words, options));
+      const { auditCommand } = await import("../audit.js");
+      invocation.status = await auditCommand(path, words, options, invocation.report);
     });
 
   program
@@ -78,7 +81,8 @@ export function declareChecking(program: Command, finish: Finish): void {
     .option("--json", "print the result as JSON")
     .action(async (a: string, b: string, options: DiffCommand, command: Command) => {
       requireFolderForPictures(options, command);
-      finish(await (await import("../diff.js")).diffCommand([a, b], options));
+      const { diffCommand } = await import("../diff.js");
+      invocation.status = await diffCommand([a, b], options, invocation.report);
     });
 
   program
@@ -87,6 +91,7 @@ export function declareChecking(program: Command, finish: Finish): void {
     .option("--adapter <text>", "use the GPU whose name has this in it")
     .option("--json", "print the result as JSON")
     .action(async (options: SharedOptions) => {
-      finish(await (await import("../doctor.js")).doctorCommand(options));
+      const { doctorCommand } = await import("../doctor.js");
+      invocation.status = await doctorCommand(options.adapter, invocation.report);
     });
 }

@@ -1,8 +1,15 @@
 /** What the declarations of the commands share. */
 import { InvalidArgumentError, Option, type Command } from "commander";
+import type { Report } from "../report.js";
 
-/** Takes the exit status of the command that ran. */
-export type Finish = (status: number) => void;
+/** One use of the command line. */
+export interface Invocation {
+  readonly report: Report;
+  /** Identifies this build of the compiler, for the cache. */
+  readonly build?: string;
+  /** The command that runs sets the exit status. */
+  status: number;
+}
 
 export function wholeNumber(least: number): (text: string) => number {
   return (text) => {

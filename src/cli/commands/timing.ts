@@ -2,7 +2,7 @@
 import type { Command } from "commander";
 import type { TimingCommand } from "../options.js";
 import type { TuneCommand } from "../tune.js";
-import { wholeNumber, withSharedOptions, type Finish } from "./shared.js";
+import { wholeNumber, withSharedOptions, type Invocation } from "./shared.js";
 
 function withInputs(command: Command): Command {
   return withSharedOptions(command)
@@ -11,11 +11,12 @@ function withInputs(command: Command): Command {
     .option("--size <XxY>", "the sizes of made-up arrays: one for all, or one for each size name");
 }
 
-export function declareTiming(program: Command, finish: Finish): void {
+export function declareTiming(program: Command, invocation: Invocation): void {
   withInputs(program.command("bench"))
     .description("time a kernel on the GPU, and compare its bandwidth with a copy's")
     .action(async (path: string, words: string[], options: TimingCommand) => {
-      finish(await (await import("../bench.js")).benchCommand(path, words, options));
+      const { benchCommand } = await import("../bench.js");
+      invocation.status = await benchCommand(path, words, options, invocation.report);
     });
 
   withInputs(program.command("tune"))
@@ -23,6 +24,7 @@ export function declareTiming(program: Command, finish: Finish): void {
     .option("-o, --output <file>", "the schedule file (default: NAME.schedule.json)")
     .option("--seconds <n>", "start no more candidates after this long", wholeNumber(0), 120)
     .action(async (path: string, words: string[], options: TuneCommand) => {
-      finish(await (await import("../tune.js")).tuneCommand(path, words, options));
+      const { tuneCommand } = await import("../tune.js");
+      invocation.status = await tuneCommand(path, words, options, invocation.report);
     });
 }

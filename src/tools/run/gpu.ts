@@ -1,5 +1,5 @@
 /** A GPU for a command, or the advice on how to get one. */
-import { requestDevice } from "../../node.js";
+import { requestDevice } from "./dawn.js";
 import { reasonOf, ToolError } from "../errors.js";
 
 export interface OpenGpu {
@@ -30,7 +30,7 @@ export async function openGpu(wanted?: string): Promise<OpenGpu> {
 }
 
 /** Frees the device when the work is done, so that nothing that is still queued holds the command up. */
-export async function using<T>({ device }: OpenGpu, work: () => Promise<T>): Promise<T> {
+export async function destroyAfter<T>({ device }: OpenGpu, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } finally {

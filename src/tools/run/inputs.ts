@@ -1,7 +1,6 @@
 /** A kernel's arguments from `NAME=VALUE` words. */
 import { readFileSync } from "node:fs";
 import { didYouMean } from "../../diagnostics/diagnostic.js";
-import type { Input, Kernel, Parameter } from "../../ir/nodes.js";
 import { literalValue, toFloat } from "../../lower/exact.js";
 import { canonicalName, fold, NUMBER_PATTERN } from "../../parser/tokens.js";
 import { shapeOf, showShape, type HostArray } from "../../runtime/host/arguments.js";
@@ -15,8 +14,10 @@ import {
 } from "../../runtime/numerics/formats.js";
 import { reasonOf, ToolError } from "../errors.js";
 import { decodeNpy, type Npy } from "../arrays/npy.js";
+import type { Argument, Arguments } from "./runners.js";
+import type { ParameterSignature, Signature } from "./signature.js";
 
-export type Argument = HostArray | number | boolean;
+type OnNote = (note: string) => void;
 
 const NUMBER = new RegExp(`^([-+]?)(?:(${NUMBER_PATTERN})|(inf(?:inity)?)|(nan))$`, "i");
 
@@ -35,7 +36,7 @@ function holds(type: ScalarType, value: number | bigint): boolean {
   return type === "Bool" ? number === 0 || number === 1 : (type === "Int32" ? number | 0 : number >>> 0) === number;
 }
 
-function converted(name: string, path: string, npy: Npy, type: ScalarType): HostArray {
+function converted(name: string, path: string, npy: Npy, type: ScalarType, onNote: OnNote): HostArray {
   const data = new VALUES[type](npy.shape.reduce((a, b) => a * b, 1));
   const rounds = isFloatType(type) && npy.dtype.startsWith("float");
   let changed = 0;
@@ -48,44 +49,42 @@ function converted(name: string, path: string, npy: Npy, type: ScalarType): Host
     }
   });
   if (rounds && npy.dtype > type.toLowerCase()) {
-    console.error(
-      `note: ${path} holds ${npy.dtype}, which is rounded to ${type} for \`${name}\` (${changed} of ${data.length} elements change)`,
+    onNote(
+      `${path} holds ${npy.dtype}, which is rounded to ${type} for \`${name}\` (${changed} of ${data.length} elements change)`,
     );
   }
   return { data: type === "Float16" ? encodeFloat16(data) : data, shape: npy.shape };
 }
 
-function fromFile(node: Input | Parameter, path: string): Argument {
-  const { name, type } = node;
+function fromFile({ name, type, rank }: ParameterSignature, path: string, onNote: OnNote): Argument {
   let npy: Npy;
   try {
     npy = decodeNpy(readFileSync(path));
   } catch (error) {
     const missing = (error as NodeJS.ErrnoException).code !== undefined;
     const help =
-      missing && node.kind === "parameter"
+      missing && rank === 0
         ? `\`${name}\` takes ${type === "Bool" ? "true or false" : "a number, with a point for decimals"}, or a .npy file`
         : undefined;
     throw new ToolError(missing ? "usage" : "fault", `cannot read ${path} for \`${name}\`: ${reasonOf(error)}`, help);
   }
-  if (node.kind === "input") {
-    shapeOf(name, npy, node.shape.length);
-    return converted(name, path, npy, type);
+  if (rank > 0) {
+    shapeOf(name, npy, rank);
+    return converted(name, path, npy, type, onNote);
   }
   if (npy.shape.length > 0)
     throw new ToolError("fault", `\`${name}\` is a scalar, and ${path} has shape ${showShape(npy.shape)}`);
-  const [value] = valuesOf(converted(name, path, npy, type).data);
+  const [value] = valuesOf(converted(name, path, npy, type, onNote).data);
   return type === "Bool" ? value === 1 : value;
 }
 
-function parseValue(node: Input | Parameter, text: string): Argument {
-  const { name, type } = node;
+function parseValue(parameter: ParameterSignature, text: string, onNote: OnNote): Argument {
+  const { name, type, rank } = parameter;
   if (text === "") throw new ToolError("usage", `\`${name}=\` has no value`, "write NAME=VALUE without spaces");
   const truth = /^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : undefined;
   const number = truth === undefined ? parseNumber(text) : Number(truth);
-  if (number === undefined) return fromFile(node, text);
-  if (node.kind === "input")
-    throw new ToolError("usage", `\`${name}\` is an array, so it takes a .npy file and not ${text}`);
+  if (number === undefined) return fromFile(parameter, text, onNote);
+  if (rank > 0) throw new ToolError("usage", `\`${name}\` is an array, so it takes a .npy file and not ${text}`);
   if (isFloatType(type) && truth === undefined) return toFloat(type, number);
   if (!holds(type, number) || (truth !== undefined && type !== "Bool"))
     throw new ToolError("usage", `\`${name}\` is of type ${type}, which cannot hold ${text}`);
@@ -93,11 +92,12 @@ function parseValue(node: Input | Parameter, text: string): Argument {
 }
 
 export function parseArguments(
-  { name: kernelName, parameters, sizes }: Kernel,
+  { name: kernelName, parameters, sizeNames }: Signature,
   words: readonly string[],
+  onNote: OnNote,
 ): Map<string, Argument> {
   const given = new Map<string, Argument>();
-  const names = parameters.map(({ node }) => node.name);
+  const names = parameters.map(({ name }) => name);
   for (const word of words) {
     const split = word.indexOf("=");
     if (split < 1)
@@ -107,11 +107,9 @@ export function parseArguments(
         `the parameters are ${names.join(", ") || "none"}`,
       );
     const name = canonicalName(word.slice(0, split));
-    const parameter = parameters.find(({ node }) => node.name === name);
+    const parameter = parameters.find((it) => it.name === name);
     if (!parameter) {
-      const help = sizes.some(({ node }) => node.name === name)
-        ? "it is a size, which the arrays fix"
-        : didYouMean(name, names);
+      const help = sizeNames.includes(name) ? "it is a size, which the arrays fix" : didYouMean(name, names);
       throw new ToolError(
         "usage",
         `\`${kernelName}\` has no parameter \`${name}\``,
@@ -119,20 +117,23 @@ export function parseArguments(
       );
     }
     if (given.has(name)) throw new ToolError("usage", `\`${name}\` is given twice`);
-    given.set(name, parseValue(parameter.node, word.slice(split + 1)));
+    given.set(name, parseValue(parameter, word.slice(split + 1), onNote));
   }
   return given;
 }
 
-export function requireArguments({ name, parameters }: Kernel, given: ReadonlyMap<string, Argument>): void {
-  const missing = parameters
-    .filter((it) => !given.has(it.node.name) && !("fallback" in it && it.fallback))
-    .map(({ node }) => node);
+/** The parameters that are not given and have no default. */
+export function missingParameters({ parameters }: Signature, given: Arguments): ParameterSignature[] {
+  return parameters.filter(({ name, hasDefault }) => !given.has(name) && !hasDefault);
+}
+
+export function requireArguments(signature: Signature, given: Arguments): void {
+  const missing = missingParameters(signature, given);
   if (missing.length === 0) return;
-  const words = missing.map((node) => `${node.name}=${node.kind === "input" ? "FILE.npy" : "VALUE"}`);
+  const words = missing.map(({ name, rank }) => `${name}=${rank > 0 ? "FILE.npy" : "VALUE"}`);
   throw new ToolError(
     "usage",
-    `\`${name}\` is missing ${missing.map((node) => `\`${node.name}\``).join(", ")}`,
+    `\`${signature.name}\` is missing ${missing.map(({ name }) => `\`${name}\``).join(", ")}`,
     `add ${words.join(" ")}`,
   );
 }

@@ -5,7 +5,7 @@ import type { Kernel, Node, ScalarType, ScalarValue } from "../../ir/nodes.js";
 import { FORMATS } from "../../lower/exact.js";
 import { elementCount } from "../../runtime/host/arguments.js";
 import { elementsOf, isFloatType, roundTo } from "../../runtime/numerics/formats.js";
-import type { Argument } from "./inputs.js";
+import type { Argument } from "./runners.js";
 
 const FLOATS = [0, -0, 1, -1, 0.5, 2.5, Infinity, -Infinity, NaN];
 const INTEGERS = [0, 1, -1, 2, 31, 32, 33, -7, 2 ** 24 + 1, 2 ** 31 - 1, -(2 ** 31)];

@@ -3,7 +3,7 @@ import { isArray, reachable, rootsOf, type ArrayNode, type Kernel, type Loop, ty
 import { interpreterFor } from "../../ir/run.js";
 import { storageBuffer } from "../../runtime/webgpu/device.js";
 import { deviceBytes } from "../../runtime/numerics/formats.js";
-import type { Argument } from "../run/inputs.js";
+import type { Argument } from "../run/runners.js";
 import { inputsOf, type Work } from "./trial.js";
 
 export interface Traffic {

@@ -1,19 +1,15 @@
 /** Sets a kernel up to be timed: its arguments on the device, and a way to run it that times nothing else. */
-import { gpuProgram, type Built } from "../../build.js";
 import { reachable, type Input, type Kernel } from "../../ir/nodes.js";
 import { interpreterFor } from "../../ir/run.js";
-import { elementCount, MAX_SIZE, showShape, type HostArray } from "../../runtime/host/arguments.js";
+import { elementCount, MAX_SIZE, type HostArray } from "../../runtime/host/arguments.js";
 import { upload } from "../../runtime/webgpu/arrays.js";
-import { byteSize, download, type DeviceData } from "../../runtime/webgpu/device.js";
+import { byteSize, type DeviceData } from "../../runtime/webgpu/device.js";
 import { elementsOf } from "../../runtime/numerics/formats.js";
 import { loadProgram, targetOf, type GpuProgram } from "../../runtime/webgpu/load.js";
 import { ToolError } from "../errors.js";
-import type { Output } from "../run/execute.js";
-import type { Argument } from "../run/inputs.js";
+import { downloadOutputs, type Arguments, type Output } from "../run/runners.js";
 import { sizesOf } from "../sizes.js";
 import { drawArguments, drawElement, randomSource } from "../run/samples.js";
-
-type Arguments = ReadonlyMap<string, Argument>;
 
 /** Runs some work this many times, and waits for it. */
 export type Work = (times: number) => Promise<unknown>;
@@ -30,7 +26,8 @@ export function inputsOf({ parameters }: Kernel): Input[] {
 
 /** The given arguments, with tame values for those that are missing and have no default. */
 export function madeUpArguments(device: GPUDevice, kernel: Kernel, given: Arguments, size?: string): Arguments {
-  const [inputs, args] = [inputsOf(kernel), drawArguments(kernel, given, 1, 0)];
+  const inputs = inputsOf(kernel);
+  const args = drawArguments(kernel, given, 1, 0);
   const sizesIn = ({ shape }: Input): Kernel["sizes"] =>
     kernel.sizes.filter(({ node }) => reachable(shape).includes(node));
   const fixed = inputs.filter(({ name }) => given.has(name)).flatMap(sizesIn);
@@ -50,7 +47,8 @@ export function madeUpArguments(device: GPUDevice, kernel: Kernel, given: Argume
     const { data, shape } = args.get(array.name) as HostArray;
     args.set(array.name, { data, shape: shape.with(axis, (asked[k] ?? asked[0]) + offset) });
   });
-  const [sizes, random] = [interpreterFor(kernel, args), randomSource(1)];
+  const sizes = interpreterFor(kernel, args);
+  const random = randomSource(1);
   for (const { name, type, shape: declared } of inputs.filter(({ name }) => !given.has(name))) {
     const shape = sizes.sizes(declared).map((n) => Math.max(0, n));
     byteSize(device, name, type, shape);
@@ -60,13 +58,6 @@ export function madeUpArguments(device: GPUDevice, kernel: Kernel, given: Argume
     args.set(name, { data: elementsOf(type, drawn), shape });
   }
   return args;
-}
-
-export function describeCall({ name }: Kernel, args: Arguments): string {
-  return [
-    name,
-    ...[...args].map(([key, it]) => (typeof it === "object" ? key + showShape(it.shape) : `${key}=${it}`)),
-  ].join(" ");
 }
 
 export function onDevice(device: GPUDevice, kernel: Kernel, args: Arguments): object {
@@ -83,17 +74,11 @@ export interface Trial {
   destroy(): void;
 }
 
-export function programFor(device: GPUDevice, built: Built): GpuProgram {
-  return gpuProgram(built, targetOf(device));
-}
-
 export async function startTrial(device: GPUDevice, program: GpuProgram, args: object): Promise<Trial> {
   const [kernel] = Object.values(await loadProgram(device, program));
   let trips: number | undefined;
   const into: Record<string, DeviceData> = await kernel(args, { onProgress: ({ step }) => (trips = step) });
-  const outputs: Output[] = [];
-  for (const { name } of program.manifest.kernels[0].outputs)
-    outputs.push({ name, type: into[name].type, ...(await download(device, into[name])) });
+  const outputs = await downloadOutputs(device, program, into);
   const work: Work = async (times) => {
     // Only short calls are repeated, so a recording of them is short enough for the GPU's watchdog.
     if (times === 1 || !kernel.record) for (let k = 0; k < times; k++) await kernel(args, { into });

@@ -6,7 +6,7 @@ import { Failed, OutOfSteps, type Item } from "../../ir/interpret.js";
 import type { Variable } from "../../ir/nodes.js";
 import { interpreterFor } from "../../ir/run.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
-import type { Argument } from "../run/inputs.js";
+import type { Argument } from "../run/runners.js";
 
 const STEPS = 3_000_000;
 const TRIPLES = 100;

@@ -2,14 +2,11 @@
 import { build, type BuiltKernel } from "../../build.js";
 import { CompileError, type Diagnostic } from "../../diagnostics/diagnostic.js";
 import { FAILED_TESTS } from "../../lower/builtins/derivatives.js";
-import { loadProgram } from "../../lower/modules.js";
 import { valuesOf } from "../../runtime/numerics/formats.js";
-import { cpuRunner, withSource } from "../run/execute.js";
-import { readSource } from "../files.js";
-import type { Argument } from "../run/inputs.js";
-import { compileOptions, type SharedOptions } from "../../cli/options.js";
-
-type Arguments = ReadonlyMap<string, Argument>;
+import type { OneKernel } from "../compile/one-kernel.js";
+import { cpuRunner } from "../run/execute.js";
+import type { Arguments } from "../run/runners.js";
+import { signatureOf, withSource } from "../run/signature.js";
 
 export interface DerivativeReport {
   /** The tests that every derivative passed. */
@@ -30,20 +27,18 @@ function widened({ kernel }: BuiltKernel, args: Arguments): Arguments {
   );
 }
 
-export function testDerivatives(path: string, options: SharedOptions, calls: readonly Arguments[]): DerivativeReport {
+export function testDerivatives({ program, job }: OneKernel, calls: readonly Arguments[]): DerivativeReport {
   const [passed, diagnostics]: [string[], Diagnostic[]] = [[], []];
-  const settings = compileOptions(path, options);
-  const program = loadProgram(readSource(path), settings);
   for (const derivativeTest of ["adjoint", "differences"] as const) {
     let kernel: BuiltKernel | undefined;
     try {
-      const built = build({ ...program, derivativeTest }, settings);
+      const built = build({ ...program, derivativeTest }, job.options);
       [kernel] = built.kernels;
       const run = cpuRunner(built, kernel);
       for (const args of calls) run(widened(kernel, args));
       passed.push(TESTS[derivativeTest]);
     } catch (thrown) {
-      const error = kernel ? withSource(thrown, kernel) : thrown;
+      const error = kernel ? withSource(thrown, signatureOf(kernel.kernel)) : thrown;
       if (!(error instanceof CompileError)) throw error;
       const [found] = error.diagnostics;
       if (found.message !== FAILED_TESTS[derivativeTest]) {

@@ -8,7 +8,7 @@ import { excerpt } from "../../diagnostics/source.js";
 import type { ScalarType } from "../../ir/nodes.js";
 import { showShape } from "../../runtime/host/arguments.js";
 import { cpuRunner, gpuRunner } from "../run/execute.js";
-import type { Argument } from "../run/inputs.js";
+import type { Argument } from "../run/runners.js";
 
 interface Shown {
   readonly value: string;
