@@ -244,6 +244,8 @@ export type Binder = Index | Variable | Slot;
 export interface Site {
   readonly span: Span;
   readonly message: readonly (string | Scalar)[];
+  /** Set for a check that `verify` adds, which the derivative at `span` fails. */
+  readonly isDerivativeTest?: boolean;
 }
 
 export type KernelParameter =

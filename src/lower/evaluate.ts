@@ -159,7 +159,7 @@ function numeral(ctx: Context, text: string): Value {
   if (typeof value === "bigint" && bitLength(value) > LIMITS.integerBits)
     ctx.refuse("limit", "this number has too many digits");
   return single
-    ? typed(ctx.graph.constant(ctx.program.derivativeTest ? "Float64" : "Float32", Number(value)), true)
+    ? typed(ctx.graph.constant(ctx.program.widensFloats ? "Float64" : "Float32", Number(value)), true)
     : untyped(value);
 }
 

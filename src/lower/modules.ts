@@ -27,13 +27,17 @@ export interface Module {
   readonly includes: Module[];
 }
 
+export type DerivativeTest = "adjoint" | "differences" | "precision";
+
 export interface Program {
   readonly entry: Module;
   readonly modules: readonly Module[];
   /** What `-D` gave. */
   readonly defines: ReadonlyMap<string, Expr>;
-  /** For `verify`: every float is a Float64, and each derivative fails the call unless it passes this test. */
-  readonly derivativeTest?: "adjoint" | "differences";
+  /** For `verify`: every float is a Float64. */
+  readonly widensFloats?: boolean;
+  /** For `verify`: each derivative fails the call unless it passes this test, or its `placeOf` is in `untested`. */
+  readonly derivativeTest?: { readonly test: DerivativeTest; readonly untested: ReadonlySet<string> };
   /** For `audit`: the graph is a `TracingGraph`. */
   readonly tracesConstants?: boolean;
 }

@@ -113,8 +113,8 @@ export function globalValue(ctx: Context, module: Module, name: string): Value |
 
 /** `Float`: one choice for the whole program. */
 export function workingPrecision(ctx: Context): FloatType {
-  const { entry, defines, derivativeTest } = ctx.program;
-  if (derivativeTest) return "Float64";
+  const { entry, defines, widensFloats } = ctx.program;
+  if (widensFloats) return "Float64";
   const type = once(ctx, ctx.program, "Float", () => {
     const given = defines.get("Float");
     const chosen = given
@@ -164,7 +164,7 @@ export function lookUp(ctx: Context, { name, span }: Name, env: Env): Value {
     const help = "a name that a function assigns is local to all of that function";
     return variable.value ?? ctx.refuse("name", `\`${name}\` is used before it is assigned`, help);
   }
-  const isWidened = ctx.program.derivativeTest && !span.source.builtin && (name === "Float16" || name === "Float32");
+  const isWidened = ctx.program.widensFloats && !span.source.builtin && (name === "Float16" || name === "Float32");
   if (name === "Float" || isWidened) return SCALAR_TYPES[ctx.float];
   const own = env.module === preludeModule() ? undefined : globalValue(ctx, env.module, name);
   const isPrivate = name.startsWith("_") && !span.source.builtin;

@@ -274,13 +274,15 @@ describe("verify and doctor", () => {
     expect(stencilc(["verify", "d.stc", "--repeat", "2"])).toMatchObject({
       status: 0,
       stderr: expect.not.stringContaining("d.stc"),
-      stdout: expect.stringContaining("2 derivatives passed the dot-product test and Float64 differences"),
+      stdout: expect.stringContaining(
+        "2 derivatives passed the dot-product test, Float64 differences and the precision test",
+      ),
     });
     program("gradient(u -> sum(floor.(1e12 .* u)), x)");
     expect(stencilc(["verify", "d.stc", "--repeat", "2"])).toMatchObject({
       status: 0,
       stderr: expect.stringMatching(/differs from finite differences[^]*d.stc:3/),
-      stdout: expect.stringMatching(/passed the dot-product test\n/),
+      stdout: expect.stringMatching(/passed the dot-product test and the precision test\n/),
     });
   });
 

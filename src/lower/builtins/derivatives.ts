@@ -2,7 +2,9 @@
 import type { Part } from "../../derivatives/flows.js";
 import { pushforward } from "../../derivatives/forward.js";
 import { pullback } from "../../derivatives/reverse.js";
-import { CompileError } from "../../diagnostics/diagnostic.js";
+import { computedInFloat64 } from "../../derivatives/widen.js";
+import { CompileError, placeOf } from "../../diagnostics/diagnostic.js";
+import type { Span } from "../../diagnostics/source.js";
 import { isArray, isOp, type Node, type Scalar } from "../../ir/nodes.js";
 import { THRESHOLDS } from "../../ir/numerics-1/thresholds.js";
 import { rewrite, substitute } from "../../ir/rewrite.js";
@@ -10,6 +12,7 @@ import { anyFailure, freshIndices, gatherChecks, isSmall, NeedsHost, pointsOf } 
 import type { Context } from "../context.js";
 import { fieldsLike, fieldsOf, fieldValue, withFields, type Field } from "../fields.js";
 import { requireHost } from "../iterate.js";
+import type { DerivativeTest } from "../modules.js";
 import { toCondition } from "../promote.js";
 import { requireKnownSizes } from "../sizes.js";
 import { isNumeric, tuple, untyped, type Builtin, type Tuple, type Value } from "../values.js";
@@ -17,17 +20,13 @@ import { builtin } from "./define.js";
 
 type Mode = "gradient" | "pullback" | "pushforward";
 
-/** The whole message of the failure that each of `verify`'s tests raises. No failure of a program's own has one of these. */
-export const FAILED_TESTS = {
-  adjoint: "this derivative fails the dot-product test",
-  differences: "this derivative differs from finite differences",
-} as const;
-
 interface Request {
   readonly mode: Mode;
   readonly f: Value;
   readonly x: Value;
   readonly seed?: Value;
+  /** For `verify`: computes the derivative in Float64, from its inputs as they are or off by a few roundings. */
+  readonly inFloat64?: "exact" | "perturbed";
 }
 
 /** How the numbers of a value become nodes of the IR, and back. */
@@ -75,7 +74,8 @@ function wholeLayout(ctx: Context): Layout {
 }
 
 /** The derivative's form, and its nodes. `inputs` stand for the fields of x. */
-function derive(ctx: Context, { mode, f, x, seed }: Request, layout: Layout, inputs: readonly Part[]): [Value, Part[]] {
+function derive(ctx: Context, request: Request, layout: Layout, inputs: readonly Part[]): [Value, Part[]] {
+  const { mode, f, x, seed, inFloat64 } = request;
   const { graph, span } = ctx;
   const y = ctx.call(f, [rebuilt(ctx, layout, x, inputs)]);
   ctx.span = span;
@@ -90,8 +90,14 @@ function derive(ctx: Context, { mode, f, x, seed }: Request, layout: Layout, inp
   const outputs = fieldsOf(ctx, y, "what the function gives").flatMap(layout.pack);
   const [like, role] = mode === "pushforward" ? [x, "the tangent"] : [y, "the cotangent"];
   const seeds = fieldsLike(ctx, seed ?? untyped(1), like, role).flatMap(layout.pack);
-  if (mode === "pushforward") return [y, pushforward(graph, inputs, outputs, seeds)];
-  return [x, pullback(graph, inputs, outputs, seeds, { inCell: layout.inCell, whilesInCells: ctx.whilesInCells })];
+  const parts =
+    mode === "pushforward"
+      ? pushforward(graph, inputs, outputs, seeds)
+      : pullback(graph, inputs, outputs, seeds, { inCell: layout.inCell, whilesInCells: ctx.whilesInCells });
+  const form = mode === "pushforward" ? y : x;
+  if (!inFloat64) return [form, parts];
+  const lastInput = Math.max(...inputs.map(({ id }) => id));
+  return [form, computedInFloat64(graph, parts, lastInput, inFloat64 === "perturbed")];
 }
 
 function rebuilt(ctx: Context, layout: Layout, form: Value, parts: readonly Part[]): Value {
@@ -147,7 +153,8 @@ function differentiate(ctx: Context, request: Request): Value {
 }
 
 /** For `verify`: has the prelude test the derivatives of f at x, on tuples of plain numbers and arrays. */
-function check(ctx: Context, test: keyof typeof FAILED_TESTS, { f, x }: Request): void {
+function check(ctx: Context, test: DerivativeTest, request: Request, result: Value, span: Span): void {
+  const { f, x } = request;
   const flat = (value: Value): Value => tuple(fieldsOf(ctx, value, "a value").map(fieldValue));
   const flatFunction = builtin("f", 1, (_, [xs]) =>
     flat(
@@ -160,10 +167,17 @@ function check(ctx: Context, test: keyof typeof FAILED_TESTS, { f, x }: Request)
       ]),
     ),
   );
-  const { place } = ctx;
+  const { graph, place } = ctx;
+  const wide = (inFloat64: Request["inFloat64"]): Value => {
+    ctx.span = span;
+    return differentiate(ctx, { ...request, inFloat64 });
+  };
   try {
-    const passes = toCondition(ctx, ctx.invoke(`_check_${test}`, flatFunction, flat(x)));
-    ctx.check(passes.node, FAILED_TESTS[test]);
+    const args = test === "precision" ? [result, wide("exact"), wide("perturbed")].map(flat) : [flatFunction, flat(x)];
+    const passes = toCondition(ctx, ctx.invoke(`_check_${test}`, ...args));
+    const site = ctx.sites.push({ span, message: [`this derivative fails the ${test} test`], isDerivativeTest: true });
+    const fails = graph.apply("and", ctx.guard(), graph.apply("not", passes.node));
+    ctx.record(graph.apply("select", fails, graph.int(site), graph.int(0)));
   } catch (error) {
     // Forward mode goes through more than reverse mode does.
     if (!(error instanceof CompileError && error.diagnostics[0].code === "derivative")) throw error;
@@ -173,10 +187,12 @@ function check(ctx: Context, test: keyof typeof FAILED_TESTS, { f, x }: Request)
 
 function derivative(name: string, mode: Mode): Builtin {
   return builtin(name, mode === "gradient" ? 2 : 3, (ctx, [f, x, seed]) => {
-    ctx.derivatives.add(`${ctx.span.source.path}:${ctx.span.start}`);
+    const { span } = ctx;
+    ctx.derivatives.add(`${span.source.path}:${span.start}`);
     const result = differentiate(ctx, { mode, f, x, seed });
-    const test = ctx.program.derivativeTest;
-    if (test && name === mode) check(ctx, test, { mode, f, x });
+    const testing = ctx.program.derivativeTest;
+    if (testing && name === mode && !testing.untested.has(placeOf(span)))
+      check(ctx, testing.test, { mode, f, x, seed }, result, span);
     return result;
   });
 }

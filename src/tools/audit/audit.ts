@@ -8,6 +8,7 @@ import { firstRun, type RunOptions } from "./first-run.js";
 import type { Arguments, Machine, TrackedOutput } from "./machine.js";
 import { isChanged, judge, valueAt, type Harm, type Judged } from "./outputs.js";
 import type { Decider, Event, Site } from "./tracked.js";
+import { wrapNotes } from "./wrap.js";
 
 export interface AuditOptions extends RunOptions {
   /** The correct digits that each float output should have. */
@@ -218,7 +219,7 @@ export function audit(program: Program, built: Built, args: Arguments, options: 
     ...judged.flatMap((it) => (it.verdict.ok ? [] : charges(it, it.harms()))),
     ...decisionCharges(judged, flipped, experiments),
   ];
-  const notes = givenNotes(judged);
+  const notes = [...givenNotes(judged), ...wrapNotes(built, args)];
   if (!all.some(({ event }) => event.kind === "nonfinite")) {
     all.push(...swallowedCharges(judged, swallowing, experiments));
     if (!truths) {

@@ -1,5 +1,4 @@
 /** Runs a kernel on both back ends, with given or drawn arguments, until they differ. */
-import { runInNewContext } from "node:vm";
 import type { Built } from "../../build.js";
 import { ArgumentError, KernelError } from "../../runtime/host/arguments.js";
 import type { OneKernel } from "../compile/one-kernel.js";
@@ -12,6 +11,7 @@ import { signatureOf, withSource } from "../run/signature.js";
 import { showArguments } from "../show.js";
 import { mismatchesOf, mismatchOf } from "./mismatches.js";
 import { firstDifference, type FirstDifference } from "./narrowing.js";
+import { TimedOut, withTimeLimit } from "./time-limit.js";
 
 export interface TrialOptions {
   readonly seed: number;
@@ -47,9 +47,9 @@ function asOutcome(error: unknown): Outcome {
 /** Undefined if the run takes longer than `timeout` milliseconds. */
 function outcomeWithin(timeout: number | undefined, run: () => Output[]): Outcome | undefined {
   try {
-    return runInNewContext("run()", { run }, { timeout }) as Output[];
+    return withTimeLimit(timeout, run);
   } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? undefined : asOutcome(error);
+    return error instanceof TimedOut ? undefined : asOutcome(error);
   }
 }
 
