@@ -1,21 +1,23 @@
 /** The pipeline's stages, for `compile` to chain and for the command line to run only as far as it needs. */
-import { describeKernel } from "./codegen/wgsl/manifest.js";
-import { selfTestShader } from "./codegen/wgsl/library.js";
 import { evaluateReference, type Reference, type Results } from "./codegen/typescript/evaluate.js";
 import { header } from "./codegen/typescript/modules.js";
 import { referenceBody, referenceNamer, referenceRoutines } from "./codegen/typescript/reference.js";
-import { KernelShaders, ShaderModule } from "./codegen/wgsl/shaders.js";
+import { selfTestShader } from "./codegen/wgsl/library.js";
+import { describeKernel } from "./codegen/wgsl/manifest.js";
+import { printShaderModule } from "./codegen/wgsl/shaders.js";
 import { CompileError, refuse, type Diagnostic } from "./diagnostics/diagnostic.js";
 import type { Kernel } from "./ir/nodes.js";
 import { NUMERICS_VERSION } from "./ir/numerics-1/thresholds.js";
 import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
-import { optimise, planForCpu, planForGpu } from "./pipeline.js";
 import { defaultSchedule, scheduleProblem, TARGETS, type Schedule } from "./passes/choices.js";
-import type { GpuProgram } from "./runtime/webgpu/load.js";
+import { cpuSchedule, gpuSchedule, optimise } from "./pipeline.js";
 import type { Arithmetic, Target } from "./runtime/host/manifest.js";
-import * as operations from "./runtime/numerics/operations.js";
+import type { GpuProgram } from "./runtime/webgpu/load.js";
+import type { Verified } from "./schedule/form.js";
+import type { GpuSchedule } from "./schedule/gpu/form.js";
 import { expectTuning, tunedFields, type Tuning } from "./tuning.js";
+import * as operations from "./runtime/numerics/operations.js";
 
 export interface CompileOptions extends SourceOptions {
   /** Compiles only this kernel, which may be in an included file. */
@@ -30,7 +32,7 @@ export interface CompileOptions extends SourceOptions {
 }
 
 export interface BuiltKernel extends Lowered {
-  /** `kernel` after the passes that both back ends share. */
+  /** `kernel` after unrolling and fusion for the GPU. */
   readonly optimised: Kernel;
   readonly schedules: Readonly<Record<Target, Schedule>>;
 }
@@ -90,19 +92,25 @@ export function build(program: Program, options: CompileOptions = {}): Built {
   return { sourceName, stem, kernels, arithmetic, targets, schedule, warnings: [...warnings.values()] };
 }
 
-/** The shaders and manifest that suit a kind of adapter, unless the build was for one target alone. */
-export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
-  const { sourceName, stem, kernels, arithmetic, targets } = built;
-  const target = targets.includes(adapter) ? adapter : targets[0];
-  const module = new ShaderModule(arithmetic);
-  const shaders = kernels.map(
-    ({ graph, kernel, schedules }) => new KernelShaders(graph, module, kernel.name, schedules[target].workgroup),
-  );
-  const specs = kernels.map(({ graph, kernel, optimised, schedules: { [target]: schedule } }, k) => {
+/** The target that suits a kind of adapter, unless the build was for one target alone. */
+export function targetFor({ targets }: Built, adapter: Target): Target {
+  return targets.includes(adapter) ? adapter : targets[0];
+}
+
+/** The scheduled form of each kernel, for a kind of adapter. */
+export function gpuSchedules(built: Built, adapter: Target = "gpu"): Verified<GpuSchedule>[] {
+  return built.kernels.map(({ graph, kernel, optimised, schedules }) => {
+    const schedule = schedules[targetFor(built, adapter)];
     const fused = schedule.recompute === built.schedule.recompute ? optimised : optimise(graph, kernel, schedule);
-    return describeKernel(graph, planForGpu(graph, fused, schedule), shaders[k], schedule);
+    return gpuSchedule(graph, fused, schedule);
   });
-  const { text, overrides } = module.finish(header(sourceName), shaders);
+}
+
+/** The shaders and manifest for a kind of adapter. */
+export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
+  const { sourceName, stem, arithmetic } = built;
+  const forms = gpuSchedules(built, adapter);
+  const { text, overrides, entryPoints } = printShaderModule(forms, arithmetic);
   return {
     manifest: {
       format: "stencilc-manifest",
@@ -111,9 +119,9 @@ export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
       shader: `${stem}.wgsl`,
       arithmetic,
       overrides,
-      kernels: specs,
+      kernels: forms.map((form) => describeKernel(form, entryPoints)),
     },
-    shader: text,
+    shader: `${header(sourceName)}\n\n${text}`,
     selfTestShader: arithmetic === "auto" ? selfTestShader() : undefined,
     operations,
   };
@@ -122,8 +130,8 @@ export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
 export type { Reference, Results };
 
 /** Statements that return the reference as a function. They are the generated module's, less its type annotations. */
-export function referenceCode({ graph, optimised }: BuiltKernel, schedule: Schedule): string {
-  const body = referenceBody(graph, planForCpu(graph, optimised, schedule), referenceNamer(), false);
+export function referenceCode({ graph, kernel }: BuiltKernel, schedule: Schedule): string {
+  const body = referenceBody(cpuSchedule(graph, kernel, schedule), referenceNamer(), false);
   const routines = referenceRoutines(body, referenceNamer(), false).join("\n");
   return `${routines} return function (args, options = {}) {\n${body}\n};`;
 }

@@ -4,7 +4,7 @@ import { cpuModule, gpuModule, manifestText } from "./codegen/typescript/modules
 import { CompileError, type Diagnostic } from "./diagnostics/diagnostic.js";
 import { printKernel } from "./ir/print.js";
 import { loadProgram } from "./lower/modules.js";
-import { planForCpu } from "./pipeline.js";
+import { cpuSchedule } from "./pipeline.js";
 
 export interface CompileResult {
   /** The text of each generated file, by name. Empty if there are diagnostics. */
@@ -22,11 +22,11 @@ export async function compile(source: string, options: CompileOptions = {}): Pro
     const { sourceName, stem, kernels, schedule } = built;
     const ir = kernels.map(({ kernel }) => printKernel(kernel)).join("\n");
     const programs = built.targets.map((target) => gpuProgram(built, target));
-    const plans = kernels.map(({ graph, optimised }) => ({ graph, plan: planForCpu(graph, optimised, schedule) }));
+    const references = kernels.map(({ graph, kernel }) => cpuSchedule(graph, kernel, schedule));
     const { shader, manifest } = programs[Math.max(0, built.targets.indexOf(options.tuning?.target ?? "gpu"))];
     const files = {
       [`${stem}.wgsl`]: shader,
-      [`${stem}.cpu.ts`]: await cpuModule(sourceName, plans),
+      [`${stem}.cpu.ts`]: await cpuModule(sourceName, references),
       [`${stem}.gpu.ts`]: await gpuModule(
         sourceName,
         kernels.map(({ kernel }) => kernel),

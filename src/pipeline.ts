@@ -1,50 +1,174 @@
-/** The passes, in order. Each takes verified IR to verified IR. */
+/** The one list of passes. It takes a kernel through IR, a plan and a schedule, and verifies what each pass makes. */
+import { TYPESCRIPT } from "./codegen/typescript/backend.js";
+import { WGSL } from "./codegen/wgsl/backend.js";
 import { refuse } from "./diagnostics/diagnostic.js";
-import type { Graph } from "./ir/graph.js";
-import { reachable, rootsOf, type Kernel } from "./ir/nodes.js";
+import { Graph } from "./ir/graph.js";
+import { reachable, rootsOf, sameNodes, type Kernel } from "./ir/nodes.js";
 import { verify } from "./ir/verify.js";
 import { LIMITS } from "./limits.js";
-import { arrange } from "./plan/arrange.js";
+import type { Backend, Settings } from "./passes/backend.js";
 import { limitBindings } from "./passes/bindings.js";
+import type { Schedule } from "./passes/choices.js";
 import { contract } from "./passes/contract.js";
 import { fuse } from "./passes/fuse.js";
 import { packHalves } from "./passes/halves.js";
 import { hoist } from "./passes/hoist.js";
 import { makeUpdatesSafe } from "./passes/in-place.js";
 import { narrow } from "./passes/narrow.js";
-import { planKernel } from "./plan/order.js";
 import { parallelise } from "./passes/parallel.js";
-import type { Plan } from "./plan/plan.js";
 import { prune, unmark } from "./passes/prune.js";
 import { replayInCells } from "./passes/replay.js";
 import { sortScatters } from "./passes/scatter.js";
-import type { Schedule } from "./passes/choices.js";
-import { groupTimeSteps } from "./passes/time-steps.js";
 import { unroll } from "./passes/unroll.js";
+import { mergeStages, unrollColumns } from "./plan/arrange.js";
+import { assignBuffers } from "./plan/buffers.js";
+import { orderKernel } from "./plan/order.js";
+import type { Plan } from "./plan/plan.js";
+import { verifyPlan } from "./plan/verify.js";
+import type { CpuSchedule } from "./schedule/cpu/form.js";
+import { scheduleForCpu } from "./schedule/cpu/schedule.js";
+import { verifyCpuSchedule } from "./schedule/cpu/verify.js";
+import type { Verified } from "./schedule/form.js";
+import type { GpuSchedule } from "./schedule/gpu/form.js";
+import { scheduleForGpu } from "./schedule/gpu/schedule.js";
+import { groupTimeSteps } from "./schedule/gpu/time-steps.js";
+import { verifyGpuSchedule } from "./schedule/gpu/verify.js";
 
-type Passes = Readonly<Record<string, (graph: Graph, kernel: Kernel, schedule: Schedule) => Kernel>>;
+/** What stands between two passes. */
+export type State =
+  | { readonly kind: "ir"; readonly kernel: Kernel }
+  | { readonly kind: "plan"; readonly plan: Plan }
+  | { readonly kind: "gpu"; readonly form: Verified<GpuSchedule> }
+  | { readonly kind: "cpu"; readonly form: Verified<CpuSchedule> };
 
-const SHARED: Passes = { contract, unmark, prune, sortScatters, replayInCells, unroll, hoist, fuse, narrow };
-const FOR_CPU: Passes = { makeUpdatesSafe, hoist };
-const FOR_GPU: Passes = { packHalves, parallelise, makeUpdatesSafe, hoist, groupTimeSteps, limitBindings };
+export type BackendName = Backend["name"];
 
-/** Sees the IR after each pass. */
-export type Observer = (pass: string, kernel: Kernel) => void;
+type Takers = BackendName | "both";
 
-function runPasses(graph: Graph, kernel: Kernel, passes: Passes, schedule: Schedule, observe?: Observer): Kernel {
-  return Object.entries(passes).reduce((before, [name, pass]) => {
-    graph.renewBudget();
-    const after = pass(graph, before, schedule);
-    verify(after, name, true);
-    observe?.(name, after);
-    return after;
-  }, kernel);
+interface Pass {
+  readonly name: string;
+  readonly for: Takers;
+  readonly run: (graph: Graph, state: State, settings: Settings) => State;
 }
 
-export function optimise(graph: Graph, kernel: Kernel, schedule: Schedule, observe?: Observer): Kernel {
-  verify(kernel, "lowering", false);
+function expectState<Kind extends State["kind"]>(state: State, kind: Kind): State & { kind: Kind } {
+  if (state.kind !== kind) throw new Error(`a pass that takes the state \`${kind}\` was given \`${state.kind}\``);
+  return state as State & { kind: Kind };
+}
+
+function onIr(name: string, takers: Takers, pass: (graph: Graph, kernel: Kernel, settings: Settings) => Kernel): Pass {
+  const run: Pass["run"] = (graph, state, settings) => {
+    const before = expectState(state, "ir").kernel;
+    const kernel = pass(graph, before, settings);
+    // The first pass always has something new to verify: that no contraction flag remains.
+    if (pass === contract || !sameNodes(rootsOf(kernel), rootsOf(before))) verify(kernel, name, true);
+    return { kind: "ir", kernel };
+  };
+  return { name, for: takers, run };
+}
+
+function toPlan(
+  name: string,
+  takers: Takers,
+  pass: (graph: Graph, state: State, settings: Settings) => Plan,
+  hasBuffers: boolean = false,
+): Pass {
+  const run: Pass["run"] = (graph, state, settings) => {
+    const plan = pass(graph, state, settings);
+    verifyPlan(plan, name, hasBuffers);
+    return { kind: "plan", plan };
+  };
+  return { name, for: takers, run };
+}
+
+function onPlan(name: string, takers: Takers, pass: (graph: Graph, plan: Plan, settings: Settings) => Plan): Pass {
+  return toPlan(
+    name,
+    takers,
+    (graph, state, settings) => pass(graph, expectState(state, "plan").plan, settings),
+    pass === assignBuffers,
+  );
+}
+
+function order(graph: Graph, state: State, { backend, bindings, chunk, checkpointMemory }: Settings): Plan {
+  const limits = backend.name === "gpu" ? { buffers: bindings - 1, chunk } : { buffers: Infinity };
+  return orderKernel(graph, expectState(state, "ir").kernel, { ...limits, backend, tapeMiB: checkpointMemory });
+}
+
+function scheduleShaders(graph: Graph, state: State, schedule: Settings): State {
+  const settings = { ...schedule, backend: WGSL };
+  return {
+    kind: "gpu",
+    form: verifyGpuSchedule(scheduleForGpu(graph, expectState(state, "plan").plan, settings), settings),
+  };
+}
+
+function scheduleNests(graph: Graph, state: State): State {
+  return { kind: "cpu", form: verifyCpuSchedule(scheduleForCpu(graph, expectState(state, "plan").plan, TYPESCRIPT)) };
+}
+
+const PASSES: readonly Pass[] = [
+  onIr("contract", "both", contract),
+  onIr("unmark", "both", unmark),
+  onIr("prune", "both", prune),
+  onIr("sortScatters", "both", sortScatters),
+  onIr("replayInCells", "both", replayInCells),
+  onIr("unroll", "both", unroll),
+  onIr("hoist", "both", hoist),
+  onIr("fuse", "both", fuse),
+  onIr("narrow", "both", narrow),
+  onIr("packHalves", "gpu", packHalves),
+  onIr("parallelise", "gpu", parallelise),
+  onIr("makeUpdatesSafe", "both", makeUpdatesSafe),
+  onIr("hoistAgain", "both", hoist),
+  onIr("groupTimeSteps", "gpu", groupTimeSteps),
+  onIr("limitBindings", "gpu", limitBindings),
+  toPlan("order", "both", order),
+  onPlan("unrollColumns", "gpu", unrollColumns),
+  onPlan("mergeStages", "gpu", mergeStages),
+  onPlan("assignBuffers", "both", assignBuffers),
+  { name: "schedule", for: "gpu", run: scheduleShaders },
+  { name: "schedule", for: "cpu", run: scheduleNests },
+];
+
+/** The last passes that make the optimised IR, and the plan. */
+export const LAST_PASS = { optimised: "narrow", plan: "assignBuffers" } as const;
+
+const BACKENDS: Readonly<Record<BackendName, Backend>> = { gpu: WGSL, cpu: TYPESCRIPT };
+
+const passesFor = (backend: BackendName): Pass[] =>
+  PASSES.filter((pass) => pass.for === "both" || pass.for === backend);
+
+export function passNames(backend: BackendName): string[] {
+  return passesFor(backend).map(({ name }) => name);
+}
+
+/** Runs a back end's passes up to and including `last`. `kernel` is as lowered, or else as the pass `done` left it. */
+export function runPasses(
+  graph: Graph,
+  kernel: Kernel,
+  schedule: Schedule,
+  backend: BackendName,
+  last: string,
+  done?: string,
+): State {
+  const names = passNames(backend);
+  const passes = passesFor(backend).slice(done ? names.indexOf(done) + 1 : 0, names.indexOf(last) + 1);
+  const settings = { ...schedule, backend: BACKENDS[backend] };
+  if (!done) verify(kernel, "lowering", false);
   graph.span = kernel.span;
-  const optimised = runPasses(graph, kernel, SHARED, schedule, observe);
+  return passes.reduce<State>(
+    (state, { run }) => {
+      graph.renewBudget();
+      return run(graph, state, settings);
+    },
+    { kind: "ir", kernel },
+  );
+}
+
+/** Unrolls and fuses a lowered kernel by the GPU's costs, and refuses it if it is then too large. */
+export function optimise(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel {
+  const optimised = expectState(runPasses(graph, kernel, schedule, "gpu", LAST_PASS.optimised), "ir").kernel;
   if (reachable(rootsOf(optimised)).length > LIMITS.operations) {
     const message = `\`${kernel.name}\` unrolls to more than ${LIMITS.operations} operations`;
     refuse("limit", message, kernel.span, "use a loop in place of recursion, or pass a large table as an argument");
@@ -52,16 +176,17 @@ export function optimise(graph: Graph, kernel: Kernel, schedule: Schedule, obser
   return optimised;
 }
 
-export function planForCpu(graph: Graph, kernel: Kernel, schedule: Schedule): Plan {
-  return planKernel(graph, runPasses(graph, kernel, FOR_CPU, schedule), {
-    buffers: Infinity,
-    tapeMiB: schedule.checkpointMemory,
-  });
+/** Takes the result of `optimise`. */
+export function gpuSchedule(graph: Graph, optimised: Kernel, schedule: Schedule): Verified<GpuSchedule> {
+  return expectState(runPasses(graph, optimised, schedule, "gpu", "schedule", LAST_PASS.optimised), "gpu").form;
 }
 
-export function planForGpu(graph: Graph, kernel: Kernel, schedule: Schedule, observe?: Observer): Plan {
-  const limits = { buffers: schedule.bindings - 1, chunk: schedule.chunk, tapeMiB: schedule.checkpointMemory };
-  return planKernel(graph, runPasses(graph, kernel, FOR_GPU, schedule, observe), limits, (steps, outputs) =>
-    arrange(graph, steps, outputs, schedule),
-  );
+/** Takes a kernel as lowered. */
+export function cpuPlan(graph: Graph, kernel: Kernel, schedule: Schedule): Plan {
+  return expectState(runPasses(graph, kernel, schedule, "cpu", LAST_PASS.plan), "plan").plan;
+}
+
+/** Takes a kernel as lowered. */
+export function cpuSchedule(graph: Graph, kernel: Kernel, schedule: Schedule): Verified<CpuSchedule> {
+  return expectState(runPasses(graph, kernel, schedule, "cpu", "schedule"), "cpu").form;
 }

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "../build.js";
-import { printKernel } from "../ir/print.js";
+import { canEmit, emitChoices, printAfter } from "../emit.js";
 import { loadProgram } from "../lower/modules.js";
 import { generateFiles, stalePaths, withOwnDefines } from "../tools/compile/generate.js";
 import { WatchedFiles } from "../tools/compile/watch.js";
@@ -16,7 +16,7 @@ export interface CompileCommand extends SharedOptions {
   readonly output?: string;
   readonly check?: boolean;
   readonly watch?: boolean;
-  readonly emit?: "ir" | "optimised-ir";
+  readonly emit?: string;
 }
 
 async function compileOnce(
@@ -30,8 +30,7 @@ async function compileOnce(
   if (emit) {
     const builds = jobs.map(({ text, options }) => build(loadProgram(text, options), options));
     await report.warn(builds.flatMap(({ warnings }) => warnings));
-    const kernels = builds.flatMap((built) => built.kernels);
-    const ir = kernels.map(({ kernel, optimised }) => printKernel(emit === "ir" ? kernel : optimised)).join("\n");
+    const ir = builds.flatMap((built, k) => printAfter(built, emit, jobs[k].options.tuning?.target)).join("\n");
     await report.result({ ok: true, ir }, [ir.replace(/\n$/, "")]);
   }
   if (output === undefined) return EXIT.done;
@@ -58,6 +57,10 @@ async function watch(paths: readonly string[], command: CompileCommand): Promise
 }
 
 export function compileCommand(paths: readonly string[], command: CompileCommand, report: Report): Promise<number> {
+  if (command.emit !== undefined && !canEmit(command.emit)) {
+    const hint = `it takes ${emitChoices("gpu").join(", ")}; put cpu: before one for the reference`;
+    throw new ToolError("usage", `--emit cannot print \`${command.emit}\``, hint);
+  }
   if (command.output === undefined && (!command.emit || command.check)) {
     const isCommand = !existsSync(paths[0]) && !paths[0].includes(".");
     if (isCommand)

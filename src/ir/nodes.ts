@@ -394,14 +394,3 @@ export function reachable(roots: Iterable<Node>, enter: (node: Node) => boolean 
 export function cellNodes(roots: Iterable<Node>): Node[] {
   return reachable(roots, isInCell);
 }
-
-/** Rough number of instructions in the code for `roots`. */
-export function costOf(roots: Iterable<Node>): number {
-  let cost = 0;
-  for (const node of cellNodes(roots)) {
-    if (node.kind === "read") cost += 4;
-    else if (node.kind === "operation") cost += node.linear ? 0 : (node.definition.cost ?? 1);
-    else if (isCellLoop(node)) cost += 200;
-  }
-  return cost;
-}

@@ -2,8 +2,8 @@
 import type { FloatType } from "../runtime/numerics/formats.js";
 import type { Graph } from "./graph.js";
 import { Interpreter } from "./interpret.js";
-import { costOf, reachable, type Node, type Parameter, type Scalar } from "./nodes.js";
-import { ELEMENTARY, SUFFIX, type Definition, type Elementary } from "./operations.js";
+import { reachable, type Node, type Parameter, type Scalar } from "./nodes.js";
+import { SUFFIX, type Definition, type Elementary } from "./operations.js";
 
 /** `body` is made of operations on the parameters and on constants, in a graph of its own. */
 export interface Routine {
@@ -16,14 +16,12 @@ export type Routines = (op: Elementary, type: FloatType) => Definition;
 
 export function definitionFrom(op: Elementary, type: FloatType, routine: Routine): Definition {
   const { parameters, body } = routine;
-  const plain = { Float16: `quantizeToF16(${ELEMENTARY[op]})`, Float32: ELEMENTARY[op], Float64: undefined };
   return {
+    op,
     name: `${op}_${SUFFIX[type]}`,
     operands: parameters.map(() => type),
     result: type,
     evaluate: (...operands) => new Interpreter(new Map(parameters.map((it, k) => [it, operands[k]]))).scalar(body),
-    relaxed: plain[type],
-    cost: costOf([body]),
     routine,
   };
 }

@@ -7,30 +7,30 @@ function hashOf(children: readonly Node[]): number {
   return (hash ^ (hash >>> 16)) & 0x3fffffff;
 }
 
-interface Entry {
+interface Entry<Value> {
   readonly tag: string;
   readonly children: readonly Node[];
-  readonly node: Node;
+  readonly value: Value;
   /** The next entry with the same hash. */
-  readonly next: Entry | undefined;
+  readonly next: Entry<Value> | undefined;
 }
 
-/** Maps a tag and a list of children to a node. The tag holds whatever else tells two nodes apart. */
-export class NodeTable {
-  private readonly entries = new Map<number, Entry>();
+/** Maps a tag and a list of children to a value. The tag holds whatever else tells two keys apart. */
+export class NodeTable<Value = Node> {
+  private readonly entries = new Map<number, Entry<Value>>();
 
-  find(tag: string, children: readonly Node[]): Node | undefined {
+  find(tag: string, children: readonly Node[]): Value | undefined {
     for (let entry = this.entries.get(hashOf(children)); entry; entry = entry.next) {
       if (entry.tag !== tag || entry.children.length !== children.length) continue;
       let k = 0;
       while (k < children.length && entry.children[k] === children[k]) k++;
-      if (k === children.length) return entry.node;
+      if (k === children.length) return entry.value;
     }
     return undefined;
   }
 
-  add(tag: string, children: readonly Node[], node: Node): void {
+  add(tag: string, children: readonly Node[], value: Value): void {
     const hash = hashOf(children);
-    this.entries.set(hash, { tag, children, node, next: this.entries.get(hash) });
+    this.entries.set(hash, { tag, children, value, next: this.entries.get(hash) });
   }
 }

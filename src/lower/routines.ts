@@ -24,7 +24,7 @@ let module: Module | undefined;
 const made = new Map<string, Definition>();
 
 function routineIn(graph: Graph, op: Elementary, type: FloatType, body: (args: Scalar[]) => Scalar): Routine {
-  const parameters = (ELEMENTARY[op].includes("$1") ? ["a", "b"] : ["x"]).map((name) => graph.parameter(name, type));
+  const parameters = (ELEMENTARY[op] === 2 ? ["a", "b"] : ["x"]).map((name) => graph.parameter(name, type));
   return { graph, parameters, body: body(parameters) };
 }
 

@@ -2,12 +2,11 @@
 import type { Graph } from "../ir/graph.js";
 import { isInCell, isScalar, isUniform, type ArrayNode, type Kernel, type Node, type Scalar } from "../ir/nodes.js";
 import { rewrite, withChildren, type Mapping } from "../ir/rewrite.js";
+import { mayLoop, type Settings } from "./backend.js";
 import { arraysRead, rewriteCells, UNCHANGED, type Cell } from "./cells.js";
-import { mayLoop } from "../plan/plan.js";
-import type { Schedule } from "./choices.js";
 
 /** Stores parts of an expression in arrays of their own, until what is left reads few enough. */
-function cut(graph: Graph, { domain, roots }: Cell, most: number): Mapping {
+function storeSubexpressions(graph: Graph, { domain, roots }: Cell, most: number): Mapping {
   const own = graph.indices(domain.length);
   const arrays = new Map<Node, ReadonlySet<Node>>();
   const arraysOf = (node: Node): ReadonlySet<Node> => {
@@ -36,7 +35,7 @@ function cut(graph: Graph, { domain, roots }: Cell, most: number): Mapping {
 }
 
 /** Copies arrays end to end into one. It serves where reads depend on a loop in the cell, so that nothing can be cut. */
-function pack(graph: Graph, roots: readonly Scalar[], arrays: readonly ArrayNode[]): Mapping {
+function packArrays(graph: Graph, roots: readonly Scalar[], arrays: readonly ArrayNode[]): Mapping {
   const widths = arrays.map(({ type }) => (type === "Float64" ? 2 : 1));
   const counts = arrays.map(({ shape }) => graph.product(shape));
   const starts: Scalar[] = [graph.int(0)];
@@ -62,17 +61,17 @@ function pack(graph: Graph, roots: readonly Scalar[], arrays: readonly ArrayNode
   return rewrite(graph, roots, { enter: isInCell, leave });
 }
 
-export function limitBindings(graph: Graph, kernel: Kernel, { bindings }: Schedule): Kernel {
+export function limitBindings(graph: Graph, kernel: Kernel, { bindings, backend }: Settings): Kernel {
   return rewriteCells(graph, kernel, (cell) => {
     // One binding is for the output or a check's failure, and a loop needs another for its own.
-    const most = bindings - (cell.owner?.kind === "scan" || mayLoop(cell.roots) ? 2 : 1);
+    const most = bindings - (cell.owner?.kind === "scan" || mayLoop(cell.roots, backend) ? 2 : 1);
     if (cell.onHost || arraysRead(cell.roots).length <= most) return UNCHANGED;
-    const first = cut(graph, cell, most);
+    const first = storeSubexpressions(graph, cell, most);
     const roots = cell.roots.map(first);
     const left = arraysRead(roots);
     if (left.length <= most) return first;
     // Packing them all leaves room for the loop's other results in the same stage.
-    const second = pack(graph, roots, left);
+    const second = packArrays(graph, roots, left);
     return ((node: Node) => second(first(node))) as Mapping;
   });
 }

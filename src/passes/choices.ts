@@ -1,4 +1,4 @@
-/** The choices that change speed and never a bit. */
+/** A schedule's fields: the choices that change speed, and never a bit of a result. */
 import type { Arithmetic, Target } from "../runtime/host/manifest.js";
 
 export interface Schedule {
@@ -26,7 +26,7 @@ export interface Schedule {
   readonly edges: boolean;
   /** Whether stages over nearly the same cells may share a pass. */
   readonly merge: boolean;
-  /** The most trips of a time loop in one pass. */
+  /** The most iterations of a time loop in one pass. */
   readonly steps: number;
   /** The most running totals of one thread, as in the tile of a matrix product. */
   readonly accumulators: number;
@@ -34,7 +34,7 @@ export interface Schedule {
   readonly recompute: number;
   /** The elements that one thread combines in a parallel tree: a power of two. */
   readonly block: number;
-  /** The trips of a long loop in one dispatch. */
+  /** The iterations of a long loop in one dispatch. */
   readonly chunk: number;
   /** Storage buffers that one shader may bind. */
   readonly bindings: number;

@@ -3,7 +3,7 @@ import type { Graph } from "../ir/graph.js";
 import type { Scalar, Sequence, Shape, Tally } from "../ir/nodes.js";
 import { atIndices, substitute } from "../ir/rewrite.js";
 import type { FloatType } from "../runtime/numerics/formats.js";
-import type { Schedule } from "./choices.js";
+import type { Settings } from "./backend.js";
 
 /** The bins of every-float.wgsl, of two words each. */
 export const BINS: Readonly<Record<FloatType, number>> = { Float16: 10, Float32: 10, Float64: 67 };
@@ -28,7 +28,7 @@ export function splitTally(
   graph: Graph,
   of: Tally,
   lanes: Shape,
-  { block }: Schedule,
+  { block }: Settings,
   total: (tree: Sequence, over: Shape) => Scalar[],
 ): Scalar {
   const bins = BINS[of.element.type as FloatType];

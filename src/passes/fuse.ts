@@ -3,42 +3,30 @@
  * cost once its own producers are fused, which keeps a chain of stencils from growing exponentially.
  */
 import type { Graph } from "../ir/graph.js";
-import {
-  cellNodes,
-  costOf,
-  isArray,
-  isCellLoop,
-  reachable,
-  rootsOf,
-  sameNodes,
-  type ArrayNode,
-  type Kernel,
-  type MapNode,
-  type Node,
-  type Read,
-} from "../ir/nodes.js";
+import { cellNodes, isArray, isCellLoop, reachable, rootsOf, sameNodes } from "../ir/nodes.js";
+import type { ArrayNode, Kernel, MapNode, Node, Read } from "../ir/nodes.js";
 import { atIndices, label, rewriteKernel } from "../ir/rewrite.js";
+import { costOf, type Backend, type Settings } from "./backend.js";
 import { arraysRead, cellsOf, type Cell } from "./cells.js";
-import type { Schedule } from "./choices.js";
 
 /** A read that repeats an unknown number of times counts as this many. */
 const REPEATED = 16;
 
-/** The cost of one load, which reading a stored array would pay as well. */
-const LOAD = 4;
+/** The cost below which an entry of a constant table is worked out at compile time. */
+const TABLE_ENTRY_COST = 200;
 
 /** Loading this many arrays again costs more than one that holds the result. */
 const SEVERAL = 3;
 
-/** Whether a read meets the same element again and again: under a broadcast, in a product, or on each trip of a loop. */
+/** Whether a read meets the same element again and again: under a broadcast, in a product, or in each iteration of a loop. */
 function repeats({ free, indices, array }: Read, { domain, owner }: Cell): boolean {
   const axes = domain.filter((size) => size.kind !== "constant" || Number(size.value) > 1).length;
   const inCell = free.filter((binder) => binder.kind !== "slot" && binder.known === "device");
-  const trips = (owner ?? { free }).free.filter((binder) => binder.kind === "slot" || binder.known === "host");
+  const loopVariables = (owner ?? { free }).free.filter((binder) => binder.kind === "slot" || binder.known === "host");
   return (
     inCell.filter((binder) => binder.kind === "index").length < axes ||
     inCell.length > indices.length ||
-    (trips.length > 0 && array.free.length === 0)
+    (loopVariables.length > 0 && array.free.length === 0)
   );
 }
 
@@ -92,8 +80,8 @@ function demand(kernel: Kernel): [Set<Node>, Map<Node, number>] {
 }
 
 /** Whether a read is of one fixed element of a constant map that is cheap to work out. */
-export function isTableEntry({ fixed, free }: Read, { body }: MapNode): boolean {
-  return fixed && free.length === 0 && costOf([body]) < 200;
+export function isTableEntry({ fixed, free }: Read, { body }: MapNode, backend: Backend): boolean {
+  return fixed && free.length === 0 && costOf([body], backend) < TABLE_ENTRY_COST;
 }
 
 function fieldsRead({ body }: MapNode): ArrayNode[] {
@@ -104,7 +92,7 @@ function fieldsRead({ body }: MapNode): ArrayNode[] {
  * Whether a map could be stored by the pass of one that it reads, which loads all its other arrays anyway: the stresses
  * beside the pressure, say. Its readers then load one array instead of several.
  */
-function ridesAlong(graph: Graph, map: MapNode): boolean {
+function canShareProducersPass(graph: Graph, map: MapNode): boolean {
   const [{ shape, body }, arrays] = [map, fieldsRead(map)];
   const reads = cellNodes([body]).filter((node) => node.kind === "read");
   const carries = (other: ArrayNode): boolean =>
@@ -115,7 +103,7 @@ function ridesAlong(graph: Graph, map: MapNode): boolean {
   return arrays.length >= SEVERAL && arrays.some(carries);
 }
 
-export function fuse(graph: Graph, kernel: Kernel, { recompute }: Schedule): Kernel {
+export function fuse(graph: Graph, kernel: Kernel, { recompute, backend }: Settings): Kernel {
   if (recompute < 0) return kernel;
   const [stored, wanted] = demand(kernel);
   const inlined = new Set<Node>();
@@ -125,12 +113,15 @@ export function fuse(graph: Graph, kernel: Kernel, { recompute }: Schedule): Ker
     const hasLoop = (): boolean => cellNodes([map.body]).some(isCellLoop);
     // A loop stays where lowering put it if that makes it parallel later: alone in a scalar, or along `dims`.
     if (map.shape.length === 0 || map.shape.includes(graph.int(1))) if (hasLoop()) return false;
-    return uses <= 1 || ((uses - 1) * (costOf([map.body]) - LOAD) <= recompute && !ridesAlong(graph, map));
+    if (uses <= 1) return true;
+    // Reading the stored array would pay for one load as well.
+    const recomputed = (uses - 1) * (costOf([map.body], backend) - backend.costs.access);
+    return recomputed <= recompute && !canShareProducersPass(graph, map);
   };
   const leave = (node: Node, original: Node): Node | undefined => {
     if (original.kind === "map" && node.kind === "map" && isWorthInlining(node, original)) inlined.add(original);
     if (node.kind !== "read" || node.array.kind !== "map") return undefined;
-    if (!isTableEntry(node, node.array) && !inlined.has((original as Read).array)) return undefined;
+    if (!isTableEntry(node, node.array, backend) && !inlined.has((original as Read).array)) return undefined;
     const [element] = atIndices(graph, [node.array.body], node.indices);
     if (element.kind !== "read") label(element, node.array.name);
     return element;

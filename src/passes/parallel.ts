@@ -3,22 +3,24 @@
  * cut into blocks of any power of two, so none of this changes a bit.
  */
 import type { Graph } from "../ir/graph.js";
-import {
-  isCellLoop,
-  isInCell,
-  type CellLoop,
-  isUniform,
-  type ArrayNode,
-  type Compound,
-  type Index,
-  type Kernel,
+import { isCellLoop, isInCell, isUniform } from "../ir/nodes.js";
+import type {
+  ArrayNode,
+  CellLoop,
+  Compound,
+  Index,
+  Kernel,
+  Loop,
+  Node,
+  Scalar,
+  Scan,
+  Sequence,
+  Shape,
 } from "../ir/nodes.js";
-import type { Loop, Node, Scalar, Scan, Sequence, Shape } from "../ir/nodes.js";
 import { elementAt, replacingResults, rewrite, rewriteKernel, substitute } from "../ir/rewrite.js";
+import { costOf, type Backend, type Settings } from "./backend.js";
 import { rewriteCells, type Cell } from "./cells.js";
 import { splitTally } from "./exact-sums.js";
-import { writtenLength } from "../schedule/gpu/trees.js";
-import type { Schedule } from "./choices.js";
 
 /** Levels of blocks, for some 2^24 elements. What is left after them, one thread combines. */
 function levelsFor(block: number): number {
@@ -31,7 +33,7 @@ const MOST_TOTALS = 2 ** 22;
 const PARTIALS = 4096;
 
 /** The same operator over the elements of one block. */
-function stretch(graph: Graph, of: Sequence, block: Scalar, size: Scalar): Sequence {
+function blockOf(graph: Graph, of: Sequence, block: Scalar, size: Scalar): Sequence {
   const first = graph.apply("mul", block, size);
   // The first form cannot overflow, so away from the last block it can be proved constant.
   const count =
@@ -60,7 +62,7 @@ function totals(graph: Graph, sequence: Sequence): Scalar[] {
 
 /** An array of the total of each block, in each lane. The lanes are the first indices. */
 function blockTotals(graph: Graph, of: Sequence, lanes: Shape, blocks: Scalar, size: Scalar): ArrayNode[] {
-  const block = stretch(graph, of, graph.index(lanes.length), size);
+  const block = blockOf(graph, of, graph.index(lanes.length), size);
   return totals(graph, block).map((total) => graph.map([...lanes, blocks], total));
 }
 
@@ -80,7 +82,7 @@ function blockSize(graph: Graph, count: Scalar, lanes: Shape, block: number): Sc
 }
 
 /** `of` is in terms of the first indices, and so is the result. */
-function splitTree(graph: Graph, of: Sequence, lanes: Shape, { block }: Schedule): Scalar[] {
+function splitTree(graph: Graph, of: Sequence, lanes: Shape, { block }: Settings): Scalar[] {
   const own = graph.indices(lanes.length);
   let sequence = of;
   if (of.count.known !== "call") {
@@ -103,8 +105,8 @@ function splitTree(graph: Graph, of: Sequence, lanes: Shape, { block }: Schedule
   return totals(graph, sequence);
 }
 
-/** A host loop around a loop of at most `chunk` trips, with the state in arrays between them. */
-function splitLoop(graph: Graph, loop: Loop, lanes: Shape, { chunk }: Schedule): Scalar[] {
+/** A host loop around a loop of at most `chunk` iterations, with the state in arrays between them. */
+function splitLoop(graph: Graph, loop: Loop, lanes: Shape, { chunk }: Settings): Scalar[] {
   const own = graph.indices(lanes.length);
   const chunks = loop.count && graph.blocks(loop.count, chunk);
   const round = graph.counter("host", chunks, "chunk");
@@ -128,7 +130,7 @@ function splitLoop(graph: Graph, loop: Loop, lanes: Shape, { chunk }: Schedule):
     host: true,
     counter: round,
     count: chunks,
-    // A lane that has ended just takes no trips in the later chunks.
+    // A lane that has ended runs no iterations in the later chunks.
     condition: lanes.length > 0 ? graph.true : goesOn,
     carried: slots,
     init: loop.init.map((value) => graph.map(lanes, value as Scalar)),
@@ -147,7 +149,7 @@ function lanesOf(graph: Graph, node: CellLoop, { domain }: Cell, longest: number
   return lanes.length <= 1 || domain.includes(graph.int(1)) ? lanes : undefined;
 }
 
-function splitInCells(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel {
+function splitInCells(graph: Graph, kernel: Kernel, schedule: Settings): Kernel {
   const done = new Map<Node, Scalar[]>();
   return rewriteCells(graph, kernel, (cell) => {
     const replace = (node: Compound): Scalar[] | undefined => {
@@ -176,6 +178,18 @@ function splitInCells(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel 
   });
 }
 
+const UNROLLED_SCAN_LENGTHS = [32, 16];
+
+/** The longest block of a scan whose unrolled code costs at most `most`. */
+export function unrolledScanLength(
+  { element, combined }: Sequence,
+  most: number,
+  backend: Backend,
+): number | undefined {
+  const each = costOf(element, backend) + 2 * costOf(combined, backend) + backend.costs.access * element.length;
+  return UNROLLED_SCAN_LENGTHS.find((length) => length * each <= most);
+}
+
 /** Each block scans on its own, seeded by the scan of the blocks' totals. */
 function splitScan(graph: Graph, scan: Scan, size: number, levels: number): ArrayNode[] {
   const results = (node: Scan): ArrayNode[] => node.left.map((_, part) => graph.arrayResult(node, part));
@@ -194,7 +208,7 @@ function splitScan(graph: Graph, scan: Scan, size: number, levels: number): Arra
   });
   const prefixes = splitScan(graph, above, size, levels - 1);
   const first = graph.apply("mul", block, length);
-  const local = stretch(graph, scan, block, length);
+  const local = blockOf(graph, scan, block, length);
   return results(
     graph.scan({
       ...scan,
@@ -214,10 +228,10 @@ function splitScan(graph: Graph, scan: Scan, size: number, levels: number): Arra
   );
 }
 
-export function parallelise(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel {
+export function parallelise(graph: Graph, kernel: Kernel, schedule: Settings): Kernel {
   const replace = (node: Compound): ArrayNode[] | undefined => {
     if (node.kind !== "scan" || node.order !== "tree") return undefined;
-    const size = Math.min(schedule.block, writtenLength(node, schedule.tileCost) ?? Infinity);
+    const size = Math.min(schedule.block, unrolledScanLength(node, schedule.tileCost, schedule.backend) ?? Infinity);
     return splitScan(graph, node, size, levelsFor(size));
   };
   return rewriteKernel(graph, splitInCells(graph, kernel, schedule), { leave: replacingResults(replace) });

@@ -1,4 +1,4 @@
-/** Drops what loops carry and branches choose for nobody. */
+/** Removes loop-carried variables and branch results that nothing reads. */
 import type { Graph } from "../ir/graph.js";
 import { isArray, rootsOf, type Branch, type Kernel, type Loop, type Node } from "../ir/nodes.js";
 import { rewriteKernel } from "../ir/rewrite.js";

@@ -1,6 +1,7 @@
 /**
- * A cell has no memory for a tape. So a loop that replays another becomes a nest: each level goes backward through the
- * pieces of its stretch, and finds the state before a piece by running forward from the start of that stretch.
+ * Reverses a loop inside a cell, where there is no memory for checkpoints. The loop becomes a nest of loops. Each level
+ * cuts its range of iterations into pieces and visits them from last to first. It recomputes the state before a piece by
+ * running forward from the start of its range.
  */
 import type { Graph } from "../ir/graph.js";
 import { replayedParts, type Compound, type Kernel, type Loop, type Scalar, type Variable } from "../ir/nodes.js";

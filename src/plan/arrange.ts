@@ -1,13 +1,13 @@
 /** Rearranges the ordered steps for the GPU: into columns, into buffers that are no longer needed, and into fewer passes. */
 import type { Graph } from "../ir/graph.js";
 import { sameNodes, type ArrayNode } from "../ir/nodes.js";
+import type { Settings } from "../passes/backend.js";
+import { definedBy, usedBy } from "./buffers.js";
 import { withCheapScaling } from "./cheapen.js";
 import { inColumns } from "./columns.js";
-import { arraysRead } from "../passes/cells.js";
-import { definedBy, usedBy } from "./buffers.js";
 import { merged, withReads, type Pass } from "./merge.js";
-import { allSteps, readsIn, stageRoots, stageTargets, type Stage, type Step } from "./plan.js";
-import type { Schedule } from "../passes/choices.js";
+import { allSteps, readsIn, replaceStages, stageSources, stageTargets } from "./plan.js";
+import type { Plan, Stage, StageStep, Step } from "./plan.js";
 
 function inBlocks(
   steps: readonly Step[],
@@ -22,19 +22,19 @@ function inBlocks(
 }
 
 /** Lets each map take over the buffer of an array that it reads only at the element that it writes, and that then dies. */
-function reusing(graph: Graph, pass: Pass, dies: (array: ArrayNode) => boolean): Pass {
+function reuseDeadBuffers(graph: Graph, pass: Pass, dies: (array: ArrayNode) => boolean): Pass {
   let { stage } = pass;
   const buffers = pass.buffers.map((step): Pass["buffers"][number] => {
     if (step.kind !== "allocate" || step.array.kind !== "map") return step;
     const { array } = step;
     const [reads, own] = [readsIn(stage), stage.stores.filter((store) => store.array === array)];
-    const isSpent = (old: ArrayNode): boolean =>
+    const canOverwrite = (old: ArrayNode): boolean =>
       old.type === array.type &&
       sameNodes(old.shape, array.shape) &&
       !stageTargets(stage).includes(old) &&
       dies(old) &&
       reads.every((read) => read.array !== old || own.some(({ indices }) => sameNodes(indices, read.indices)));
-    const old = arraysRead(stageRoots(stage)).find(isSpent);
+    const old = stageSources(stage).find(canOverwrite);
     if (!old) return step;
     stage = withReads(graph, stage, (read) => (read.array === old ? graph.read(array, read.indices) : undefined));
     return { kind: "move", to: [array], from: [old] };
@@ -47,7 +47,7 @@ function fewerPasses(
   block: readonly Step[],
   isLoop: boolean,
   kept: readonly ArrayNode[],
-  schedule: Schedule,
+  schedule: Settings,
 ): Step[] {
   const last = block.at(-1);
   const carried = isLoop && last?.kind === "move" ? last.to : [];
@@ -70,8 +70,8 @@ function fewerPasses(
     while (isForStage(done.at(-1))) buffers.unshift(done.pop() as Pass["buffers"][number]);
     const previous = done.at(-1);
     const own: Pass = { buffers, stage: step.stage };
-    // Only what a loop carries is known to be needed by nobody outside this block.
-    const inPlace = reusing(
+    // Only an array that the loop carries is known to be dead outside this block.
+    const inPlace = reuseDeadBuffers(
       graph,
       own,
       (array) => carried.includes(array) && lastUses.get(array) === k && !kept.includes(array),
@@ -90,7 +90,7 @@ function withoutDead(steps: readonly Step[], kept: readonly ArrayNode[]): Step[]
   const all = allSteps(steps);
   const needed = new Set([
     ...kept,
-    ...all.flatMap((step) => (step.kind === "stage" ? arraysRead(stageRoots(step.stage)) : usedBy(step))),
+    ...all.flatMap((step) => (step.kind === "stage" ? stageSources(step.stage) : usedBy(step))),
   ]);
   const isDead = (array: ArrayNode): boolean => array.kind === "map" && !needed.has(array);
   const trimmed = (stage: Stage): Step[] => {
@@ -104,21 +104,19 @@ function withoutDead(steps: readonly Step[], kept: readonly ArrayNode[]): Step[]
   );
 }
 
-export function arrange(
-  graph: Graph,
-  steps: readonly Step[],
-  outputs: readonly ArrayNode[],
-  schedule: Schedule,
-): Step[] {
-  const columns = inBlocks(steps, (block) =>
-    block.map((step) =>
-      step.kind === "stage"
-        ? (graph.renewBudget(), { ...step, stage: withCheapScaling(graph, inColumns(graph, step.stage, schedule)) })
-        : step,
-    ),
-  );
-  const passes = inBlocks(withoutDead(columns, outputs), (block, isLoop) =>
-    fewerPasses(graph, block, isLoop, outputs, schedule),
-  );
-  return withoutDead(passes, outputs);
+/** Unrolls short axes, and then drops the products with ±1 that this leaves. */
+export function unrollColumns(graph: Graph, plan: Plan, schedule: Settings): Plan {
+  const steps = replaceStages<StageStep>(plan.steps, (stage) => {
+    graph.renewBudget();
+    return [{ kind: "stage", stage: withCheapScaling(graph, inColumns(graph, stage, schedule)) }];
+  });
+  const outputs = plan.outputs.map(({ array }) => array);
+  return { ...plan, steps: withoutDead(steps, outputs) };
+}
+
+/** Lets maps overwrite the arrays that they replace, and joins stages over nearly the same cells. */
+export function mergeStages(graph: Graph, plan: Plan, schedule: Settings): Plan {
+  const outputs = plan.outputs.map(({ array }) => array);
+  const steps = inBlocks(plan.steps, (block, isLoop) => fewerPasses(graph, block, isLoop, outputs, schedule));
+  return { ...plan, steps: withoutDead(steps, outputs) };
 }

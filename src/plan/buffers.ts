@@ -4,13 +4,12 @@
  */
 import type { Graph } from "../ir/graph.js";
 import type { ArrayNode } from "../ir/nodes.js";
-import { arraysRead } from "../passes/cells.js";
-import { allSteps, stageRoots, stageTargets, type Step } from "./plan.js";
+import { allSteps, stageSources, stageTargets, type Plan, type Step } from "./plan.js";
 
 type Live = ReadonlySet<ArrayNode>;
 
 export function usedBy(step: Step): readonly ArrayNode[] {
-  if (step.kind === "stage") return [...arraysRead(stageRoots(step.stage)), ...stageTargets(step.stage)];
+  if (step.kind === "stage") return [...stageSources(step.stage), ...stageTargets(step.stage)];
   if (step.kind === "save") return step.arrays;
   return step.kind === "move" ? step.from : step.kind === "fetch" ? [step.from] : [];
 }
@@ -92,9 +91,9 @@ function walk(graph: Graph, steps: readonly Step[], after: Live, afterLoop: Live
   return { steps: reversed.reverse().flat(), before: live, atExit };
 }
 
-export function assignBuffers(graph: Graph, steps: readonly Step[], outputs: readonly ArrayNode[]): Step[] {
-  const placed = walk(graph, steps, new Set(outputs)).steps;
+export function assignBuffers(graph: Graph, plan: Plan): Plan {
+  const { steps } = walk(graph, plan.steps, new Set(plan.outputs.map(({ array }) => array)));
   // Whatever is left at the end is dropped with the call.
-  while (placed.at(-1)?.kind === "release") placed.pop();
-  return placed;
+  while (steps.at(-1)?.kind === "release") steps.pop();
+  return { ...plan, steps };
 }

@@ -3,8 +3,8 @@ import type { Graph } from "../ir/graph.js";
 import { cellNodes, constantOf, isInCell, isOp, type Node, type Scalar } from "../ir/nodes.js";
 import { rewrite } from "../ir/rewrite.js";
 import { isFloatType, roundTo } from "../runtime/numerics/formats.js";
-import { changed, rewritten } from "./copies.js";
 import type { Stage } from "./plan.js";
+import { mapScalars, rewriteStage } from "./rewrite-stage.js";
 
 function scaled(graph: Graph, node: Node): Scalar | undefined {
   if (node.kind !== "operation" || !isFloatType(node.type)) return undefined;
@@ -25,12 +25,12 @@ function scaled(graph: Graph, node: Node): Scalar | undefined {
 /** Drops products with ±1, as a lattice's tables leave them, and multiplies where it divided by a power of two. */
 export function withCheapScaling(graph: Graph, stage: Stage): Stage {
   const leave = (node: Node): Node | undefined => scaled(graph, node);
-  return rewritten(graph, stage, leave);
+  return rewriteStage(graph, stage, leave);
 }
 
 /** Where two elements of one array are loaded only to choose between them, it chooses the index and loads one. */
 export function withChosenLoads(graph: Graph, stage: Stage): Stage {
-  return changed(graph, stage, (scalars) => {
+  return mapScalars(graph, stage, (scalars) => {
     const uses = new Map<Node, number>();
     for (const used of [
       ...scalars,

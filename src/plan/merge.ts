@@ -2,16 +2,15 @@
  * Makes one pass of stages that follow each other over nearly the same cells, as on a staggered grid. They then share
  * their loads, and what one stores for the same cell of the next need not be loaded, or stored at all.
  */
-import { Facts } from "../passes/facts.js";
 import type { Graph } from "../ir/graph.js";
-import { combine, difference, nominal } from "../ir/numerics-1/linear.js";
 import { sameNodes, type ArrayNode, type Node, type Read, type Scalar } from "../ir/nodes.js";
+import { combine, difference, nominal } from "../ir/numerics-1/linear.js";
 import { atIndices } from "../ir/rewrite.js";
-import { arraysRead } from "../passes/cells.js";
-import { changed, cost, shiftIn, rewritten } from "./copies.js";
-import { simplifiedBy } from "../schedule/edges.js";
-import { mayLoop, readsIn, stageRoots, stageTargets, type Stage, type Step } from "./plan.js";
-import type { Schedule } from "../passes/choices.js";
+import { mayLoop, type Settings } from "../passes/backend.js";
+import { Facts } from "../passes/facts.js";
+import { readsIn, stageRoots, stageSources, stageTargets, type Stage, type Step } from "./plan.js";
+import { mapScalars, rewriteStage, shiftIn, simplifiedBy } from "./rewrite-stage.js";
+import { codeCost } from "./stage-cost.js";
 
 /** Domains may differ by this many cells along an axis. */
 const NEAR = 4;
@@ -24,7 +23,7 @@ export interface Pass {
 
 export function withReads(graph: Graph, stage: Stage, replace: (read: Read) => Scalar | undefined): Stage {
   const leave = (node: Node): Node | undefined => (node.kind === "read" ? replace(node) : undefined);
-  return rewritten(graph, stage, leave);
+  return rewriteStage(graph, stage, leave);
 }
 
 /** The stage over a larger domain, in which its own starts at `first`. */
@@ -33,7 +32,7 @@ function within(graph: Graph, stage: Stage, first: readonly number[], domain: re
   const inside = graph.all(
     own.flatMap((k, axis) => [graph.apply("le", graph.int(0), k), graph.apply("lt", k, stage.domain[axis])]),
   );
-  const { stores, failure, span } = changed(graph, stage, (scalars) => atIndices(graph, scalars, own));
+  const { stores, failure, span } = mapScalars(graph, stage, (scalars) => atIndices(graph, scalars, own));
   const guarded = {
     domain,
     span,
@@ -71,16 +70,25 @@ function overOneDomain(graph: Graph, a: Stage, b: Stage): [Stage, Stage] | undef
   return [within(graph, a, firstA, domain), within(graph, b, firstB, domain)];
 }
 
-export function merged(graph: Graph, earlier: Pass, later: Pass, { bindings, tileCost }: Schedule): Pass | undefined {
-  const touched = ({ stage }: Pass): ArrayNode[] => [...arraysRead(stageRoots(stage)), ...stageTargets(stage)];
+export function merged(
+  graph: Graph,
+  earlier: Pass,
+  later: Pass,
+  { bindings, tileCost, backend }: Settings,
+): Pass | undefined {
+  const touched = ({ stage }: Pass): ArrayNode[] => [...stageSources(stage), ...stageTargets(stage)];
   const taken = new Map(
     later.buffers.flatMap((step) => (step.kind === "move" ? [[step.from[0], step.to[0]] as const] : [])),
   );
   const [written, others] = [stageTargets(earlier.stage), touched(earlier)];
-  if ([earlier, later].some(({ stage }) => stage.scan || mayLoop(stageRoots(stage)))) return undefined;
+  if ([earlier, later].some(({ stage }) => stage.scan || mayLoop(stageRoots(stage), backend))) return undefined;
   if (![...touched(later), ...taken.keys()].some((array) => array.shape.length > 0 && others.includes(array)))
     return undefined;
-  if (written.some((array) => taken.has(array)) || cost(earlier.stage) + cost(later.stage) > tileCost) return undefined;
+  if (
+    written.some((array) => taken.has(array)) ||
+    codeCost(earlier.stage, backend) + codeCost(later.stage, backend) > tileCost
+  )
+    return undefined;
   const [a, b] = overOneDomain(graph, earlier.stage, later.stage) ?? [];
   if (!a || !b) return undefined;
 
@@ -103,9 +111,9 @@ export function merged(graph: Graph, earlier: Pass, later: Pass, { bindings, til
   const failures = [a.failure, second.failure].filter((it) => it !== undefined);
   const failure = failures.length > 1 ? graph.apply("max", ...failures) : failures[0];
   const stage = withReads(graph, { ...both, failure }, ({ array, indices }) => {
-    const heir = taken.get(array);
-    if (heir && !storeAt(b, heir, indices)) isSafe = false;
-    return heir && graph.read(heir, indices);
+    const successor = taken.get(array);
+    if (successor && !storeAt(b, successor, indices)) isSafe = false;
+    return successor && graph.read(successor, indices);
   });
   const pass = { buffers: [...earlier.buffers, ...later.buffers], stage };
   return isSafe && new Set(touched(pass)).size + Number(failure !== undefined) <= bindings ? pass : undefined;

@@ -3,21 +3,23 @@
  * needs goes in that arm; and whatever would take over a buffer waits until nothing else that is ready still reads it.
  */
 import type { Graph } from "../ir/graph.js";
-import {
-  effectRoots,
-  isArray,
-  isInCell,
-  isScalar,
-  reachable,
-  replayedParts,
-  type ArrayNode,
-  type Branch,
-  type Check,
-  type Effects,
+import { effectRoots, isArray, isInCell, isScalar, reachable, replayedParts } from "../ir/nodes.js";
+import type {
+  ArrayNode,
+  Branch,
+  Check,
+  Effects,
+  Kernel,
+  Loop,
+  LoopState,
+  MapNode,
+  Node,
+  Scalar,
+  Scan,
+  Update,
+  Variable,
 } from "../ir/nodes.js";
-import type { Kernel, Loop, LoopState, MapNode, Node, Scalar, Scan, Update, Variable } from "../ir/nodes.js";
 import { rewrite } from "../ir/rewrite.js";
-import { assignBuffers } from "./buffers.js";
 import type { Plan, Step } from "./plan.js";
 import { groupedSteps, scanSteps, updateSteps, type Limits } from "./stages.js";
 
@@ -25,7 +27,7 @@ type Work = MapNode | Update | Scan | Branch | Loop;
 
 const NO_EFFECTS: Effects = { checks: [], loops: [] };
 
-/** With this many, no trip of a loop of 20,000 is replayed more than twice. */
+/** With this many, no iteration of a loop of 20,000 is replayed more than twice. */
 const MOST_CHECKPOINTS = 200;
 
 function isWork(node: Node): node is Work {
@@ -184,7 +186,7 @@ class Orderer {
     ];
   }
 
-  /** The steps that start a tape, and those that bring the state to where trip `back` of `count` needs it. */
+  /** The steps that start a tape, and those that bring the state to where iteration `back` of `count` needs it. */
   private replay(
     tape: Variable,
     { carried, init, next }: LoopState,
@@ -240,13 +242,8 @@ function checkpointRoom(graph: Graph, arrays: readonly ArrayNode[], mebibytes: n
   );
 }
 
-/** `arrange` may change the steps before buffers are given out. */
-export function planKernel(
-  graph: Graph,
-  kernel: Kernel,
-  limits: Limits,
-  arrange: (steps: Step[], outputs: readonly ArrayNode[]) => Step[] = (steps) => steps,
-): Plan {
+/** The first plan. In it, a `move` leaves its source usable and nothing is released: `assignBuffers` sees to that. */
+export function orderKernel(graph: Graph, kernel: Kernel, limits: Limits): Plan {
   const arrays = kernel.outputs.map(({ array }) => array);
   const steps = new Orderer(graph, limits).block(arrays, kernel, { done: new Set(), binders: new Set() });
   const outputs = kernel.outputs.map((output, k) => {
@@ -256,6 +253,5 @@ export function planKernel(
     steps.push({ kind: "move", to: [own], from: [array] });
     return { ...output, array: own };
   });
-  const results = outputs.map(({ array }) => array);
-  return { kernel, outputs, steps: assignBuffers(graph, arrange(steps, results), results) };
+  return { kernel, outputs, steps };
 }

@@ -1,6 +1,6 @@
-/** A kernel in the order in which it runs: what both back ends print. */
+/** A kernel in the order in which it runs: steps of the host, and stages that compute arrays. */
 import type { Span } from "../diagnostics/source.js";
-import { cellNodes, isCellLoop } from "../ir/nodes.js";
+import { cellNodes, isArray } from "../ir/nodes.js";
 import type { ArrayNode, Kernel, Node, Output, Read, Result, Scalar, Scan, Shape, Variable } from "../ir/nodes.js";
 
 export interface Store {
@@ -29,14 +29,20 @@ export type HostVariable = Variable | Result;
 export interface Checkpoint {
   /** The counter of the replayed loop stands for its tape. */
   readonly tape: Variable;
-  /** The trip whose state is wanted next. */
+  /** The iteration whose state is wanted next. */
   readonly target: Scalar;
   readonly arrays: readonly ArrayNode[];
   readonly variables: readonly Variable[];
 }
 
-export type Step =
-  | { readonly kind: "stage"; readonly stage: Stage }
+export interface StageStep {
+  readonly kind: "stage";
+  readonly stage: Stage;
+}
+
+/** A step of the host. In a plan the work is stages, and in a schedule it is calls of procedures. */
+export type Step<Work = StageStep> =
+  | Work
   | { readonly kind: "check"; readonly failure: Scalar }
   | { readonly kind: "allocate" | "release"; readonly array: ArrayNode }
   /** `to` gets a new buffer with the contents of `from`. */
@@ -45,18 +51,23 @@ export type Step =
   | { readonly kind: "move"; readonly to: readonly ArrayNode[]; readonly from: readonly ArrayNode[] }
   | { readonly kind: "set"; readonly to: readonly HostVariable[]; readonly from: readonly Scalar[] }
   | { readonly kind: "fetch"; readonly to: Variable; readonly from: ArrayNode }
-  /** Offers a copy of a loop's state before trip `position` to its tape. See runtime/host/tape.ts. */
+  /** Offers a copy of a loop's state before iteration `position` to its tape. See runtime/host/tape.ts. */
   | ({ readonly kind: "save"; readonly position: Scalar; readonly room: Scalar } & Checkpoint)
-  /** Sets the state to the last that the tape has kept, and `position` to its trip. */
+  /** Sets the state to the last that the tape has kept, and `position` to its iteration. */
   | ({ readonly kind: "restore"; readonly position: Variable } & Checkpoint)
   /** Leaves the loop that it stands directly in. */
   | { readonly kind: "exit"; readonly unless: Scalar }
-  | { readonly kind: "loop"; readonly counter: Variable; readonly count?: Scalar; readonly body: readonly Step[] }
-  | { readonly kind: "if"; readonly condition: Scalar; readonly yes: readonly Step[]; readonly no: readonly Step[] };
+  | { readonly kind: "loop"; readonly counter: Variable; readonly count?: Scalar; readonly body: readonly Step<Work>[] }
+  | {
+      readonly kind: "if";
+      readonly condition: Scalar;
+      readonly yes: readonly Step<Work>[];
+      readonly no: readonly Step<Work>[];
+    };
 
-export interface Plan {
+export interface Plan<Work = StageStep> {
   readonly kernel: Kernel;
-  readonly steps: readonly Step[];
+  readonly steps: readonly Step<Work>[];
   /** Each has a buffer of its own. */
   readonly outputs: readonly Output[];
 }
@@ -78,26 +89,55 @@ export function stageTargets({ stores, scan }: Stage): ArrayNode[] {
   ];
 }
 
+const knownNodes = new WeakMap<Stage, readonly Node[]>();
+
+/** What one cell evaluates, down to the arrays and host values that it uses, each after its children. */
+export function stageNodes(stage: Stage): readonly Node[] {
+  if (!knownNodes.has(stage)) knownNodes.set(stage, cellNodes(stageRoots(stage)));
+  return knownNodes.get(stage) as readonly Node[];
+}
+
+/** The arrays that it reads. */
+export function stageSources(stage: Stage): ArrayNode[] {
+  return stageNodes(stage).filter(isArray);
+}
+
 export function readsIn(stage: Stage): Read[] {
-  return cellNodes(stageRoots(stage)).filter((node) => node.kind === "read");
+  return stageNodes(stage).filter((node) => node.kind === "read");
 }
 
 /** Whether it reads an array that it writes. */
 export function isInPlace(stage: Stage): boolean {
-  const targets: readonly Node[] = stageTargets(stage);
-  return cellNodes(stageRoots(stage)).some((node) => targets.includes(node));
+  const targets = stageTargets(stage);
+  return stageSources(stage).some((array) => targets.includes(array));
 }
 
-/** Whether a driver could cut off a loop in the code for `roots`, which then needs a binding to say so. */
-export function mayLoop(roots: readonly Node[]): boolean {
-  return cellNodes(roots).some((node) => isCellLoop(node) || (node.kind === "operation" && node.definition.loops));
+/** The kinds of step that do the work. */
+export interface Work {
+  readonly kind: "stage" | "call";
 }
 
-export function allSteps(steps: readonly Step[]): Step[] {
-  return steps.flatMap((step) => [
-    step,
-    ...allSteps(step.kind === "loop" ? step.body : step.kind === "if" ? [...step.yes, ...step.no] : []),
-  ]);
+/** The steps with those inside their loops and branches. */
+export function allSteps<Own extends Work = StageStep>(steps: readonly Step<Own>[]): Step<Own>[] {
+  return steps.flatMap((step) => {
+    const known: Step<Work> = step;
+    const inner = known.kind === "loop" ? known.body : known.kind === "if" ? [...known.yes, ...known.no] : [];
+    return [step, ...allSteps(inner as Step<Own>[])];
+  });
+}
+
+export function stagesOf({ steps }: Plan): Stage[] {
+  return allSteps(steps).flatMap((step) => (step.kind === "stage" ? [step.stage] : []));
+}
+
+/** The steps with each stage replaced, inside loops and branches too. */
+export function replaceStages<Own>(steps: readonly Step[], replace: (stage: Stage) => Step<Own>[]): Step<Own>[] {
+  return steps.flatMap((step): Step<Own>[] => {
+    if (step.kind === "stage") return replace(step.stage);
+    if (step.kind === "loop") return [{ ...step, body: replaceStages(step.body, replace) }];
+    if (step.kind !== "if") return [step];
+    return [{ ...step, yes: replaceStages(step.yes, replace), no: replaceStages(step.no, replace) }];
+  });
 }
 
 /** The arrays whose buffers, or copies of them, may end up as outputs. */

@@ -1,28 +1,18 @@
 /** Makes stages of maps, checks, updates and scans. Those over one domain share a stage, and so their subexpressions. */
-import { Facts, simplify } from "../passes/facts.js";
 import type { Graph } from "../ir/graph.js";
-import {
-  costOf,
-  isInCell,
-  isInside,
-  type Check,
-  type MapNode,
-  type Node,
-  type Scalar,
-  type Scan,
-  type Shape,
-  type Update,
-} from "../ir/nodes.js";
+import { isInCell, isInside } from "../ir/nodes.js";
+import type { Check, MapNode, Node, Scalar, Scan, Shape, Update } from "../ir/nodes.js";
 import { elementAt, rewrite, substitute } from "../ir/rewrite.js";
+import { costOf, type Backend } from "../passes/backend.js";
 import { arraysRead } from "../passes/cells.js";
+import { Facts, simplify } from "../passes/facts.js";
 import type { Stage, Step } from "./plan.js";
 
-/** Independent work is not gathered into a shader past this cost. */
-const GROUP_COST = 3000;
-/** Work is not independent if together it costs at most this part of what it costs apart. */
+/** Maps share a stage past its usual limit if together they cost at most this fraction of what they cost apart. */
 const SHARED = 0.75;
 
 export interface Limits {
+  readonly backend: Backend;
   /** Storage buffers for one stage, that for failures aside. */
   readonly buffers: number;
   /** The longest run of a left scan in one stage. */
@@ -62,7 +52,7 @@ function groupStage(graph: Graph, domain: Shape, members: readonly Member[]): St
 }
 
 /** Steps for maps and checks that do not depend on each other. */
-export function groupedSteps(graph: Graph, members: readonly Member[], { buffers }: Limits): Step[] {
+export function groupedSteps(graph: Graph, members: readonly Member[], { buffers, backend }: Limits): Step[] {
   const groups = new Map<string, { domain: Shape; members: Member[] }[]>();
   for (const member of members) {
     const domain = "failure" in member ? member.domain : member.shape;
@@ -72,8 +62,9 @@ export function groupedSteps(graph: Graph, members: readonly Member[], { buffers
       const joined = [...group.members, member];
       const roots = joined.map(rootOf);
       if (arraysRead(roots).length + joined.filter((it) => "body" in it).length > buffers) return false;
-      const cost = costOf(roots);
-      return cost <= GROUP_COST || cost <= SHARED * (costOf(roots.slice(0, -1)) + costOf(roots.slice(-1)));
+      const cost = costOf(roots, backend);
+      if (cost <= backend.limits.stageCost) return true;
+      return cost <= SHARED * (costOf(roots.slice(0, -1), backend) + costOf(roots.slice(-1), backend));
     };
     const group = alike.slice(-4).find(fits);
     if (group) group.members.push(member);

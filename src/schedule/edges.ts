@@ -1,9 +1,9 @@
 /** Finds how far from the edges a stage's clamps, wraps and edge tests can be proved away. */
-import { Facts, simplify } from "../passes/facts.js";
 import type { Graph } from "../ir/graph.js";
 import { constantOf, type Linear, type Shape } from "../ir/nodes.js";
-import { changed } from "../plan/copies.js";
+import { Facts, simplify } from "../passes/facts.js";
 import type { Stage } from "../plan/plan.js";
+import { mapScalars } from "../plan/rewrite-stage.js";
 
 /** The widest rim. A test further from the edge stays in the interior. */
 export const MAX_MARGIN = 16;
@@ -20,8 +20,10 @@ export function interiorFacts(graph: Graph, domain: Shape, margins: Margins, cel
   );
 }
 
-/** The stage for cells away from the edges, and the least margins that make it right. */
-export function withoutEdges(graph: Graph, stage: Stage): [Stage, Margins] {
+/** A stage for cells away from the edges, and the least margins that make it right. */
+export type Interior = readonly [stage: Stage, margins: Margins];
+
+export function withoutEdges(graph: Graph, stage: Stage): Interior {
   const { domain } = stage;
   const margins: Margins = domain.map(() => [0, 0]);
   const widest = (axis: number): number =>
@@ -39,9 +41,5 @@ export function withoutEdges(graph: Graph, stage: Stage): [Stage, Margins] {
     margins.splice(0, margins.length, ...trial);
     return true;
   };
-  return [changed(graph, stage, (scalars) => simplify(graph, scalars, holds)), margins];
-}
-
-export function simplifiedBy(graph: Graph, stage: Stage, facts: Facts): Stage {
-  return changed(graph, stage, (scalars) => simplify(graph, scalars, (sum) => facts.nonNegative(sum)));
+  return [mapScalars(graph, stage, (scalars) => simplify(graph, scalars, holds)), margins];
 }

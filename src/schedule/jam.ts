@@ -1,5 +1,5 @@
 /**
- * Makes one loop of loops that take the same trips, and one tree of trees of the same length, so that they share their
+ * Loop jamming: fuses loops with the same count into one, and trees of the same length into one, so that they share their
  * loads. That is what tiles a matrix product, and what takes several reductions in one pass. Each keeps its own order.
  */
 import type { Graph } from "../ir/graph.js";

@@ -1,10 +1,11 @@
 /**
- * Lets a thread walk along an axis and keep what the next row needs of this one. That shares as much as a tall tile,
- * with the code of a single row, so it serves cells that are too costly to write out many times.
+ * Marching: a thread loops along an axis, and keeps in variables the values that the next row would compute again. That
+ * shares as much as a tall tile with the code of a single row, so it suits cells that are too costly to unroll.
  */
 import type { Graph } from "../ir/graph.js";
-import { cellNodes, isInCell, isScalar, reachable, type Node, type Scalar, type Variable } from "../ir/nodes.js";
-import { rewrite, substitute } from "../ir/rewrite.js";
+import { cellNodes, isInCell, isScalar, reachable } from "../ir/nodes.js";
+import type { Index, Node, Scalar, Variable } from "../ir/nodes.js";
+import { rewrite, withChildren, type Mapping } from "../ir/rewrite.js";
 
 export interface Carry {
   /** The scalars of one row, in terms of `carried`. */
@@ -18,42 +19,78 @@ export interface Carry {
   readonly warmUp: number;
 }
 
-export function carryAlong(graph: Graph, scalars: readonly Scalar[], axis: number): Carry {
-  const index = graph.index(axis);
-  const nodes = cellNodes(scalars).filter(isScalar);
-  const values = nodes.filter((node) => node.free.includes(index) && (node.type !== "Int32" || node.kind === "read"));
-  const present = new Set(values);
-  // A value is what the row before computed as the same expression one row on.
-  const ahead = new Map<Node, Scalar>();
-  substitute(graph, values, [index], [graph.plus(index, 1)]).forEach((shifted, k) => {
-    if (present.has(shifted) && shifted !== values[k]) ahead.set(values[k], shifted);
-  });
+/** What marching would save, found without rewriting anything. */
+export interface Reuse {
+  /** The scalars of one row. */
+  readonly scalars: readonly Scalar[];
+  /** Each value that the row before has computed, with the value that this row computes for the next. */
+  readonly kept: ReadonlyMap<Scalar, Scalar>;
+  /** The nodes that each row still computes. */
+  readonly computed: readonly Node[];
+}
 
-  const variables = new Map<Node, Variable>();
+/** For each value that the cell also computes one row further on, that other value. */
+function valuesAhead(graph: Graph, scalars: readonly Scalar[], index: Index): Map<Node, Scalar> {
+  const nodes = cellNodes(scalars).filter((node) => node.free.includes(index));
+  const isValue = (node: Node): node is Scalar => isScalar(node) && (node.type !== "Int32" || node.kind === "read");
+  const present = new Set(nodes);
+  const shifted = new Map<Node, Node>([[index, graph.plus(index, 1)]]);
+  const get = ((node: Node) => shifted.get(node) ?? node) as Mapping;
+  const ahead = new Map<Node, Scalar>();
+  for (const node of nodes) {
+    // Once a shifted value is missing from the cell, so is all that uses it. Those are never made.
+    if (node === index || node.children.some((child) => !shifted.has(child) && present.has(child))) continue;
+    const next = withChildren(graph, node, get);
+    if (isValue(node) && !present.has(next) && next.free.includes(index)) continue;
+    shifted.set(node, next);
+    if (isValue(node) && present.has(next) && next !== node) ahead.set(node, next as Scalar);
+  }
+  return ahead;
+}
+
+/** The rows after which nothing in `row` depends on what the variables held at first. */
+function warmUpOf({ row, carried, next }: Omit<Carry, "warmUp" | "first">): number {
+  let stale = new Set<Node>(carried);
+  const isStale = ({ free }: Scalar): boolean => free.some((binder) => stale.has(binder));
+  let rows = 0;
+  for (; row.some(isStale) && rows <= carried.length; rows++)
+    stale = new Set(carried.filter((_, k) => isStale(next[k])));
+  return rows;
+}
+
+export function reuseAlong(graph: Graph, scalars: readonly Scalar[], axis: number): Reuse {
+  const ahead = valuesAhead(graph, scalars, graph.index(axis));
+  const kept = new Map<Scalar, Scalar>();
+  const computed: Node[] = [];
+  const seen = new Set<Node>();
   const roots = new Set(scalars);
-  const enter = (node: Node): boolean => isInCell(node) && !ahead.has(node);
+  const enter = (node: Node): boolean => isInCell(node) && !ahead.has(node) && !seen.has(node);
   for (const root of roots) {
-    for (const node of reachable([root], enter).filter((it) => ahead.has(it) && !variables.has(it))) {
-      variables.set(
-        node,
-        graph.variable(
-          (node as Scalar).type,
-          "device",
-          `${(node.kind === "read" ? node.array : node).name ?? "value"}_kept`,
-        ),
-      );
-      roots.add(ahead.get(node) as Scalar);
+    for (const node of reachable([root], enter)) {
+      if (seen.has(node)) continue;
+      seen.add(node);
+      const next = ahead.get(node);
+      if (!next) computed.push(node);
+      else {
+        kept.set(node as Scalar, next);
+        roots.add(next);
+      }
     }
   }
-  const get = rewrite(graph, roots, { enter, leave: (_, node) => variables.get(node) });
-  const [carried, next] = [
-    [...variables.values()],
-    [...variables.keys()].map((node) => get(ahead.get(node) as Scalar)),
-  ];
-  const row = scalars.map(get);
+  return { scalars, kept, computed };
+}
 
-  let [stale, warmUp] = [carried, 0];
-  const isStale = ({ free }: Scalar): boolean => stale.some((variable) => free.includes(variable));
-  for (; row.some(isStale) && warmUp <= carried.length; warmUp++) stale = carried.filter((_, k) => isStale(next[k]));
-  return { row, carried, next, first: [...variables.keys()] as Scalar[], warmUp };
+/** Rewrites a row so that it takes the kept values from variables. */
+export function carrying(graph: Graph, { scalars, kept }: Reuse): Carry {
+  const variables = new Map<Node, Variable>();
+  for (const node of kept.keys()) {
+    const { name = "value" } = node.kind === "read" ? node.array : node;
+    variables.set(node, graph.variable(node.type, "device", `${name}_kept`));
+  }
+  const get = rewrite(graph, [...scalars, ...kept.values()], {
+    enter: (node) => isInCell(node) && !variables.has(node),
+    leave: (_, node) => variables.get(node),
+  });
+  const carry = { row: scalars.map(get), carried: [...variables.values()], next: [...kept.values()].map(get) };
+  return { ...carry, first: [...kept.keys()], warmUp: warmUpOf(carry) };
 }

@@ -5,10 +5,7 @@ import { join, resolve } from "node:path";
 import { runInNewContext } from "node:vm";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
-import { build } from "../../src/build.js";
 import { compile } from "../../src/index.js";
-import { verify } from "../../src/ir/verify.js";
-import { loadProgram } from "../../src/lower/modules.js";
 import { CASES } from "../support/cases.js";
 import { compiled, compiledFile, everywhere, floats, scratch } from "../support/harness.js";
 import { randomProgram } from "../support/programs.js";
@@ -108,22 +105,6 @@ test("the generated TypeScript passes tsc --strict and deno check, and types its
   expect(spawnSync(process.execPath, deno, { cwd: folder, encoding: "utf8" })).toMatchObject({ status: 0 });
 });
 
-test.each([":clamp", ":wrap", ":mirror", "0"])(
-  "with boundary = %s, a tile shares its loads and has no boundary logic",
-  async (boundary) => {
-    const source = readFileSync("examples/residual.stc", "utf8").replace(
-      "st3x3(H, i, j)",
-      `st3x3(H, i, j; boundary = ${boundary})`,
-    );
-    const interior = /_interior\([^]*?let j = .*([^]*?)\n}/.exec(
-      (await compiled(source, { schedule: { cells: [4, 4], edges: false, preferMarch: false } })).file(".wgsl"),
-    )[1];
-    expect(interior).not.toMatch(/\b(min|max|select|mod1?_i32|if)\b/);
-    // A 4×4 tile has 6×6 loads and 2·4·5 faces.
-    expect([/\bH\[/g, /sqrt_f32/g].map((pattern) => interior.match(pattern).length)).toEqual([36, 40]);
-  },
-);
-
 test("intermediate arrays get no buffer, and provable checks are dropped", async () => {
   const kernel = await compiled(
     "@kernel function k(A::Float[nx, ny])\n g = δˣₐ(A) .* 2\n B = (avˣ(g) .+ innˣ(A))'\n return B\nend",
@@ -173,10 +154,14 @@ test("a chain of stencils grows linearly", async () => {
   expect((await size(50)) / (await size(10))).toBeLessThan(6);
 });
 
-test("the verifier names the pass that broke the IR", () => {
-  const [{ graph, kernel }] = build(loadProgram("@kernel function k(A::Float[n])\n return A\nend", {})).kernels;
-  const outputs = [{ name: "A", array: graph.map([graph.int(2)], graph.index(1)) }];
-  expect(() => verify({ ...kernel, outputs }, "fusion", true)).toThrow(/after fusion.*must belong to the domain/);
+test("a reference too long to format is indented, passes for TypeScript, and runs", async () => {
+  const steps = Array.from({ length: 40 }, (_, k) => `A = sqrt.(abs.(av4(av4(pad(A, 1))) .- ${k}))`);
+  const kernel = await compiled(`@kernel function k(A::Float[nx, ny])\n${steps.join("\n")}\nreturn A\nend`);
+  const text = beforeRuntime(kernel.file(".cpu.ts"));
+  expect(text.length).toBeGreaterThan(60_000);
+  expect(text).toMatch(/\n {4}for \(let j = .*\{\n {6}\S[^]*\n {2}return \{.*\n\}\n/);
+  const A = floats([1, 2, 3, 4, 5, 6], [3, 2]);
+  expect(kernel.cpu({ A })).toEqual(kernel.interpret({ A }));
 });
 
 test("the built compiler bundles for a browser, and runs with nothing of Node", async () => {

@@ -4,19 +4,19 @@ struct residual_Uniforms {
   zero: u32,
   first_group: u32,
   value: i32,
-  tiles: i32,
   tiles_inverse: u32,
-  ny: i32,
+  tiles: i32,
   nx: i32,
+  ny: i32,
   value_2: i32,
-  tiles_2: i32,
   tiles_inverse_2: u32,
+  tiles_2: i32,
   value_3: i32,
-  value_4: i32,
-  value_5: i32,
-  value_inverse: u32,
-  value_6: i32,
   nx_inverse: u32,
+  value_4: i32,
+  value_inverse: u32,
+  value_5: i32,
+  value_6: i32,
   value_7: i32,
   value_8: i32,
 }
@@ -267,12 +267,12 @@ fn residual_1_rim(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
   zero = residual_uniforms.zero;
   let value = residual_uniforms.value_3;
   let value_2 = residual_uniforms.value_4;
-  let value_3 = residual_uniforms.value_5;
+  let value_3 = residual_uniforms.value_6;
   let value_inverse = residual_uniforms.value_inverse;
-  let value_4 = residual_uniforms.value_6;
+  let value_4 = residual_uniforms.value_7;
   let nx = residual_uniforms.nx;
   let nx_inverse = residual_uniforms.nx_inverse;
-  let value_5 = residual_uniforms.value_7;
+  let value_5 = residual_uniforms.value_5;
   let value_6 = residual_uniforms.value_8;
   let ny = residual_uniforms.ny;
   let thread = i32((residual_uniforms.first_group + group.x) * 64u + local);

@@ -11,7 +11,7 @@ export function declareBuilding(program: Command, invocation: Invocation): void 
     .option("-o, --output <dir>", "the folder to write to")
     .option("--check", "write nothing, and fail if the folder is stale")
     .option("--watch", "compile again whenever a file changes")
-    .addOption(new Option("--emit <what>", "print the IR").choices(["ir", "optimised-ir"]))
+    .option("--emit <what>", "print ir, optimised-ir, plan, schedule, or the state after any pass")
     .action(async (paths: string[], options: CompileCommand) => {
       const { compileCommand } = await import("../compile.js");
       invocation.status = await compileCommand(paths, options, invocation.report);

@@ -2,68 +2,19 @@
 import { lineOf } from "../../diagnostics/source.js";
 import type { Graph } from "../../ir/graph.js";
 import { Interpreter } from "../../ir/interpret.js";
-import {
-  cellNodes,
-  isArray,
-  isInCell,
-  reachable,
-  type ArrayNode,
-  type Constant,
-  type CellLoop,
-  type Node,
-  type Operation,
-} from "../../ir/nodes.js";
-import type { Read, Scalar, ScalarType } from "../../ir/nodes.js";
+import { cellNodes, isArray, isInCell, reachable } from "../../ir/nodes.js";
+import type { ArrayNode, CellLoop, Node, Operation, Scalar } from "../../ir/nodes.js";
 import { isInPlace, type Stage } from "../../plan/plan.js";
-import { isFloatType, type FloatType } from "../../runtime/numerics/formats.js";
+import { isFloatType } from "../../runtime/numerics/formats.js";
 import { printLoop, printScan, printTally, printTree } from "./loops.js";
-import { commentText, type Namer } from "./names.js";
-
-/** An element of an array, as the scalars that it needs and the text that they make. */
-export interface Access {
-  readonly operands: readonly Scalar[];
-  readonly text: (operands: readonly string[]) => string;
-}
-
-/** What differs between WGSL and TypeScript. */
-export interface ScalarSyntax {
-  constant(node: Constant): string;
-  operation(node: Operation, operands: readonly string[]): string;
-  load(array: ArrayNode, element: string, read?: Read): string;
-  store(type: ScalarType, element: string, value: string): string;
-  declare(name: string, type: ScalarType, value: string | undefined, mutable: boolean): string;
-  stack(name: string, type: ScalarType, length: number): string;
-  /** For an exact sum in the variable `name`: statements to start it and to add a term, and its results. */
-  tally(name: string, type: FloatType): { start: string; add(term: string): string; total: string; words: string[] };
-  /** The word that declares a loop's counter. */
-  readonly counter: string;
-  /** Whether an arm that is not taken should be skipped. It is for speed alone: every node is total. */
-  readonly lazyArms: boolean;
-  /** If given, only these selections skip an arm, each in one `if` with the others in its list. */
-  readonly branches?: ReadonlyMap<Node, readonly Operation[]>;
-}
-
-/** The same, with the way to a kernel's own values. */
-export interface Syntax extends ScalarSyntax {
-  /** The name of a parameter, or of a variable that the host sets. */
-  outer(node: Scalar): string;
-  /** Whether the host computes an operation, which then has a name like a parameter. */
-  isOuter?(node: Operation): boolean;
-  element(array: ArrayNode, indices: readonly Scalar[]): Access;
-  /** For a store with lanes: the vector that starts at an element, and the statement that sets it. */
-  readonly vectors?: {
-    at(array: ArrayNode, indices: readonly Scalar[]): Access;
-    store(type: ScalarType, vector: string, values: readonly string[]): string;
-  };
-}
+import { commentText, INDEX_NAMES, type Namer } from "./names.js";
+import { bare, type Syntax } from "./syntax.js";
 
 /** A longer expression gets a name even if it is used once. */
 const INLINE_LENGTH = 56;
 
 /** Selections inside more scopes than this evaluate both arms, which bounds the recursion. */
 const LAZY_DEPTH = 24;
-
-export const INDEX_NAMES = ["i", "j", "k", "l"];
 
 const DEFAULT_NAMES: Readonly<Record<string, string>> = {
   add: "sum",
@@ -82,20 +33,6 @@ interface Scope {
   readonly owned?: ReadonlySet<Node>;
   readonly lines: string[];
   place?: string;
-}
-
-export function fillTemplate(template: string, operands: readonly string[]): string {
-  return template.replace(/\$(\d)/g, (_, k: string) => operands[Number(k)]);
-}
-
-/** Drops the parentheses around a whole expression. */
-export function bare(text: string): string {
-  let depth = 0;
-  for (let k = 0; k < text.length - 1; k++) {
-    depth += text[k] === "(" ? 1 : text[k] === ")" ? -1 : 0;
-    if (depth === 0 || (depth === 1 && text[k] === ",")) return text;
-  }
-  return text.startsWith("(") ? text.slice(1, -1) : text;
 }
 
 /** How far an index is from its cell's, away from the edges: `m1` for one less, `p2` for two more. */

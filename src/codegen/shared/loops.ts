@@ -1,9 +1,11 @@
 /** Prints the loops, trees and scans that run inside one cell, in either target. */
 import type { Loop, Node, Reduce, Scalar, Sequence, Tally } from "../../ir/nodes.js";
 import type { Stage } from "../../plan/plan.js";
-import type { Launch } from "../../schedule/gpu/launch.js";
 import type { FloatType } from "../../runtime/numerics/formats.js";
-import { bare, INDEX_NAMES, type CellPrinter } from "./cell-printer.js";
+import type { March } from "../../schedule/gpu/form.js";
+import type { CellPrinter } from "./cell-printer.js";
+import { INDEX_NAMES } from "./names.js";
+import { bare } from "./syntax.js";
 
 function variables(out: CellPrinter, nodes: readonly Scalar[], name: (k: number) => string): string[] {
   const texts = nodes.map((node) => bare(out.text(node)));
@@ -43,12 +45,7 @@ export function printLoop(out: CellPrinter, { counter, count, condition, carried
 }
 
 /** Repeats a stage along an axis, whose index is `position`. */
-export function printMarch(
-  out: CellPrinter,
-  stage: Stage,
-  march: NonNullable<Launch["march"]>,
-  position: Scalar,
-): void {
+export function printMarch(out: CellPrinter, stage: Stage, march: March, position: Scalar): void {
   const { axis, counter, count, carried, next } = march;
   const names = variables(
     out,

@@ -1,4 +1,5 @@
 /** Identifiers for generated code. One namer serves both targets, so a name is the same in the WGSL and the reference. */
+import { lineOf, type Span } from "../../diagnostics/source.js";
 
 const JAVASCRIPT = `
   abstract any arguments as async await boolean break case catch class const continue debugger declare default delete
@@ -20,6 +21,8 @@ const WGSL = `
   where writeonly array atomic bool f16 f32 i32 u32 ptr sampler vec4 workgroupBarrier vec2u vec3u vec4u read read_write storage uniform
   workgroup abs atomicLoad atomicMax bitcast ceil clamp countLeadingZeros floor fma frexp ldexp max min round select sign sqrt
   trunc arrayLength atan atan2 cos exp exp2 length log log2 pow quantizeToF16 sin tan tanh vec2f`;
+
+export const INDEX_NAMES = ["i", "j", "k", "l"];
 
 const RESERVED: ReadonlySet<string> = new Set(`${JAVASCRIPT} ${WGSL}`.trim().split(/\s+/));
 
@@ -78,4 +81,16 @@ export function commentText(text: string): string {
     .replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}\p{Cs}]/gu, " ")
     .replaceAll("*/", "*\u200B/")
     .replace(/(^|\s)@/g, "$1\\@");
+}
+
+/** The places that a comment lists at most. */
+const MOST_PLACES = 4;
+
+/** Where some code comes from, as in `heat.stc:4, 9 and 3 more`. It is empty if no place is known. */
+export function placesComment(spans: readonly (Span | undefined)[]): string {
+  const places = new Map<string, Span>();
+  for (const span of spans) if (span) places.set(`${span.source.name}:${lineOf(span)}`, span);
+  const shown = [...places].slice(0, MOST_PLACES);
+  const texts = shown.map(([place, span], k) => (shown[k - 1]?.[1].source === span.source ? lineOf(span) : place));
+  return commentText(texts.join(", ") + (places.size > shown.length ? ` and ${places.size - shown.length} more` : ""));
 }

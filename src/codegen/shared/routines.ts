@@ -1,14 +1,14 @@
 /** Prints the elementary functions that some code calls, in either target. */
-import type { Graph } from "../../ir/graph.js";
-import { costOf, reachable, type Node, type Operation, type Scalar } from "../../ir/nodes.js";
 import { ELEMENTARY, SUFFIX, type Definition, type Elementary } from "../../ir/operations.js";
-import { rewrite } from "../../ir/rewrite.js";
 import type { Routine } from "../../ir/routine.js";
 import { elementary } from "../../lower/routines.js";
+import type { Backend } from "../../passes/backend.js";
 import { FLOAT_TYPES } from "../../runtime/numerics/formats.js";
-import { bare, CellPrinter, type ScalarSyntax } from "./cell-printer.js";
+import { branchesOf } from "../../schedule/branches.js";
+import { CellPrinter } from "./cell-printer.js";
 import { identifiersIn } from "./link.js";
 import { Namer } from "./names.js";
+import { bare, type ScalarSyntax } from "./syntax.js";
 
 const BY_NAME: ReadonlyMap<string, () => Definition> = new Map(
   Object.keys(ELEMENTARY).flatMap((op) =>
@@ -18,8 +18,6 @@ const BY_NAME: ReadonlyMap<string, () => Definition> = new Map(
 
 export const ROUTINE_NAMES = [...BY_NAME.keys()];
 
-const WORTH_SKIPPING = 100;
-
 /** A function's first line, up to its brace. */
 type Head = (definition: Definition, parameters: readonly string[]) => string;
 
@@ -27,28 +25,18 @@ function closed(): never {
   throw new Error("a routine sees only its parameters");
 }
 
-/** The selections that are worth a real branch even on a GPU, such as that for the huge arguments of `sin`. */
-function branchesOf(graph: Graph, body: Scalar): Map<Node, Operation[]> {
-  const selections = reachable([body]).filter(
-    (node) => node.kind === "operation" && node.op === "select",
-  ) as Operation[];
-  const branches = new Map<Node, Operation[]>();
-  for (const test of new Set(selections.map(({ args }) => args[0]))) {
-    const costWhen = (truth: Scalar): number =>
-      costOf([rewrite(graph, [body], { leave: (_, node) => (node === test ? truth : undefined) })(body)]);
-    const alike = selections.filter(({ args }) => args[0] === test);
-    const first = alike.filter(({ args }) => !reachable(args).some((node) => alike.includes(node as Operation)));
-    if (costOf([body]) - Math.min(costWhen(graph.true), costWhen(graph.false)) >= WORTH_SKIPPING)
-      for (const selection of first) branches.set(selection, first);
-  }
-  return branches;
-}
-
-function printRoutine(definition: Definition, syntax: ScalarSyntax, namer: Namer, head: Head): string {
-  const { graph, parameters, body } = definition.routine as Routine;
+function printRoutine(
+  definition: Definition,
+  syntax: ScalarSyntax,
+  backend: Backend,
+  namer: Namer,
+  head: Head,
+): string {
+  const routine = definition.routine as Routine;
+  const { graph, parameters, body } = routine;
   const printer = new CellPrinter(
     graph,
-    { ...syntax, branches: branchesOf(graph, body), outer: closed, element: closed },
+    { ...syntax, branches: branchesOf(routine, backend), outer: closed, element: closed },
     namer,
     [body],
   );
@@ -58,12 +46,19 @@ function printRoutine(definition: Definition, syntax: ScalarSyntax, namer: Namer
   return [`${head(definition, names)} {`, ...printer.lines.map((line) => `  ${line}`), "}"].join("\n");
 }
 
-export function printRoutines(code: string, syntax: ScalarSyntax, outer: Namer, head: Head): string[] {
-  const [words, texts] = [identifiersIn(code), new Array<string>()];
+/** Prints those among the identifiers in `words`, and adds to `words` the identifiers that they use. */
+export function printRoutines(
+  words: Set<string>,
+  syntax: ScalarSyntax,
+  backend: Backend,
+  outer: Namer,
+  head: Head,
+): string[] {
+  const texts: string[] = [];
   for (const word of words) {
     const definition = BY_NAME.get(word)?.();
     if (!definition) continue;
-    const text = printRoutine(definition, syntax, new Namer([], outer), head);
+    const text = printRoutine(definition, syntax, backend, new Namer([], outer), head);
     texts.push(text);
     for (const inner of identifiersIn(text)) words.add(inner);
   }

@@ -5,6 +5,21 @@ function templateLiteral(text: string): string {
   return `\`${text.replace(/[\\`]|\$\{|<\//g, (mark) => (mark === "</" ? "<\\/" : `\\${mark}`))}\``;
 }
 
+/** A name, with the `let` or `var` that declares it or the dot that makes it a member. */
+const NAME = /(let |var |\.)?([\w\u0080-\uffff]+)/g;
+
+/** An entry point without indentation, and with short names for its variables. No other name starts with `_`. */
+function minified(entryPoint: string): string {
+  const names = new Map<string, string>();
+  const renamed = entryPoint.replace(NAME, (whole, before: string | undefined, name: string) => {
+    if (before === ".") return whole;
+    if (before === undefined) return names.get(name) ?? whole;
+    if (!names.has(name)) names.set(name, `_${names.size.toString(36)}`);
+    return before + names.get(name);
+  });
+  return renamed.replace(/\n +/g, "\n").replaceAll(" = ", "=").replaceAll(", ", ",");
+}
+
 /** What stands between blank lines. A user's text is only ever in a comment that runs to the end of its line. */
 function declarationsOf(shader: string): string[] {
   const code = shader.replace(/^\/\/.*\n| \/\/.*| \/\* [\w.+-]+ \*\//gm, "");
@@ -17,7 +32,9 @@ function declarationsOf(shader: string): string[] {
 /** A second program's constants start with `SOFTWARE_`. */
 export function embeddedPrograms(programs: readonly Omit<GpuProgram, "operations">[]): string {
   const { selfTestShader } = programs[0];
-  const shaders = programs.map(({ shader }) => declarationsOf(shader));
+  const shaders = programs.map(({ shader }) =>
+    declarationsOf(shader).map((part) => (part.startsWith("@compute") ? minified(part) : part)),
+  );
   const tested = selfTestShader ? declarationsOf(selfTestShader) : [];
   // The self-test's text is the same in every module, so that a device is tested once. Its library follows its entry point.
   const ownEnd = tested.findIndex((part) => part.startsWith("@compute")) + 1;

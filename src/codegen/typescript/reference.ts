@@ -1,26 +1,20 @@
 /** Prints the body of a kernel's CPU reference: plain loops, with `f32` wherever the language rounds. */
-import { lineOf } from "../../diagnostics/source.js";
 import type { Graph } from "../../ir/graph.js";
-import { cellNodes, reachable, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
-import { mayUnderflow } from "../../ir/underflow.js";
-import { allSteps, type Checkpoint, type Plan, type Stage, type Step } from "../../plan/plan.js";
+import { reachable, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
+import { placeName } from "../../ir/print.js";
+import { allSteps, type Checkpoint, type Step } from "../../plan/plan.js";
 import { VALUES } from "../../runtime/numerics/formats.js";
-import { bare, CellPrinter, type Access, type Syntax } from "../shared/cell-printer.js";
-import { CPU_LIBRARY } from "./library.js";
-import { placeName } from "../wgsl/manifest.js";
-import { commentText, Namer } from "../shared/names.js";
-import { nestRoots, nestsOf, printNest, type Nest } from "./nests.js";
+import { nestRoots, type CpuSchedule, type Nest } from "../../schedule/cpu/form.js";
+import type { Call, Procedure, Verified } from "../../schedule/form.js";
+import { CellPrinter } from "../shared/cell-printer.js";
+import { identifiersIn } from "../shared/link.js";
+import { Namer, placesComment } from "../shared/names.js";
 import { printRoutines, ROUTINE_NAMES } from "../shared/routines.js";
+import { bare, type Access, type Syntax } from "../shared/syntax.js";
+import { TYPESCRIPT } from "./backend.js";
+import { CPU_LIBRARY } from "./library.js";
+import { printNest } from "./nests.js";
 import { scalarTypeName, typescriptSyntax } from "./syntax.js";
-
-/**
- * V8 inlines about this many calls of `f32` in one function, and the rest make it six times slower. A stage with more
- * has the body of `f32` written in their place.
- */
-const INLINED_CALLS = 150;
-
-/** V8 does not optimise a long function at all. Past this many operations, each stage is a function of its own. */
-const LONG_KERNEL = 400;
 
 export const quoted = (text: string): string =>
   JSON.stringify(text).replace(/[\u2028\u2029<]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
@@ -30,10 +24,6 @@ export function propertyKey(name: string, inType: boolean = false): string {
   return name === "__proto__" && !inType ? '["__proto__"]' : /^[A-Za-z_]\w*$/.test(name) ? name : quoted(name);
 }
 
-function countRoundings(nodes: readonly Node[]): number {
-  return nodes.filter(mayUnderflow).length;
-}
-
 function typeName(node: Node): string {
   const { type } = node as Scalar | ArrayNode;
   return "shape" in node ? VALUES[type].name : scalarTypeName(type);
@@ -41,7 +31,7 @@ function typeName(node: Node): string {
 
 class ReferencePrinter {
   private readonly graph: Graph;
-  private readonly plan: Plan;
+  private readonly form: CpuSchedule;
   private readonly namer: Namer;
   /** Whether to write TypeScript's annotations. Without them the text is JavaScript. */
   private readonly typed: boolean;
@@ -49,23 +39,17 @@ class ReferencePrinter {
   /** Variables that change, or that outlive the block that sets them. They are declared at the top. */
   private readonly mutable = new Set<Node>();
   private readonly tapes = new Map<string, string>();
-  private readonly nests = new Map<Stage, Nest[]>();
+  /** The name of each procedure that several calls share. Any other is printed in the place of its call. */
+  private readonly functions = new Map<Procedure<Nest>, string>();
   private readonly syntax: Syntax;
-  private readonly isLong: boolean;
   private failures?: string;
   private loops = 0;
 
-  constructor(graph: Graph, plan: Plan, outer: Namer, typed: boolean) {
-    this.graph = graph;
-    this.plan = plan;
+  constructor(form: CpuSchedule, outer: Namer, typed: boolean) {
+    this.graph = form.graph;
+    this.form = form;
     this.typed = typed;
     this.namer = new Namer(["args", "options", "pool", "failure", "exact"], outer);
-    for (const step of allSteps(plan.steps)) {
-      graph.renewBudget();
-      if (step.kind === "stage") this.nests.set(step.stage, nestsOf(graph, step.stage));
-    }
-    const nodes = [...this.nests.values()].flat().flatMap((nest) => cellNodes(nestRoots(nest)));
-    this.isLong = nodes.length > LONG_KERNEL || countRoundings(nodes) > INLINED_CALLS;
     this.syntax = {
       ...typescriptSyntax(typed, false),
       outer: (node) => this.nameOf(node),
@@ -74,7 +58,7 @@ class ReferencePrinter {
   }
 
   print(): string {
-    const { kernel, steps, outputs } = this.plan;
+    const { kernel, steps, outputs, procedures } = this.form;
     for (const node of [...kernel.parameters, ...kernel.sizes].map(({ node }) => node)) this.nameOf(node);
     for (const { name, array } of outputs) this.names.set(array, this.namer.fresh(name));
     const inLoops = allSteps(steps).flatMap((step) =>
@@ -90,7 +74,9 @@ class ReferencePrinter {
     for (const { position } of restores) this.mutable.add(position);
     for (const step of allSteps(inLoops)) if (step.kind === "allocate") this.mutable.add(step.array);
 
-    const [head, body] = [this.prologue(), this.steps(steps)];
+    const head = this.prologue();
+    const functions = procedures.filter(({ spans }) => spans.length > 1).flatMap((shared) => this.define(shared));
+    const body = this.steps(steps);
     const declarations = [...this.mutable].map(
       (node) => `let ${this.nameOf(node)}${this.typed ? `!: ${typeName(node)}` : ""};`,
     );
@@ -112,6 +98,7 @@ class ReferencePrinter {
         ),
       ),
       "",
+      ...functions,
       ...body,
       `return { ${results.join(", ")} };`,
     ].join("\n");
@@ -168,7 +155,7 @@ class ReferencePrinter {
   }
 
   private prologue(): string[] {
-    const { parameters, sizes } = this.plan.kernel;
+    const { parameters, sizes } = this.form.kernel;
     const lines = [`expectNames(args, [${parameters.map(({ node }) => quoted(node.name)).join(", ")}]);`];
     const inputs = parameters.filter((parameter) => "declared" in parameter);
     const shapes = new Map(inputs.map(({ node }) => [node, this.namer.fresh(`${node.name}_shape`)]));
@@ -205,7 +192,7 @@ class ReferencePrinter {
   private fail(printer: CellPrinter, failure: Scalar): void {
     if (!this.failures) {
       const lines: string[] = [];
-      const errors = this.plan.kernel.sites.map((site) => {
+      const errors = this.form.kernel.sites.map((site) => {
         const parts = site.message.map((part) =>
           typeof part === "string" ? quoted(part) : this.scalars([part], lines)[0],
         );
@@ -226,8 +213,43 @@ class ReferencePrinter {
     printer.add(`if (${site} > 0) throw failure(${site});`);
   }
 
+  private define(procedure: Procedure<Nest>): string[] {
+    const name = this.namer.fresh(`stage_${procedure.number}`);
+    this.functions.set(procedure, name);
+    const parameters = [...procedure.arrays, ...procedure.scalars].map(
+      (node) => this.nameOf(node) + (this.typed ? `: ${typeName(node)}` : ""),
+    );
+    return [
+      `const ${name} = (${parameters.join(", ")})${this.typed ? ": void" : ""} => {`,
+      ...this.nests(procedure),
+      "};",
+      "",
+    ];
+  }
+
+  private call({ procedure, arrays, scalars, span }: Call<Nest>, lines: string[]): readonly string[] {
+    const name = this.functions.get(procedure);
+    if (!name) return this.nests(procedure);
+    const given = [...arrays.map((array) => this.nameOf(array)), ...this.scalars(scalars, lines).map(bare)];
+    return [`${name}(${given.join(", ")});${span ? ` // ${placesComment([span])}` : ""}`];
+  }
+
+  private nests({ parts, spans }: Procedure<Nest>): string[] {
+    const isAlone = spans.length > 1 && parts.length === 1;
+    return parts.flatMap((nest) => {
+      const lines = this.nest(nest);
+      const where = nest.part === "rim" ? ", at the edges" : parts.length > 1 ? ", away from the edges" : "";
+      const comment = spans.some(Boolean) ? [`// ${placesComment(spans)}${where}`] : [];
+      if (isAlone) return [...comment, ...lines];
+      if (this.form.hasFunctionPerNest) return [...comment, "(() => {", ...lines, "})();", ""];
+      // Whatever stands before the loops is local to this stage.
+      const isOneLoop = lines[0]?.startsWith("for (") && nest.stage.domain.length > 0;
+      return isOneLoop ? [...comment, ...lines, ""] : [...comment, "{", ...lines, "}", ""];
+    });
+  }
+
   private nest(nest: Nest): readonly string[] {
-    const { stage, row, skipped } = nest;
+    const { stage, roundsInPlace, checksSize } = nest;
     const addresses = stage.stores.flatMap(({ array, indices }) => this.element(array, indices).operands);
     const roots = [
       ...stage.domain,
@@ -239,43 +261,36 @@ class ReferencePrinter {
     const namer = new Namer([], this.namer);
     for (const node of reachable(roots, (it) => !("shape" in it)))
       if ("shape" in node || this.mutable.has(node)) this.nameOf(node);
-    const roundsInPlace = countRoundings(cellNodes(roots)) > INLINED_CALLS;
     const syntax = { ...this.syntax, ...typescriptSyntax(this.typed, roundsInPlace) };
     const printer = new CellPrinter(this.graph, syntax, namer, roots);
     if (roundsInPlace) printer.add("let exact = 0;");
-    if (stage.domain.length > 0 && !skipped && !stage.stores.some(({ array }) => array.kind === "map"))
+    if (checksSize)
       printer.add(`elementCount("a check", [${stage.domain.map((size) => printer.text(size)).join(", ")}]);`);
     printNest(printer, nest, (failure) => this.fail(printer, failure));
-    const part = skipped ? ", at the edges" : row?.margins.flat().some(Boolean) ? ", away from the edges" : "";
-    const comment = stage.span ? [`// ${commentText(stage.span.source.name)}:${lineOf(stage.span)}${part}`] : [];
-    if (this.isLong) return [...comment, "(() => {", ...printer.lines, "})();", ""];
-    // Whatever stands before the loops is local to this stage.
-    return printer.lines[0]?.startsWith("for (") && stage.domain.length > 0
-      ? [...comment, ...printer.lines, ""]
-      : [...comment, "{", ...printer.lines, "}", ""];
+    return printer.lines;
   }
 
   private take(array: ArrayNode, lines: string[]): string {
-    const name = this.plan.outputs.find((output) => output.array === array)?.name ?? array.name ?? "temporary";
+    const name = this.form.outputs.find((output) => output.array === array)?.name ?? array.name ?? "temporary";
     const taken = `pool.take(${quoted(name)}, "${array.type}", ${this.sizes(array.shape, lines)}${this.loops > 0 ? ", true" : ""})`;
     return `${this.mutable.has(array) ? "" : "const "}${this.nameOf(array)} = ${taken};`;
   }
 
-  private steps(steps: readonly Step[]): string[] {
+  private steps(steps: readonly Step<Call<Nest>>[]): string[] {
     const lines: string[] = [];
     for (const step of steps) for (const line of this.step(step, lines)) lines.push(line);
     return lines;
   }
 
   /** The step's own lines. What they need goes to `lines` first. */
-  private step(step: Step, lines: string[]): readonly string[] {
+  private step(step: Step<Call<Nest>>, lines: string[]): readonly string[] {
     const name = (node: Node): string => this.nameOf(node);
     const assign = (to: readonly Node[], from: readonly string[]): string[] => [
       to.length === 1 ? `${name(to[0])} = ${from[0]};` : `[${to.map(name).join(", ")}] = [${from.join(", ")}];`,
     ];
     switch (step.kind) {
-      case "stage":
-        return this.nests.get(step.stage)?.flatMap((nest) => this.nest(nest)) ?? [];
+      case "call":
+        return this.call(step, lines);
       case "check": {
         const printer = new CellPrinter(this.graph, this.syntax, this.namer, [step.failure]);
         this.fail(printer, step.failure);
@@ -321,14 +336,20 @@ export function referenceNamer(): Namer {
 }
 
 /** The statements of a function whose parameters are `args` and `options`. */
-export function referenceBody(graph: Graph, plan: Plan, outer: Namer, typed: boolean): string {
-  return new ReferencePrinter(graph, plan, outer, typed).print();
+export function referenceBody(form: Verified<CpuSchedule>, outer: Namer, typed: boolean): string {
+  return new ReferencePrinter(form, outer, typed).print();
 }
 
 /** The elementary functions that `code` calls. */
 export function referenceRoutines(code: string, outer: Namer, typed: boolean): string[] {
   const type = typed ? ": number" : "";
-  return printRoutines(code, typescriptSyntax(typed, false), outer, ({ name }, parameters) => {
-    return `function ${name}(${parameters.map((parameter) => parameter + type).join(", ")})${type}`;
-  });
+  return printRoutines(
+    identifiersIn(code),
+    typescriptSyntax(typed, false),
+    TYPESCRIPT,
+    outer,
+    ({ name }, parameters) => {
+      return `function ${name}(${parameters.map((parameter) => parameter + type).join(", ")})${type}`;
+    },
+  );
 }

@@ -2,9 +2,11 @@
 import type { Constant, ScalarType } from "../../ir/nodes.js";
 import { SUFFIX } from "../../ir/operations.js";
 import { shortestFloat, showConstant } from "../../ir/print.js";
-import { mayUnderflow } from "../../ir/underflow.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
-import { fillTemplate, type ScalarSyntax } from "../shared/cell-printer.js";
+import { mayUnderflow } from "../../schedule/underflow.js";
+import { fillTemplate } from "../shared/operations.js";
+import type { ScalarSyntax } from "../shared/syntax.js";
+import { TYPESCRIPT } from "./backend.js";
 
 const SIGNS: Readonly<Record<string, string>> = { add: "+", sub: "-", mul: "*" };
 
@@ -29,8 +31,9 @@ export function typescriptSyntax(typed: boolean, roundsInPlace: boolean): Scalar
     operation: (node, operands) => {
       const { op, definition, linear, wraps } = node;
       if (linear && !wraps) return `(${operands[0]} ${SIGNS[op]} ${operands[1]})`;
-      if (!definition.typescript) return `${definition.name}(${operands.join(", ")})`;
-      const text = fillTemplate(definition.typescript, operands);
+      const { template } = TYPESCRIPT.operation(definition);
+      if (!template) return `${definition.name}(${operands.join(", ")})`;
+      const text = fillTemplate(template, operands);
       if (!mayUnderflow(node)) return text.replace(/^f32/, "Math.fround");
       return roundsInPlace ? fillTemplate(ROUNDED_IN_PLACE, [text.slice("f32(".length, -1)]) : text;
     },

@@ -1,60 +1,35 @@
-/** Turns a plan into the manifest's steps, and has its stages printed as shaders on the way. */
-import { positionOf } from "../../diagnostics/source.js";
-import type { Graph } from "../../ir/graph.js";
-import { cellNodes, costOf, isCellLoop, isInCell, reachable } from "../../ir/nodes.js";
-import type { ArrayNode, CellLoop, Node, Scalar, ScalarType, Scan, Site } from "../../ir/nodes.js";
+/** Writes a schedule as the manifest's description of a kernel. */
+import { reachable, type ArrayNode, type Node, type Scalar, type ScalarType } from "../../ir/nodes.js";
+import { placeName } from "../../ir/print.js";
 import { inlined } from "../../ir/routine.js";
-import { reachingOutputs, stageTargets, type Plan, type Stage, type Step } from "../../plan/plan.js";
-import type { Schedule } from "../../passes/choices.js";
-import { launchesOf, launchRoots, type Launch } from "../../schedule/gpu/launch.js";
-import type { ArraySpec, HostValue, KernelSpec, StepSpec, ValueId } from "../../runtime/host/manifest.js";
+import type { Step } from "../../plan/plan.js";
+import type { ArraySpec, BindingSpec, HostValue, KernelSpec, StepSpec, ValueId } from "../../runtime/host/manifest.js";
 import { high_f64, low_f64 } from "../../runtime/numerics/floats.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
 import { bits_f32 } from "../../runtime/numerics/scalar.js";
-import type { KernelShaders } from "./shaders.js";
-
-/** Trips assumed of a loop whose count the host does not know. */
-const UNKNOWN_TRIPS = 256;
-
-export function placeName({ span }: Site): string {
-  const { line, column } = positionOf(span);
-  return `${span.source.name}:${line}:${column}`;
-}
-
-/** The most trips that any of these loops takes, counting those of the loops that repeat inside it. */
-function tripsOf(graph: Graph, loops: readonly (CellLoop | Scan)[]): Scalar {
-  const trips = loops.map((loop) => {
-    const { count, children, free } = loop;
-    const most = count && count.range[1] < 2 ** 16 ? count.range[1] : UNKNOWN_TRIPS;
-    const own = graph.apply("float", count && count.known !== "device" ? count : graph.int(most));
-    const repeats = (inner: Node): boolean => inner.free.some((it) => it.kind === "variable" && !free.includes(it));
-    const inner = reachable(children, (node) => isInCell(node) && !isCellLoop(node)).filter(isCellLoop);
-    return graph.apply("mul", own, tripsOf(graph, inner.filter(repeats)));
-  });
-  return trips.reduce((a, b) => graph.apply("max", a, b), graph.constant("Float32", 1));
-}
-
-/** A rough count of one workgroup's operations. */
-function workOf(graph: Graph, launch: Launch, workgroup: number): Scalar {
-  const [{ stage, march, cells }, roots] = [launch, launchRoots(launch)];
-  const loops = [...cellNodes(roots).filter(isCellLoop), ...(stage.scan ? [stage.scan.node] : [])];
-  const once = graph.int(Math.min((costOf(roots) + 8) * workgroup * (march ? cells[march.axis] : 1), 2 ** 30));
-  return loops.length === 0 ? once : graph.apply("mul", graph.apply("float", once), tripsOf(graph, loops));
-}
+import type { Call, Verified } from "../../schedule/form.js";
+import { bindsStatus, type GpuSchedule, type Shader } from "../../schedule/gpu/form.js";
+import { FIRST_ARRAY_BINDING, STATUS_BINDING } from "./shaders.js";
 
 /** Apart from arguments and outputs, a Float16 is on the device as the Float32 of the same value. */
 function heldAs(type: ScalarType): ScalarType {
   return type === "Float16" ? "Float32" : type;
 }
 
-export function describeKernel(
-  graph: Graph,
-  { kernel, steps, outputs }: Plan,
-  shaders: KernelShaders,
-  schedule: Schedule,
-): KernelSpec {
-  const [values, arrays]: [HostValue[], ArraySpec[]] = [[], []];
-  const [valueIds, arrayIds] = [new Map<Node, ValueId>(), new Map<ArrayNode, number>()];
+export function describeKernel(form: Verified<GpuSchedule>, entryPoints: ReadonlyMap<Shader, string>): KernelSpec {
+  const { graph, kernel, steps, outputs, uniforms } = form;
+  const values: HostValue[] = [];
+  const arrays: ArraySpec[] = [];
+  const valueIds = new Map<Node, ValueId>();
+  const arrayIds = new Map<ArrayNode, number>();
+  const idsByText = new Map<string, ValueId>();
+  /** Equal constants and operations are listed once. */
+  const listed = (spec: HostValue): ValueId => {
+    if ("variable" in spec) return values.push(spec) - 1;
+    const text = JSON.stringify(spec);
+    if (!idsByText.has(text)) idsByText.set(text, values.push(spec) - 1);
+    return idsByText.get(text) as ValueId;
+  };
   const specOf = (node: Node): HostValue => {
     if (node.kind === "operation")
       return { op: node.definition.name, args: node.args.map((arg) => valueIds.get(arg) as ValueId) };
@@ -62,14 +37,14 @@ export function describeKernel(
     if (!isFloatType(node.type)) return { constant: node.value };
     const [op, ...words] =
       node.type === "Float64" ? (["fromwords_u32", low_f64, high_f64] as const) : (["frombits_u32", bits_f32] as const);
-    return { op, args: words.map((word) => values.push({ constant: word(Number(node.value)) }) - 1) };
+    return { op, args: words.map((word) => listed({ constant: word(Number(node.value)) })) };
   };
   const value = (root: Scalar): ValueId => {
     for (const node of reachable([root], (it) => it.kind === "operation" && !valueIds.has(it))) {
       if (valueIds.has(node)) continue;
       const body =
         node.kind === "operation" && node.definition.routine && inlined(graph, node.definition.routine, node.args);
-      valueIds.set(node, body ? value(body) : values.push(specOf(node)) - 1);
+      valueIds.set(node, body ? value(body) : listed(specOf(node)));
     }
     return valueIds.get(root) as ValueId;
   };
@@ -81,33 +56,32 @@ export function describeKernel(
     return arrayIds.get(node) as number;
   };
 
-  const seen = reachingOutputs({ kernel, steps, outputs });
-  let stages = 0;
-  const dispatches = (stage: Stage): StepSpec[] => {
-    const number = ++stages;
-    graph.renewBudget();
-    return launchesOf(graph, stage, schedule)
-      .filter(({ threads }) => threads !== graph.int(0))
-      .map((launch) => {
-        const { name, bindings } = shaders.add(
-          launch,
-          number,
-          stageTargets(stage).some((target) => seen.has(target)),
-        );
-        return {
-          do: "dispatch",
-          entryPoint: name,
-          bindings: bindings.map((it) => ({ ...it, array: it.array === "status" ? it.array : array(it.array) })),
-          domain: stage.domain.map(value),
-          workgroups: value(graph.blocks(launch.threads, schedule.workgroup)),
-          work: value(workOf(graph, launch, schedule.workgroup)),
-        };
-      });
+  /** The procedure's own parameters are host variables, which are set before its dispatches. */
+  const describeCall = ({ procedure, arrays: given, scalars }: Call<Shader>): StepSpec[] => {
+    const to = procedure.scalars.filter((parameter, k) => parameter !== scalars[k]);
+    const from = scalars.filter((scalar, k) => scalar !== procedure.scalars[k]);
+    const dispatches = procedure.parts.map((shader): StepSpec => {
+      const bindings = shader.bindings.map(({ array: parameter, isWritten }, k): BindingSpec => ({
+        binding: FIRST_ARRAY_BINDING + k,
+        array: array(given[procedure.arrays.indexOf(parameter)]),
+        access: isWritten ? "read_write" : "read",
+      }));
+      if (bindsStatus(shader)) bindings.unshift({ binding: STATUS_BINDING, array: "status", access: "read_write" });
+      return {
+        do: "dispatch",
+        entryPoint: entryPoints.get(shader) as string,
+        bindings,
+        domain: procedure.domain.map(value),
+        workgroups: value(shader.workgroups),
+        work: value(shader.work),
+      };
+    });
+    return to.length > 0 ? [{ do: "set", to: to.map(value), from: from.map(value) }, ...dispatches] : dispatches;
   };
-  const describe = (step: Step): StepSpec | StepSpec[] => {
+  const describe = (step: Step<Call<Shader>>): StepSpec | StepSpec[] => {
     switch (step.kind) {
-      case "stage":
-        return dispatches(step.stage);
+      case "call":
+        return describeCall(step);
       case "check":
         return { do: "check", failure: value(step.failure) };
       case "allocate":
@@ -162,7 +136,7 @@ export function describeKernel(
       axis,
       offset,
     })),
-    uniforms: [...shaders.uniforms.keys()].map((node) => ({ type: heldAs(node.type), value: value(node) })),
+    uniforms: uniforms.map((node) => ({ type: heldAs(node.type), value: value(node) })),
     failures: kernel.sites.map((site) => ({
       place: placeName(site),
       message: site.message.map((part) => (typeof part === "string" ? part : value(part))),

@@ -2,12 +2,14 @@
 import type { ArrayNode, Constant, ScalarType } from "../../ir/nodes.js";
 import { SUFFIX } from "../../ir/operations.js";
 import { shortestFloat } from "../../ir/print.js";
-import { mayUnderflow } from "../../ir/underflow.js";
 import { BINS } from "../../passes/exact-sums.js";
-import { high_f64, low_f64 } from "../../runtime/numerics/floats.js";
 import type { Arithmetic } from "../../runtime/host/manifest.js";
+import { high_f64, low_f64 } from "../../runtime/numerics/floats.js";
 import { bits_f32 } from "../../runtime/numerics/scalar.js";
-import { bare, fillTemplate, type ScalarSyntax } from "../shared/cell-printer.js";
+import { mayUnderflow } from "../../schedule/underflow.js";
+import { fillTemplate } from "../shared/operations.js";
+import { bare, type ScalarSyntax } from "../shared/syntax.js";
+import { WGSL } from "./backend.js";
 
 export const TYPES: Readonly<Record<ScalarType, string>> = {
   Float16: "Float16",
@@ -61,7 +63,8 @@ export function wgslSyntax(arithmetic: Arithmetic): ScalarSyntax {
         !mayUnderflow(node)
       )
         return `normal_${node.op}(${operands.map(bare).join(", ")})`;
-      const template = (relaxed && definition.relaxed) || definition.wgsl;
+      const spelling = WGSL.operation(definition);
+      const template = (relaxed && spelling.relaxed) || spelling.exact;
       if (!template) return `${definition.name}(${operands.map(bare).join(", ")})`;
       return fillTemplate(template, /^\w+\([$\d, ]+\)$/.test(template) ? operands.map(bare) : operands);
     },

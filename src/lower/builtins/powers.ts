@@ -62,9 +62,7 @@ function power(ctx: Context, base: Numeric, exponent: Numeric): Outcome {
   return isBool(base) ? graph.apply("eq", result, graph.int(1)) : result;
 }
 
-const OF_ONE = (Object.keys(ELEMENTARY) as Elementary[]).filter(
-  (op) => !ELEMENTARY[op].includes("$1") && op !== "atan",
-);
+const OF_ONE = (Object.keys(ELEMENTARY) as Elementary[]).filter((op) => ELEMENTARY[op] === 1 && op !== "atan");
 
 export const POWERS: readonly Builtin[] = [
   scalarBuiltin("^", 2, power),

@@ -1,4 +1,4 @@
-/** Ways round integer division, which is slow on every kind of adapter. */
+/** Cheaper forms of integer division, which is slow on every kind of adapter. */
 import type { Facts } from "../../passes/facts.js";
 import type { Graph } from "../../ir/graph.js";
 import { combine, exactLinear } from "../../ir/numerics-1/linear.js";

@@ -1,7 +1,7 @@
 /** Says which cells each thread has. */
 import type { Graph } from "../../ir/graph.js";
 import type { Scalar, Shape } from "../../ir/nodes.js";
-import type { Schedule } from "../../passes/choices.js";
+import type { Settings } from "../../passes/backend.js";
 
 /** A thread's place in a grid of threads. */
 export interface Placement {
@@ -30,7 +30,7 @@ export function placeThread(
   graph: Graph,
   grid: Shape,
   thread: Scalar,
-  { workgroup, rows }: Schedule,
+  { workgroup, rows }: Settings,
   inBlocks: boolean,
 ): Placement {
   const [across, down] = grid.flatMap((size, axis) => (size === graph.int(1) ? [] : axis));

@@ -2,18 +2,19 @@
  * Spreads a stage over threads. The interior is cut into tiles: a thread computes several cells, sharing their loads and
  * subexpressions. The rim is what is left, one cell a thread. A launch that does not suit a call's sizes has no threads.
  */
-import { Facts } from "../../passes/facts.js";
 import type { Graph } from "../../ir/graph.js";
-import type { Node, Scalar, Shape, Variable } from "../../ir/nodes.js";
+import type { Scalar, Shape, Variable } from "../../ir/nodes.js";
 import { label } from "../../ir/rewrite.js";
+import type { Settings } from "../../passes/backend.js";
+import { Facts } from "../../passes/facts.js";
+import type { Stage } from "../../plan/plan.js";
+import { countOf } from "../../plan/rewrite-stage.js";
+import { codeCost } from "../../plan/stage-cost.js";
 import { MAX_ELEMENTS } from "../../runtime/host/arguments.js";
-import { cost, countOf } from "../../plan/copies.js";
-import { stageRoots, type Stage } from "../../plan/plan.js";
-import type { Schedule } from "../../passes/choices.js";
-import { interiorFacts } from "../edges.js";
+import { interiorFacts, type Interior } from "../edges.js";
+import type { GpuBackend, Launch } from "./form.js";
 import { placeThread, positionIn, rimCell } from "./geometry.js";
 import { jammed } from "./loop-tiles.js";
-import type { Carry } from "../march.js";
 import { staged } from "./staging.js";
 import type { Tile } from "./tile-shape.js";
 import { hasCellLoops, Tiler } from "./tiles.js";
@@ -23,37 +24,16 @@ import type { Vectors } from "./vectors.js";
 /** The code for the groups of a tree that only few threads run. */
 const RIM_GROUP_COST = 600;
 
-export interface Launch {
-  readonly part: "cells" | "interior" | "vectors" | "rim";
-  /** The work of one thread, in terms of the indices. */
-  readonly stage: Stage;
-  readonly threads: Scalar;
-  /** The thread's number, and the indices that it starts from. */
-  readonly thread: Variable;
-  readonly origin: readonly Scalar[];
+/** A launch, with what the tiler has shown about its accesses. */
+export interface ProvedLaunch extends Launch {
   /** What holds of the indices in every thread. */
   readonly facts: Facts;
-  readonly cells: readonly number[];
-  /** Set where some threads of a workgroup have no cells. */
-  readonly isActive?: Scalar;
-  /** Stores to workgroup memory, which every thread makes before a barrier. */
-  readonly fill?: Stage;
   readonly vectors?: Vectors;
-  /** Set where a thread repeats its stage along an axis. That index of `origin` then depends on the counter. */
-  readonly march?: Pick<Carry, "carried" | "next"> & {
-    readonly axis: number;
-    readonly counter: Variable;
-    readonly count: Scalar;
-  };
-}
-
-export function launchRoots({ stage, march, fill }: Launch): Node[] {
-  return [...stageRoots(stage), ...(march?.next ?? []), ...(fill ? stageRoots(fill) : [])];
 }
 
 /** The tiles cover `box` cells from `start`. */
-interface Interior {
-  readonly launch: Launch;
+interface TiledBox {
+  readonly launch: ProvedLaunch;
   readonly start: Shape;
   readonly box: Shape;
   readonly fits: Scalar;
@@ -62,10 +42,10 @@ interface Interior {
 /** The launch with each thread taking `rows` rows from its origin, after those that it only warms up on. */
 function marched(
   graph: Graph,
-  launch: Launch,
+  launch: ProvedLaunch,
   { axis, carried, next, warmUp }: NonNullable<Tile["marching"]>,
   rows: Scalar,
-): Launch {
+): ProvedLaunch {
   const count = graph.plus(rows, warmUp);
   const counter = graph.counter("device", count);
   const isWarm = graph.apply("le", graph.int(warmUp), counter);
@@ -74,7 +54,12 @@ function marched(
   return { ...launch, stage: { ...launch.stage, stores }, origin, march: { axis, counter, count, carried, next } };
 }
 
-function interior(graph: Graph, tile: Tile & { vectors?: Vectors }, thread: Variable, schedule: Schedule): Interior {
+function tiledBox(
+  graph: Graph,
+  tile: Tile & { vectors?: Vectors },
+  thread: Variable,
+  schedule: Settings<GpuBackend>,
+): TiledBox {
   const { stage, cells, margins, marching, vectors } = tile;
   const { domain } = stage;
   const first = margins.map(([before], axis) => before + (axis === marching?.axis ? marching.warmUp : 0));
@@ -89,15 +74,16 @@ function interior(graph: Graph, tile: Tile & { vectors?: Vectors }, thread: Vari
   const { threads, position, block } = placeThread(graph, grid, thread, schedule, mayStage);
   for (const count of grid) label(count, "tiles");
   const offsets = position.map((k, axis) => graph.apply("mul", k, graph.int(strides[axis])));
-  let launch: Launch = {
+  let launch: ProvedLaunch = {
     part: vectors ? "vectors" : "interior",
     stage,
-    ...(mayStage && block && staged(graph, tile, first, block)),
+    ...(mayStage && block && staged(graph, tile, first, block, schedule.backend.limits.workgroupWords)),
     thread,
     threads,
     origin: offsets.map((offset, axis) => graph.plus(offset, first[axis])),
     facts: interiorFacts(graph, domain, margins, cells),
     cells: strides,
+    margins: margins.map(([, after], axis) => [first[axis], after]),
     isActive: block?.isInside,
     vectors,
   };
@@ -109,19 +95,24 @@ function interior(graph: Graph, tile: Tile & { vectors?: Vectors }, thread: Vari
 }
 
 /** Whether a call has enough cells to repay the tiles' shaders. */
-export function isLarge(graph: Graph, domain: Shape, { small }: Schedule): Scalar {
+export function isLarge(graph: Graph, domain: Shape, { small }: Settings): Scalar {
   if (small === 0) return graph.true;
   const most = domain.reduce((cells, { range }) => cells * range[1], 1);
   const mayBe = Math.min(most, MAX_ELEMENTS) > small;
   return mayBe ? graph.apply("lt", graph.int(small), graph.product(domain)) : graph.false;
 }
 
-export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Launch[] {
+export function launchesOf(
+  graph: Graph,
+  stage: Stage,
+  interior: Interior,
+  schedule: Settings<GpuBackend>,
+): ProvedLaunch[] {
   const { domain } = stage;
   const thread = graph.variable("Int32", "device", "thread", [0, 2 ** 30]);
-  const plain: Launch = {
+  const plain: ProvedLaunch = {
     part: "cells",
-    stage: stage.scan ? stage : groupTrees(graph, jammed(graph, stage), RIM_GROUP_COST),
+    stage: stage.scan ? stage : groupTrees(graph, jammed(graph, stage), RIM_GROUP_COST, schedule.backend),
     thread,
     threads: graph.product(domain),
     origin: positionIn(graph, domain, thread),
@@ -130,24 +121,26 @@ export function launchesOf(graph: Graph, stage: Stage, schedule: Schedule): Laun
   };
   const large = isLarge(graph, domain, schedule);
   const isTiny = large === graph.false || plain.threads === graph.int(0) || plain.threads === graph.int(1);
-  const tiler = isTiny ? undefined : Tiler.for(graph, stage, schedule);
+  const tiler = isTiny ? undefined : Tiler.for(graph, stage, schedule, interior);
   if (!tiler) return [plain];
 
   const [tile, vectorTile] = [tiler.tile(), tiler.vectorTile()];
   const isOneCell = countOf(tile.cells) === 1 && !tile.marching && !stage.scan;
   // Beside a cell this costly the boundary logic is nothing, and a second shader would double the time to compile.
   const addsNothing =
-    isOneCell && (cost(stage) > schedule.tileCost || (!tile.margins.flat().some(Boolean) && !schedule.workgroupMemory));
+    isOneCell &&
+    (codeCost(stage, schedule.backend) > schedule.tileCost ||
+      (!tile.margins.flat().some(Boolean) && !schedule.workgroupMemory));
   const choices = [
     ...(vectorTile ? [{ tile: vectorTile, suits: vectorTile.when }] : []),
     ...(addsNothing ? [] : [{ tile, suits: graph.apply("not", vectorTile?.when ?? graph.false) }]),
   ].map(({ tile, suits }) => {
-    const made = interior(graph, tile, thread, schedule);
+    const made = tiledBox(graph, tile, thread, schedule);
     return { ...made, when: graph.all([large, suits, made.fits]) };
   });
   if (choices.length === 0) return [plain];
 
-  const chosen = (part: (it: Interior) => Scalar): Scalar =>
+  const chosen = (part: (it: TiledBox) => Scalar): Scalar =>
     choices.reduceRight<Scalar>((other, it) => graph.apply("select", it.when, part(it), other), graph.int(0));
   const [start, box] = (["start", "box"] as const).map((key) => domain.map((_, axis) => chosen((it) => it[key][axis])));
   const threads = graph.apply("sub", graph.product(domain), graph.product(box));

@@ -1,30 +1,36 @@
 /** Chooses the cells whose loops one thread runs together, as in a matrix product or a convolution. */
 import type { Graph } from "../../ir/graph.js";
-import { cellNodes, constantOf, isCellLoop, isInCell, reachable, type Node } from "../../ir/nodes.js";
-import { changed, cost, countOf, tiled } from "../../plan/copies.js";
-import { stageRoots, type Stage } from "../../plan/plan.js";
-import type { Schedule } from "../../passes/choices.js";
+import { constantOf, isCellLoop, type Node } from "../../ir/nodes.js";
+import type { Settings } from "../../passes/backend.js";
+import { readsIn, stageNodes, type Stage } from "../../plan/plan.js";
+import { countOf, mapScalars, tiled } from "../../plan/rewrite-stage.js";
+import { codeCost } from "../../plan/stage-cost.js";
 import { isJammable, jam, widthOf } from "../jam.js";
 import type { Copies } from "./tile-shape.js";
 
 /** A constant axis up to this long goes whole into a tile, or not at all. */
 const SHORT_AXIS = 9;
 
-/** Each value of a tree has a stack in memory, and several elements a trip. So it counts as this many. */
+/** Each value of a tree has a stack in memory, and several elements an iteration. So it counts as this many. */
 const TREE_WEIGHT = 2;
 
 export function jammed(graph: Graph, stage: Stage): Stage {
-  return changed(graph, stage, (scalars) => jam(graph, scalars));
+  return mapScalars(graph, stage, (scalars) => jam(graph, scalars));
 }
 
 function loadsInLoops(stage: Stage): number {
   const repeats = ({ free }: Node): boolean => free.some((it) => it.kind === "variable" && it.known === "device");
-  return reachable(stageRoots(stage), isInCell).filter((node) => node.kind === "read" && repeats(node)).length;
+  return readsIn(stage).filter(repeats).length;
 }
 
 /** Grows from `least` cells along the first axis, each time along the axis that spares the most loads. */
-export function loopTile(graph: Graph, cell: Stage, { accumulators, tileCost }: Schedule, least: number = 1): Copies {
-  const loops = cellNodes(stageRoots(cell)).filter(isCellLoop);
+export function loopTile(
+  graph: Graph,
+  cell: Stage,
+  { accumulators, tileCost, backend }: Settings,
+  least: number = 1,
+): Copies {
+  const loops = stageNodes(cell).filter(isCellLoop);
   const lengths = cell.domain.map((size, axis) => {
     const allows = loops.every((loop) => isJammable(graph, loop) && !loop.count?.free.includes(graph.index(axis)));
     return allows ? (constantOf(size) ?? Infinity) : 1;
@@ -41,7 +47,9 @@ export function loopTile(graph: Graph, cell: Stage, { accumulators, tileCost }: 
         cells.map((n, axis) => n > 1 && n === lengths[axis]),
       ),
     );
-    return cost(stage) <= tileCost ? { cells, stage, loads: loadsInLoops(stage) / countOf(cells) } : undefined;
+    return codeCost(stage, backend) <= tileCost
+      ? { cells, stage, loads: loadsInLoops(stage) / countOf(cells) }
+      : undefined;
   };
   const ones = lengths.map(() => 1);
   let best = build(ones.with(0, least));

@@ -1,13 +1,10 @@
 /** Lets a workgroup load its block of an array once, halo and all, into workgroup memory. */
 import type { Graph } from "../../ir/graph.js";
-import { type ArrayNode, type Node, type Read, type Scalar } from "../../ir/nodes.js";
-import { countOf, shiftIn, rewritten } from "../../plan/copies.js";
+import type { ArrayNode, Node, Read, Scalar } from "../../ir/nodes.js";
 import { readsIn, stageTargets, type Stage, type Store } from "../../plan/plan.js";
+import { countOf, rewriteStage, shiftIn } from "../../plan/rewrite-stage.js";
 import type { Placement } from "./geometry.js";
 import type { Tile } from "./tile-shape.js";
-
-/** WebGPU's default limit. */
-const WORKGROUP_WORDS = 4096;
 
 /** A block must spare at least this share of the loads. */
 const GAIN = 0.2;
@@ -30,13 +27,14 @@ export function staged(
   { stage, cells }: Tile,
   start: readonly number[],
   { shape, corner, local }: NonNullable<Placement["block"]>,
+  workgroupWords: number,
 ): Staged | undefined {
   const reads = readsIn(stage);
   const [stores, replaced] = [new Array<Store>(), new Map<Node, Scalar>()];
   const [threads, ints] = [countOf(shape), (numbers: readonly number[]): Scalar[] => numbers.map((n) => graph.int(n))];
   const scaled = (position: readonly Scalar[], shifts: readonly number[]): Scalar[] =>
     position.map((k, axis) => graph.plus(graph.apply("mul", k, graph.int(cells[axis])), shifts[axis]));
-  let room = WORKGROUP_WORDS;
+  let room = workgroupWords;
   for (const array of new Set<ArrayNode>(reads.map((read) => read.array))) {
     const own = reads.flatMap((read) => {
       const offsets = read.array === array && read.indices.length === cells.length && offsetsOf(graph, read);
@@ -77,6 +75,6 @@ export function staged(
   const leave = (_: Node, original: Node): Node | undefined => replaced.get(original);
   return {
     fill: { domain: [], stores },
-    stage: rewritten(graph, stage, leave),
+    stage: rewriteStage(graph, stage, leave),
   };
 }

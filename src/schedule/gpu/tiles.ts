@@ -1,15 +1,16 @@
 /** Chooses a stage's tiles: one for any sizes, and perhaps a faster one for sizes that allow vectors. */
 import type { Graph } from "../../ir/graph.js";
+import { isCellLoop, type Scalar } from "../../ir/nodes.js";
 import { linearOf } from "../../ir/numerics-1/linear.js";
-import { cellNodes, isCellLoop, type Scalar } from "../../ir/nodes.js";
+import type { Settings } from "../../passes/backend.js";
 import { withChosenLoads } from "../../plan/cheapen.js";
-import { cost, countOf, tiled } from "../../plan/copies.js";
-import { readsIn, stageRoots, type Stage } from "../../plan/plan.js";
-import type { Schedule } from "../../passes/choices.js";
-import { interiorFacts, simplifiedBy, withoutEdges, type Margins } from "../edges.js";
+import { readsIn, stageNodes, type Stage } from "../../plan/plan.js";
+import { countOf, simplifiedBy, tiled } from "../../plan/rewrite-stage.js";
+import { codeCost } from "../../plan/stage-cost.js";
+import { interiorFacts, withoutEdges, type Interior, type Margins } from "../edges.js";
 import { loopTile } from "./loop-tiles.js";
-import { fittedRow, fittedTile, marchAxis, marching, timePerCell, type Copies, type Tile } from "./tile-shape.js";
-import { groupTrees, writtenScan } from "./trees.js";
+import { marchAxis, marchingRow, ShapeSearch, timePerCell, type Copies, type Tile } from "./tile-shape.js";
+import { groupTrees, unrolledScan } from "./trees.js";
 import { LANES, mayBeVectors, vectorised, type Vectors } from "./vectors.js";
 
 export interface VectorTile extends Tile {
@@ -20,31 +21,38 @@ export interface VectorTile extends Tile {
 /** A tile keeps the boundary logic along an axis if that makes it no more than this much slower. */
 const EDGE_PRICE = 1.12;
 
+/** A thread marches only if that takes at most this fraction of a tile's time. */
+const MARCH_TIME = 0.85;
+
 export function hasCellLoops(stage: Stage): boolean {
-  return cellNodes(stageRoots(stage)).some(isCellLoop);
+  return stageNodes(stage).some(isCellLoop);
 }
 
 export class Tiler {
   private readonly graph: Graph;
-  private readonly schedule: Schedule;
+  private readonly schedule: Settings;
   /** The stage for any cell, and for one within the margins. */
   private readonly cell: Stage;
   private readonly inner: Stage;
   private readonly margins: Margins;
+  private readonly search: ShapeSearch;
   private readonly kind: "stencil" | "loops" | "scan";
 
-  /** There is none for a scan that stays a loop. */
-  static for(graph: Graph, stage: Stage, schedule: Schedule): Tiler | undefined {
-    const cell = stage.scan ? writtenScan(graph, stage, schedule.tileCost) : stage;
-    return cell && new Tiler(graph, cell, schedule, stage.scan !== undefined);
+  /** There is none for a scan that stays a loop. `interior` saves working out `withoutEdges` again. */
+  static for(graph: Graph, stage: Stage, schedule: Settings, interior?: Interior): Tiler | undefined {
+    const cell = stage.scan ? unrolledScan(graph, stage, schedule.tileCost, schedule.backend) : stage;
+    return cell && new Tiler(graph, cell, schedule, stage.scan !== undefined, stage.scan ? undefined : interior);
   }
 
-  private constructor(graph: Graph, cell: Stage, schedule: Schedule, isScan: boolean) {
+  private constructor(graph: Graph, cell: Stage, schedule: Settings, isScan: boolean, interior?: Interior) {
     this.graph = graph;
     this.schedule = schedule;
     this.cell = cell;
     this.kind = isScan ? "scan" : hasCellLoops(cell) ? "loops" : "stencil";
-    [this.inner, this.margins] = schedule.interior ? withoutEdges(graph, cell) : [cell, cell.domain.map(() => [0, 0])];
+    [this.inner, this.margins] = schedule.interior
+      ? (interior ?? withoutEdges(graph, cell))
+      : [cell, cell.domain.map(() => [0, 0])];
+    this.search = new ShapeSearch(graph, this.inner, schedule);
   }
 
   tile(): Tile {
@@ -89,18 +97,16 @@ export class Tiler {
     const { graph, schedule, inner } = this;
     if (this.kind === "loops") {
       const { cells, stage } = loopTile(graph, inner, schedule, least);
-      return { cells, stage: groupTrees(graph, stage, schedule.tileCost) };
+      return { cells, stage: groupTrees(graph, stage, schedule.tileCost, schedule.backend) };
     }
     const queue = this.kind === "scan" ? [] : [...schedule.cells];
     const asked = inner.domain.map((size) => Math.min(size.range[1], size === graph.int(1) ? 1 : (queue.shift() ?? 1)));
     const wanted = asked.with(0, least * Math.ceil(asked[0] / least));
-    const fitted = fittedTile(graph, inner, wanted, schedule.tileCost, least);
+    const fitted = this.search.fittedTile(wanted, least);
     const tile = { ...fitted, stage: withChosenLoads(graph, fitted.stage) };
     const axis = this.kind === "stencil" ? marchAxis(graph, inner, schedule) : undefined;
     if (axis === undefined || (countOf(tile.cells) === countOf(wanted) && !schedule.preferMarch)) return tile;
-    const row = fittedRow(graph, inner, wanted, axis, Math.max(schedule.tileCost, 1.2 * cost(inner)), least);
-    const gains = row && timePerCell(row, schedule.march) < 0.85 * timePerCell(tile, schedule.march);
-    return gains ? row : tile;
+    return this.search.fittedRow(wanted, axis, least, MARCH_TIME * timePerCell(tile, schedule)) ?? tile;
   }
 
   /** In a tile, only the outermost loads keep a clamp or wrap. Where that is cheap, no rim is needed. */
@@ -108,18 +114,20 @@ export class Tiler {
     const { graph, cell, schedule } = this;
     const { cells, marching: march } = tile;
     if (this.kind !== "stencil") return tile;
-    const edged = cells.flatMap((_, axis) => (axis !== march?.axis && tile.margins[axis].some(Boolean) ? axis : []));
-    for (let count = edged.length; count > 0; count--) {
+    const axesWithMargins = cells.flatMap((_, axis) =>
+      axis !== march?.axis && tile.margins[axis].some(Boolean) ? axis : [],
+    );
+    for (let count = axesWithMargins.length; count > 0; count--) {
       const margins = tile.margins.map((own, axis): Margins[number] =>
-        edged.slice(0, count).includes(axis) ? [0, 0] : own,
+        axesWithMargins.slice(0, count).includes(axis) ? [0, 0] : own,
       );
       const inside = simplifiedBy(graph, cell, interiorFacts(graph, cell.domain, margins));
-      if (countOf(cells) * cost(inside) > 8 * schedule.tileCost) continue;
+      if (countOf(cells) * codeCost(inside, schedule.backend) > 8 * schedule.tileCost) continue;
       const stage = simplifiedBy(graph, tiled(graph, inside, cells), interiorFacts(graph, cell.domain, margins, cells));
       const copies = march
-        ? marching(graph, { cells, stage }, march.axis)
+        ? marchingRow(graph, { cells, stage }, march.axis)
         : { cells, stage: withChosenLoads(graph, stage) };
-      if (copies && timePerCell(copies, schedule.march) <= EDGE_PRICE * timePerCell(tile, schedule.march))
+      if (copies && timePerCell(copies, schedule) <= EDGE_PRICE * timePerCell(tile, schedule))
         return { ...copies, margins };
     }
     return tile;

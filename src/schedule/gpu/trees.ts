@@ -1,18 +1,18 @@
-/** Writes out parts of trees and scans, which spares the stacks that their loops keep in memory. */
+/** Unrolls parts of trees and scans, which spares the stacks that their loops keep in memory. */
 import type { Graph } from "../../ir/graph.js";
-import { constantOf, costOf, type Compound, type Reduce, type Scalar, type Sequence } from "../../ir/nodes.js";
+import { constantOf, type Compound, type Reduce, type Scalar } from "../../ir/nodes.js";
 import { combination, elementAt, replacingResults, substitute, tree, treePrefixes } from "../../ir/rewrite.js";
-import { rewritten } from "../../plan/copies.js";
+import { costOf, type Backend } from "../../passes/backend.js";
+import { unrolledScanLength } from "../../passes/parallel.js";
 import type { Stage } from "../../plan/plan.js";
+import { rewriteStage } from "../../plan/rewrite-stage.js";
 
 /** The neighbours that a thread combines without a loop. Where some may not exist, there are fewer. */
 const [GROUP, RAGGED_GROUP] = [32, 8];
 
-const WRITTEN_SCANS = [32, 16];
-
-function grouped(graph: Graph, node: Reduce, most: number): Scalar[] | undefined {
+function grouped(graph: Graph, node: Reduce, most: number, backend: Backend): Scalar[] | undefined {
   const length = constantOf(node.count);
-  const each = costOf([...node.element, ...node.combined]);
+  const each = costOf([...node.element, ...node.combined], backend);
   let size = GROUP;
   while (
     size > 1 &&
@@ -39,25 +39,20 @@ function grouped(graph: Graph, node: Reduce, most: number): Scalar[] | undefined
 }
 
 /** Makes each tree take its elements in groups whose code costs at most `most`. */
-export function groupTrees(graph: Graph, stage: Stage, most: number): Stage {
+export function groupTrees(graph: Graph, stage: Stage, most: number, backend: Backend): Stage {
   const replace = (node: Compound): Scalar[] | undefined =>
-    node.kind === "reduce" ? grouped(graph, node, most) : undefined;
+    node.kind === "reduce" ? grouped(graph, node, most, backend) : undefined;
   const leave = replacingResults(replace);
-  return rewritten(graph, stage, leave);
-}
-
-/** The longest block of a scan whose code, written out, costs at most `most`. */
-export function writtenLength({ element, combined }: Sequence, most: number): number | undefined {
-  return WRITTEN_SCANS.find((length) => length * (costOf(element) + 2 * costOf(combined) + 4 * element.length) <= most);
+  return rewriteStage(graph, stage, leave);
 }
 
 /** A stage's scan as one store for each prefix, if it is a short tree whose code costs at most `most`. */
-export function writtenScan(graph: Graph, stage: Stage, most: number): Stage | undefined {
+export function unrolledScan(graph: Graph, stage: Stage, most: number, backend: Backend): Stage | undefined {
   if (!stage.scan) return undefined;
   const { node, targets } = stage.scan;
   const { seed, instead, count, counter, position } = node;
   const length = count.range[1];
-  if (node.order !== "tree" || length > (writtenLength(node, most) ?? 0)) return undefined;
+  if (node.order !== "tree" || length > (unrolledScanLength(node, most, backend) ?? 0)) return undefined;
   const choose = (when: Scalar, yes: readonly Scalar[], no: readonly Scalar[]): Scalar[] =>
     yes.map((part, k) => graph.apply("select", when, part, no[k]));
   const join = (left: readonly Scalar[], right: readonly Scalar[]): readonly Scalar[] => {

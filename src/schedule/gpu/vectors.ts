@@ -5,7 +5,7 @@
 import type { Graph } from "../../ir/graph.js";
 import { linearOf, nominal } from "../../ir/numerics-1/linear.js";
 import { cellNodes, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
-import { shiftIn } from "../../plan/copies.js";
+import { shiftIn } from "../../plan/rewrite-stage.js";
 import { stageRoots, stageTargets, type Stage, type Store } from "../../plan/plan.js";
 
 export const LANES = 4;

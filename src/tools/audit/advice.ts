@@ -1,5 +1,5 @@
 /** The known fixes, chosen by the form of the expression at fault. */
-import { bare } from "../../codegen/shared/cell-printer.js";
+import { bare } from "../../codegen/shared/syntax.js";
 import { textOf } from "../../diagnostics/source.js";
 import { cellNodes, constantOf, isOp, reachable, type Node, type Operation, type Scalar } from "../../ir/nodes.js";
 import type { Op } from "../../ir/operations.js";

@@ -1,6 +1,7 @@
 /** Compiles the code of a cell to a function on tracked numbers. Integers and Bools stay as the reference has them. */
-import { CellPrinter, type Syntax } from "../../codegen/shared/cell-printer.js";
+import { CellPrinter } from "../../codegen/shared/cell-printer.js";
 import { Namer } from "../../codegen/shared/names.js";
+import type { Syntax } from "../../codegen/shared/syntax.js";
 import { referenceNamer, referenceRoutines } from "../../codegen/typescript/reference.js";
 import { typescriptSyntax } from "../../codegen/typescript/syntax.js";
 import type { Graph } from "../../ir/graph.js";
@@ -8,11 +9,11 @@ import { cellNodes, type Node, type Operation, type Scalar, type Scan } from "..
 import type { Definition } from "../../ir/operations.js";
 import { stageRoots, type Stage } from "../../plan/plan.js";
 import { isFloatType, type FloatType } from "../../runtime/numerics/formats.js";
-import * as operations from "../../runtime/numerics/operations.js";
 import { ARITHMETIC, given, TrackedSum } from "./arithmetic.js";
 import { DECISIONS } from "./decisions.js";
 import { CellLoops, isStamp } from "./steps.js";
 import { exactly, NOTHING, Site, type Cursor } from "./tracked.js";
+import * as operations from "../../runtime/numerics/operations.js";
 
 /** The values of the parameters, arrays and host variables. */
 export type State = Map<Node, unknown>;

@@ -3,7 +3,7 @@ import { reachable, type Kernel, type Node } from "../../ir/nodes.js";
 import { interpreterFor } from "../../ir/run.js";
 import type { Lowered } from "../../lower/kernel.js";
 import type { Schedule } from "../../passes/choices.js";
-import { optimise, planForCpu } from "../../pipeline.js";
+import { cpuPlan } from "../../pipeline.js";
 import { allSteps, stageRoots, type Stage } from "../../plan/plan.js";
 import type { CallOptions, HostArray } from "../../runtime/host/arguments.js";
 import { StepRunner } from "../../runtime/host/steps.js";
@@ -53,7 +53,7 @@ export class Machine {
     mostElements: number = Infinity,
   ) {
     const own = { ...schedule, checkpointMemory: Math.min(schedule.checkpointMemory / BULK, mostElements / 2 ** 20) };
-    const plan = planForCpu(graph, optimise(graph, withStepsKept(graph, kernel), own), own);
+    const plan = cpuPlan(graph, withStepsKept(graph, kernel), own);
     const everyStep = allSteps(plan.steps);
     const compiler = new CellCompiler(graph, this.cursor);
     const replayed = new Set(everyStep.flatMap((step) => (step.kind === "save" ? [step.tape] : [])));

@@ -1,19 +1,18 @@
-/** Writes a stage out for several cells at once. */
+/** Changes a stage's code: rewrites it, or copies it for several cells at once. */
 import type { Graph } from "../ir/graph.js";
+import { isInCell, type Scalar } from "../ir/nodes.js";
 import { combine, linearAtom, linearOf } from "../ir/numerics-1/linear.js";
-import { cellNodes, costOf, isInCell, type Scalar } from "../ir/nodes.js";
 import { atIndices, rewrite, type Rule } from "../ir/rewrite.js";
-import { stageRoots, type Stage } from "./plan.js";
+import { Facts, simplify } from "../passes/facts.js";
+import type { Stage } from "./plan.js";
 
-/** What a load or store costs beyond the instructions that `costOf` gives it. */
-const MEMORY = 8;
-
+/** The failure, and then the value, condition and indices of each store. */
 export function scalarsOf({ stores, failure }: Stage, zero: Scalar): Scalar[] {
   return [failure ?? zero, ...stores.flatMap(({ value, when, indices }) => [value, when, ...indices])];
 }
 
 /** A stage that does the work of several copies of `stage`, each given as its scalars. */
-export function joined(graph: Graph, stage: Stage, copies: readonly (readonly Scalar[])[]): Stage {
+export function stageFromCopies(graph: Graph, stage: Stage, copies: readonly (readonly Scalar[])[]): Stage {
   const failures = [...new Set(copies.map(([failure]) => failure))].filter((failure) => failure !== graph.int(0));
   const stores = copies.flatMap(([, ...rest]) =>
     stage.stores.map(({ array, indices }) => {
@@ -42,34 +41,27 @@ export function tiled(graph: Graph, stage: Stage, cells: readonly number[], whol
       offsets.map((offset, axis) => (whole[axis] ? offset : graph.apply("add", graph.index(axis), offset))),
     );
   });
-  return joined(graph, stage, copies);
+  return stageFromCopies(graph, stage, copies);
 }
 
 /** The stage with its scalars changed all at once. */
-export function changed(graph: Graph, stage: Stage, change: (scalars: Scalar[]) => Scalar[]): Stage {
-  const { stores, ...rest } = joined(graph, stage, [change(scalarsOf(stage, graph.int(0)))]);
+export function mapScalars(graph: Graph, stage: Stage, change: (scalars: Scalar[]) => Scalar[]): Stage {
+  const { stores, ...rest } = stageFromCopies(graph, stage, [change(scalarsOf(stage, graph.int(0)))]);
   return { ...rest, stores: stores.filter(({ when }) => when !== graph.false) };
 }
 
 /** The stage with a rule applied to each node of its cell, operands first. */
-export function rewritten(graph: Graph, stage: Stage, leave: Rule["leave"]): Stage {
-  return changed(graph, stage, (scalars) => scalars.map(rewrite(graph, scalars, { enter: isInCell, leave })));
+export function rewriteStage(graph: Graph, stage: Stage, leave: Rule["leave"]): Stage {
+  return mapScalars(graph, stage, (scalars) => scalars.map(rewrite(graph, scalars, { enter: isInCell, leave })));
 }
 
 export function countOf(cells: readonly number[]): number {
   return cells.reduce((a, b) => a * b, 1);
 }
 
-/** The length of its code. */
-export function cost(stage: Stage): number {
-  return costOf(stageRoots(stage)) + 4 * stage.stores.length;
-}
-
-/** The time that it takes. */
-export function timeOf(stage: Stage, more: readonly Scalar[] = []): number {
-  const roots = [...stageRoots(stage), ...more];
-  const reads = cellNodes(roots).filter((node) => node.kind === "read").length;
-  return costOf(roots) + MEMORY * reads + (4 + MEMORY) * stage.stores.length;
+/** The stage without the comparisons, clamps and wraps that the facts decide. */
+export function simplifiedBy(graph: Graph, stage: Stage, facts: Facts): Stage {
+  return mapScalars(graph, stage, (scalars) => simplify(graph, scalars, (sum) => facts.nonNegative(sum)));
 }
 
 /** How far an element is from its cell along an axis, if that is a constant. */

@@ -1,26 +1,29 @@
 /**
- * Takes several trips of a time loop in one pass, by putting each step's maps where the next one reads them. A tile then
- * recomputes a halo, and loads and stores its cells once for all those steps. The loop keeps all its trips: the first
- * of each group does the work of the others, and those at the end that make no group go one by one.
+ * Fuses k time steps into one pass, by inlining each step's maps where the next step reads them. A tile then recomputes a
+ * halo, and loads and stores its cells once for all k steps. The fused pass runs in iteration 1 of every k, and the rest
+ * are skipped. Iterations at the end that fill no group run one by one.
+ *
+ * This pass takes IR to IR. It is in this folder because it asks the tiler what each k would cost.
  */
-import type { Graph } from "../ir/graph.js";
-import { cellNodes, costOf, isArray, isInCell, isScalar, reachable, sameNodes } from "../ir/nodes.js";
-import type { ArrayNode, Kernel, Loop, MapNode, Node, Scalar } from "../ir/nodes.js";
-import { atIndices, rewrite, rewriteKernel, substitute } from "../ir/rewrite.js";
-import { arraysRead } from "./cells.js";
-import { isLarge } from "../schedule/gpu/launch.js";
-import { timePerCell } from "../schedule/gpu/tile-shape.js";
-import { Tiler } from "../schedule/gpu/tiles.js";
-import { mayLoop, type Stage } from "../plan/plan.js";
-import type { Schedule } from "./choices.js";
+import type { Graph } from "../../ir/graph.js";
+import { cellNodes, isArray, isInCell, isScalar, reachable, sameNodes } from "../../ir/nodes.js";
+import type { ArrayNode, Kernel, Loop, MapNode, Node, Scalar } from "../../ir/nodes.js";
+import { atIndices, rewrite, rewriteKernel, substitute } from "../../ir/rewrite.js";
+import { costOf, mayLoop, type Backend, type Settings } from "../../passes/backend.js";
+import { arraysRead } from "../../passes/cells.js";
+import type { Stage } from "../../plan/plan.js";
+import { isLarge } from "./launch.js";
+import { timePerCell } from "./tile-shape.js";
+import { Tiler } from "./tiles.js";
 
 /** Each further step in a pass must spare this share of the time. */
 const GAIN = 0.1;
 
-/** Whether a trip is one pass over maps of one shape, and scalars that the host works out alone. */
+/** Whether an iteration is one pass over maps of one shape, and scalars that the host works out alone. */
 function isOnePass(
   graph: Graph,
   { host, counter, count, condition, checks, loops, replay, carried, next }: Loop,
+  backend: Backend,
 ): boolean {
   if (!host || count?.known !== "call" || condition !== graph.true || checks.length + loops.length > 0 || replay)
     return false;
@@ -29,7 +32,7 @@ function isOnePass(
     array.kind === "map" &&
     array.shape.length > 0 &&
     sameNodes(array.shape, arrays[0].shape) &&
-    !mayLoop([array.body]) &&
+    !mayLoop([array.body], backend) &&
     arraysRead([array.body]).every(
       (it) => it.kind === "slot" || !it.free.some((own) => own === counter || carried.some((other) => other === own)),
     );
@@ -38,14 +41,14 @@ function isOnePass(
   );
 }
 
-/** The state one trip after `state`, which is that `trips` trips into a group. */
-function stepped(graph: Graph, loop: Loop, state: Loop["next"], trips: number): Loop["next"] {
+/** The state one iteration after `state`, which is the state `done` iterations into a group. */
+function nextState(graph: Graph, loop: Loop, state: Loop["next"], done: number): Loop["next"] {
   const maps: readonly Node[] = state.filter(isArray);
   const next = substitute(
     graph,
     loop.next,
     [loop.counter, ...loop.carried],
-    [graph.plus(loop.counter, trips), ...state],
+    [graph.plus(loop.counter, done), ...state],
   );
   const leave = (node: Node): Node | undefined =>
     node.kind === "read" && node.array.kind === "map" && maps.includes(node.array)
@@ -58,12 +61,15 @@ function stepped(graph: Graph, loop: Loop, state: Loop["next"], trips: number): 
   );
 }
 
-function timeOfPass(graph: Graph, state: Loop["next"], schedule: Schedule): number {
+function timeOfPass(graph: Graph, state: Loop["next"], schedule: Settings): number {
   const maps = state.filter(isArray);
   if (!maps.every((it): it is MapNode => it.kind === "map")) return Infinity;
   const bodies = maps.map(({ body }) => body);
   // The rim takes the whole pass cell by cell.
-  if (costOf(bodies) > schedule.tileCost || cellNodes(bodies).filter(isArray).length + maps.length >= schedule.bindings)
+  if (
+    costOf(bodies, schedule.backend) > schedule.tileCost ||
+    cellNodes(bodies).filter(isArray).length + maps.length >= schedule.bindings
+  )
     return Infinity;
   const [{ shape: domain }] = maps;
   const stores = maps.map((array) => ({
@@ -73,16 +79,16 @@ function timeOfPass(graph: Graph, state: Loop["next"], schedule: Schedule): numb
     when: graph.true,
   }));
   const stage: Stage = { domain, stores };
-  return timePerCell((Tiler.for(graph, stage, schedule) as Tiler).tile(), schedule.march);
+  return graph.temporarily(() => timePerCell((Tiler.for(graph, stage, schedule) as Tiler).tile(), schedule));
 }
 
-function inGroups(graph: Graph, loop: Loop, schedule: Schedule): Loop | undefined {
+function inGroups(graph: Graph, loop: Loop, schedule: Settings): Loop | undefined {
   const { counter, carried } = loop;
   const { shape } = loop.next.find(isArray) as ArrayNode;
   const large = isLarge(graph, shape, schedule);
   let [state, size, time] = [loop.next, 1, large === graph.false ? Infinity : timeOfPass(graph, loop.next, schedule)];
   while (size < Math.min(schedule.steps, loop.count?.range[1] ?? 0) && time < Infinity) {
-    const further = stepped(graph, loop, state, size);
+    const further = nextState(graph, loop, state, size);
     const each = timeOfPass(graph, further, schedule) / (size + 1);
     if (each > (1 - GAIN) * time) break;
     [state, size, time] = [further, size + 1, each];
@@ -101,8 +107,10 @@ function inGroups(graph: Graph, loop: Loop, schedule: Schedule): Loop | undefine
   return graph.loop({ ...loop, next: loop.next.map((part) => (isArray(part) ? (arrays.shift() as ArrayNode) : part)) });
 }
 
-export function groupTimeSteps(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel {
+export function groupTimeSteps(graph: Graph, kernel: Kernel, schedule: Settings): Kernel {
   const leave = (node: Node): Node | undefined =>
-    schedule.steps > 1 && node.kind === "loop" && isOnePass(graph, node) ? inGroups(graph, node, schedule) : undefined;
+    schedule.steps > 1 && node.kind === "loop" && isOnePass(graph, node, schedule.backend)
+      ? inGroups(graph, node, schedule)
+      : undefined;
   return rewriteKernel(graph, kernel, { leave });
 }

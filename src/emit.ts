@@ -1,0 +1,40 @@
+/** Prints the state of a kernel after any pass, for `--emit`. */
+import { targetFor, type Built } from "./build.js";
+import { printKernel } from "./ir/print.js";
+import { LAST_PASS, passNames, runPasses, type BackendName, type State } from "./pipeline.js";
+import { printPlan } from "./plan/print.js";
+import type { Target } from "./runtime/host/manifest.js";
+import { printCpuSchedule } from "./schedule/cpu/print.js";
+import { printGpuSchedule } from "./schedule/gpu/print.js";
+
+const ALIASES: Readonly<Record<string, string>> = { "optimised-ir": LAST_PASS.optimised, plan: LAST_PASS.plan };
+
+/** What `--emit` takes for a back end. For the reference, each has `cpu:` before it. */
+export function emitChoices(backend: BackendName): string[] {
+  return ["ir", ...Object.keys(ALIASES), ...passNames(backend)];
+}
+
+function backendAndPass(what: string): [backend: BackendName, pass: string] {
+  return what.startsWith("cpu:") ? ["cpu", what.slice("cpu:".length)] : ["gpu", what];
+}
+
+export function canEmit(what: string): boolean {
+  const [backend, pass] = backendAndPass(what);
+  return emitChoices(backend).includes(pass);
+}
+
+function printState(state: State): string {
+  if (state.kind === "ir") return printKernel(state.kernel);
+  if (state.kind === "plan") return printPlan(state.plan);
+  return state.kind === "gpu" ? printGpuSchedule(state.form) : printCpuSchedule(state.form);
+}
+
+/** The text of each kernel. The GPU's passes run with the schedule of `target`, if the build has it. */
+export function printAfter(built: Built, what: string, target: Target = "gpu"): string[] {
+  const [backend, pass] = backendAndPass(what);
+  return built.kernels.map(({ graph, kernel, schedules }) => {
+    if (pass === "ir") return printKernel(kernel);
+    const schedule = backend === "cpu" ? built.schedule : schedules[targetFor(built, target)];
+    return printState(runPasses(graph, kernel, schedule, backend, ALIASES[pass] ?? pass));
+  });
+}

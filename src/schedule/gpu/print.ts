@@ -1,0 +1,43 @@
+/** A GPU schedule as text, for `--emit`. */
+import type { Node } from "../../ir/nodes.js";
+import { indented, type PlanPrinter } from "../../plan/print.js";
+import { printSchedule, showMargins } from "../print.js";
+import { bindsStatus, type Binding, type GpuSchedule, type Shader } from "./form.js";
+
+function codeLines(out: PlanPrinter, { stage, fill, march, origin, isActive }: Shader, defined: Set<Node>): string[] {
+  const cell = [
+    ...out.definitions(origin, defined),
+    `start at [${out.list(origin)}]`,
+    ...out.cell(stage, defined),
+    ...out.definitions(march?.next ?? [], defined),
+    ...(march?.carried.map((variable, k) => `next ${out.show(variable)} = ${out.show(march.next[k])}`) ?? []),
+  ];
+  return [
+    ...(fill ? [...out.cell(fill, defined), "barrier"] : []),
+    ...(isActive ? [`return unless ${out.show(isActive)}`] : []),
+    ...(march ? [`march along axis ${march.axis + 1} for ${out.show(march.counter)} < ${out.show(march.count)}`] : []),
+    ...(march ? indented(cell) : cell),
+  ];
+}
+
+function shaderLines(out: PlanPrinter, shader: Shader, defined: Set<Node>): string[] {
+  const { part, cells, margins, workgroup, threads, bindings, uniforms, march, isActive } = shader;
+  const binding = ({ array, isWritten, vectors }: Binding): string =>
+    `${out.show(array)} ${isWritten ? "read_write" : "read"}${vectors ? " as vectors" : ""}`;
+  const tile = margins ? `, tile [${cells.join(", ")}], margins ${showMargins(margins)}` : "";
+  const first = [threads, ...uniforms.keys(), ...(march ? [march.count] : []), ...(isActive ? [isActive] : [])];
+  return [
+    `shader ${part}${tile}, workgroup ${workgroup}`,
+    ...indented([
+      ...out.definitions(first, defined),
+      `threads ${out.show(threads)}`,
+      `bindings ${[...(bindsStatus(shader) ? ["status"] : []), ...bindings.map(binding)].join(", ")}`,
+      `uniforms ${out.list([...uniforms.keys()]) || "none"}`,
+      ...codeLines(out, shader, defined),
+    ]),
+  ];
+}
+
+export function printGpuSchedule(form: GpuSchedule): string {
+  return printSchedule(form, shaderLines);
+}

@@ -1,0 +1,69 @@
+/** Schedules a plan for the GPU: finds each procedure's launches, and completes each launch to a shader. */
+import type { Graph } from "../../ir/graph.js";
+import { cellNodes, isArray, isCellLoop, type Node } from "../../ir/nodes.js";
+import { isLoopingOperation, type Settings } from "../../passes/backend.js";
+import { reachingOutputs, stageTargets, type Plan } from "../../plan/plan.js";
+import { scheduleStages } from "../procedures.js";
+import { arithmeticInputs } from "../underflow.js";
+import { addressesOf } from "./addresses.js";
+import { launchRoots, type Binding, type GpuBackend, type GpuSchedule, type Shader } from "./form.js";
+import { launchesOf, type ProvedLaunch } from "./launch.js";
+import { chooseUniforms, UniformBlock } from "./uniforms.js";
+import { workOf } from "./work.js";
+
+function bindingsOf(graph: Graph, { stage, fill, vectors }: ProvedLaunch, nodes: readonly Node[]): Binding[] {
+  const written = stageTargets(stage);
+  const blocks = fill ? stageTargets(fill) : [];
+  const arrays = [...new Set([...nodes.filter(isArray), ...written])].filter((array) => !blocks.includes(array));
+  return arrays.map((array) => ({
+    array,
+    isWritten: written.includes(array),
+    vectors: vectors?.arrays.has(array)
+      ? graph.slot("UInt32", [graph.product(array.shape)], `${array.name ?? "temporary"}_vector`)
+      : undefined,
+  }));
+}
+
+function shaderOf(
+  graph: Graph,
+  launch: ProvedLaunch,
+  storesOutput: boolean,
+  block: UniformBlock,
+  settings: Settings<GpuBackend>,
+): Shader {
+  const { part, stage, threads, thread, origin, cells, margins, isActive, fill, march } = launch;
+  const { workgroup, backend } = settings;
+  const roots = launchRoots(launch);
+  const nodes = cellNodes(roots);
+  const bindings = bindingsOf(graph, launch, nodes);
+  const addresses = addressesOf(graph, launch, nodes, bindings);
+  const loops = nodes.filter(isCellLoop);
+  const loopingOperations = nodes.filter((node) => isLoopingOperation(node, backend)).length;
+  return {
+    ...{ part, stage, threads, thread, origin, cells, margins, isActive, fill, march },
+    ...chooseUniforms(graph, { ...launch, addresses }, block, backend),
+    workgroup,
+    workgroups: graph.blocks(threads, workgroup),
+    work: workOf(graph, launch, nodes, settings),
+    bindings,
+    addresses,
+    arithmeticInputs: arithmeticInputs(roots, nodes),
+    storesOutput,
+    reportsCutOff: stage.scan !== undefined || loops.length > 0 || loopingOperations > backend.limits.loopingOperations,
+    stopsAfterFailure: loops.some((loop) => loop.kind === "loop" && loop.condition !== graph.true),
+  };
+}
+
+export function scheduleForGpu(graph: Graph, plan: Plan, settings: Settings<GpuBackend>): GpuSchedule {
+  const outputs = reachingOutputs(plan);
+  const block = new UniformBlock();
+  const scheduled = scheduleStages(graph, plan, (stage, interior, callers) => {
+    const storesOutput = callers.flatMap(stageTargets).some((array) => outputs.has(array));
+    return graph.temporarily(() =>
+      launchesOf(graph, stage, interior, settings)
+        .filter(({ threads }) => threads !== graph.int(0))
+        .map((launch) => shaderOf(graph, launch, storesOutput, block, settings)),
+    );
+  });
+  return { ...scheduled, uniforms: block.scalars };
+}
