@@ -1,6 +1,5 @@
 /** The optimiser's prover. No result depends on what it proves, so it may be made stronger or quicker at will. */
 import { FrozenFacts } from "../ir/numerics-1/prover.js";
-import { simplify } from "./facts.js";
 
 export { simplify } from "../ir/numerics-1/prover.js";
 
