@@ -1,6 +1,5 @@
 /** What the page and its workers say to each other. All that can take long, or never end, is done in a worker. */
-import type { Output } from "../src/tools/run/runners.js";
-import type { Argument } from "../src/tools/run/runners.js";
+import type { Argument, Output } from "../src/tools/run/runners.js";
 import type { Diagnostic } from "../src/diagnostics/diagnostic.js";
 import type { HostArray, Progress } from "../src/runtime/host/arguments.js";
 import type { ScalarType } from "../src/runtime/numerics/formats.js";
@@ -11,6 +10,11 @@ export interface Source {
   readonly path: string;
   readonly text: string;
   readonly arithmetic: Arithmetic;
+}
+
+export interface Checked {
+  readonly kernels: readonly KernelSpec[];
+  readonly warnings: readonly Diagnostic[];
 }
 
 export type Listings = Readonly<Record<"ir" | "wgsl" | "reference", string>>;
@@ -51,7 +55,7 @@ export interface KnownName {
 
 /** Each request's argument and answer. */
 export interface Requests {
-  check: [Source, readonly KernelSpec[]];
+  check: [Source, Checked];
   listings: [Source, Listings];
   names: [undefined, readonly KnownName[]];
   tabulate: [Formula, HostArray];

@@ -11,7 +11,12 @@ import { environmentFor, STACKS } from "./stacks.js";
 
 const root = mkdtempSync(join(tmpdir(), "stencilc-install-"));
 const run = (cwd, ...words) =>
-  execFileSync(words[0], words.slice(1), { cwd, encoding: "utf8", stdio: "pipe", env: environmentFor(STACKS[0]) });
+  execFileSync(words[0], words.slice(1), {
+    cwd,
+    encoding: "utf8",
+    stdio: "pipe",
+    env: { ...environmentFor(STACKS[0]), STENCILC_CACHE: "off" },
+  });
 const pinned = (name) => `${name}@${JSON.parse(readFileSync(`node_modules/${name}/package.json`, "utf8")).version}`;
 
 /** Prints the hash that the example application must show, from the reference and from a device in Node. */

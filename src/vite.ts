@@ -72,6 +72,7 @@ const plugin = createVitePlugin<Options, false>((options) => {
         const compiled = await result;
         for (const [file, text] of texts) if (file !== path && text !== undefined) this.addWatchFile(file);
         if (compiled.diagnostics.length > 0) throw viteError(path, compiled.diagnostics);
+        if (!part) for (const warning of compiled.warnings) this.warn(renderDiagnostic(warning));
         const modules = modulesOf(compiled);
         const { types = !path.includes("/node_modules/") } = optionsFor(path);
         if (types && !part) writeTypes(path, modules);

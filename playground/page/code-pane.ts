@@ -1,4 +1,4 @@
-/** The left half of the page: the source, the tabs of what it compiles to, and its errors. */
+/** The left half of the page: the source, the tabs of what it compiles to, and its errors and warnings. */
 import { CompileError, type Diagnostic } from "../../src/diagnostics/diagnostic.js";
 import type { Listings, Source } from "../protocol.js";
 import { byId, choice, element } from "./dom.js";
@@ -43,7 +43,7 @@ export class CodePane {
     byId("problems").replaceChildren(...local.map((diagnostic) => this.problem(diagnostic)));
   }
 
-  private problem({ code, message, location, help, notes = [] }: Diagnostic): HTMLElement {
+  private problem({ severity, code, message, location, help, notes = [] }: Diagnostic): HTMLElement {
     const onclick = (): void => {
       void this.showTab("source");
       if (location) this.editor.reveal(location);
@@ -52,8 +52,8 @@ export class CodePane {
     const hints = [...notes, ...(help ? [help] : [])].map((hint) =>
       element("p", { className: "hint" }, ...prose(hint)),
     );
-    const head = element("p", {}, element("strong", {}, `error[${code}]`), ...place, ...prose(message));
-    return element("li", {}, head, ...hints);
+    const head = element("p", {}, element("strong", {}, `${severity}[${code}]`), ...place, ...prose(message));
+    return element("li", { className: severity }, head, ...hints);
   }
 
   private async showTab(tab: Tab): Promise<void> {

@@ -2,7 +2,7 @@
 import { CompileError } from "../../src/diagnostics/diagnostic.js";
 import type { Progress } from "../../src/runtime/host/arguments.js";
 import type { Arithmetic, KernelSpec } from "../../src/runtime/host/manifest.js";
-import type { Source } from "../protocol.js";
+import type { Checked, Source } from "../protocol.js";
 import { callOf, type Settings } from "./call.js";
 import { CodePane } from "./code-pane.js";
 import type { Side } from "./compare.js";
@@ -22,7 +22,7 @@ let example = EXAMPLES[0];
 let settings: Settings = {};
 const defaults = new Map<string, string>();
 let arithmetic: Arithmetic = "auto";
-let compiled: { readonly source: Source; readonly kernels: readonly KernelSpec[] } | undefined;
+let compiled: (Checked & { readonly source: Source }) | undefined;
 let compiling = new AbortController();
 
 const [examples, kernels] = [byId<"select">("examples"), byId<"select">("kernels")];
@@ -42,11 +42,11 @@ const session = new Session(workers, hasGpu, {
   activity: showActivity,
   playback: showPlayback,
   results(comparison, awaitsGpu, source) {
-    if (byId("problems").hasChildNodes()) code.showProblems([]);
+    if (byId("problems").querySelector(".error")) code.showProblems(compiled?.warnings ?? []);
     results.show(comparison, awaitsGpu, source.arithmetic);
   },
   failure(diagnostics) {
-    code.showProblems(diagnostics);
+    code.showProblems([...diagnostics, ...(compiled?.warnings ?? [])]);
     results.markStale("The run failed", diagnostics[0].message.replaceAll("`", ""));
   },
 });
@@ -99,12 +99,12 @@ async function compile(pauseMs: number = 0): Promise<void> {
   try {
     const checking = workers.compiler.ask("check", source, { signal });
     if (!signal.aborted) code.setSource(source, signal);
-    compiled = { source, kernels: await checking };
+    compiled = { source, ...(await checking) };
     const names = compiled.kernels.map(({ name }) => name);
     const chosen = kernels.value;
     kernels.replaceChildren(...names.map((name) => element("option", { selected: name === chosen }, name)));
     kernels.hidden = names.length === 1;
-    code.showProblems([]);
+    code.showProblems(compiled.warnings);
     run(true);
   } catch (error) {
     if (signal.aborted) return;

@@ -13,7 +13,8 @@ async function tryExample(workers: Workers, example: Example, signal: AbortSigna
   const source = { path: `${example.name}.stc`, text: example.text, arithmetic: "auto" } as const;
   try {
     const lines: string[] = [];
-    for (const spec of await workers.compiler.ask("check", source, { signal })) {
+    const { kernels } = await workers.compiler.ask("check", source, { signal });
+    for (const spec of kernels) {
       const call = callOf(spec, example.settings);
       const trial = { source, kernel: spec.name, call, arrays: await arraysFor(workers, call, signal), hasGpu: true };
       const { cpu, gpu = cpu } = await compare(workers, trial, { signal });

@@ -4,8 +4,7 @@ import { compile } from "../../src/compile.js";
 import { CompileError } from "../../src/diagnostics/diagnostic.js";
 import { BUILTINS } from "../../src/lower/builtins/index.js";
 import { loadProgram, preludeModule } from "../../src/lower/modules.js";
-import type { KernelSpec } from "../../src/runtime/host/manifest.js";
-import type { KnownName, Listings, Source } from "../protocol.js";
+import type { Checked, KnownName, Listings, Source } from "../protocol.js";
 
 /** A tab has far less memory than a command. */
 const CHECKPOINT_MIB = 128;
@@ -22,8 +21,9 @@ export function buildSource(source: Source, kernel?: string): Built {
   return build(loadProgram(source.text, options), options);
 }
 
-export function check(source: Source): readonly KernelSpec[] {
-  return gpuProgram(buildSource(source)).manifest.kernels;
+export function check(source: Source): Checked {
+  const built = buildSource(source);
+  return { kernels: gpuProgram(built).manifest.kernels, warnings: built.warnings };
 }
 
 export async function listings(source: Source): Promise<Listings> {

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { launchChromium, startServer } from "../../scripts/browser.js";
+import { LOST_UPDATE } from "../support/command.js";
 import { field } from "../support/examples.js";
 import { compiled, compiledFile } from "../support/harness.js";
 import { openPage, overflows, shows } from "./pages.js";
@@ -42,6 +43,13 @@ describe("the playground", () => {
   });
 
   afterAll(() => Promise.all([page?.close(), server?.stop()]));
+
+  test("shows a warning where it is, and keeps it while the program runs", async () => {
+    await write(page, LOST_UPDATE);
+    await showsTwice(page, sha256((await compiled(LOST_UPDATE)).reference({}).C));
+    await shows(page, "#problems li", /warning\[update\]line 7:/);
+    expect(await page.locator(".cm-lintRange-warning").allTextContents()).toEqual(["A"]);
+  });
 
   test("compiles an edit, shows an error where it is, and shows the reference's hash for CPU and GPU", async () => {
     await page.fill("#parameter-κ", "0.1");

@@ -8,6 +8,7 @@ import { beforeEach, describe, expect, test, vi } from "vitest";
 import { environmentFor } from "../../scripts/stacks.js";
 import { encodeNpy } from "../../src/tools/arrays/npy.js";
 import { readArray } from "../support/cases.js";
+import { LOST_UPDATE } from "../support/command.js";
 import { field } from "../support/examples.js";
 import { floats, scratch, STACKS } from "../support/harness.js";
 
@@ -251,6 +252,16 @@ describe("run", () => {
     ]);
   });
 });
+
+test.each([["verify"], ["bench"], ["tune", "--seconds", "0"], ["run", "--on", "gpu"]])(
+  "%s shows the compiler's warnings, and succeeds",
+  (...words) => {
+    put("k.stc", LOST_UPDATE);
+    const { status, stdout, stderr } = stencilc([...words, "k.stc", "--json"]);
+    expect([status, stderr.match(/warning\[\w+\]/g)]).toEqual([0, ["warning[update]"]]);
+    expect(JSON.parse(stdout)).toMatchObject({ ok: true, warnings: [{ code: "update" }] });
+  },
+);
 
 describe("verify and doctor", () => {
   test("verify passes the residual, and catches relaxed arithmetic", () => {

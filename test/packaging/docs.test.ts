@@ -32,8 +32,8 @@ const ELSEWHERE = {
 /** It takes minutes of timings. All that is checked is that it names a script. */
 const NEVER = /^npm run (bench)\b/;
 
-const TRANSCRIPT_TESTS = readdirSync("test")
-  .filter((name) => name.endsWith(".test.ts") && name !== "docs.test.ts")
+const TRANSCRIPT_TESTS = readdirSync("test", { recursive: true })
+  .filter((name) => name.endsWith(".test.ts") && !name.endsWith("docs.test.ts"))
   .map((name) => readFileSync(join("test", name), "utf8"))
   .filter((code) => code.includes("```console"));
 

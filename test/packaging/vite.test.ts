@@ -1,11 +1,13 @@
 // The plugin in `vite build`, and the types that it writes. test/browser/ has it under the development server.
-import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { spawnSync } from "node:child_process";
+import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
 import ts from "typescript";
 import { build } from "vite";
 import { expect, test } from "vitest";
 import stencilc from "../../src/vite.js";
+import { LOST_UPDATE } from "../support/command.js";
 import { scratch } from "../support/harness.js";
 
 function project(files) {
@@ -68,6 +70,33 @@ test("a build fails with the line at fault", async () => {
     "main.ts": 'import "./bad.stc";',
   });
   await expect(bundle(root)).rejects.toThrow(/bad\.stc:2:6[^]*B = sqrt\(A\)[^]*a dot is missing/);
+});
+
+test("a warning is shown once by a build and by Vitest, and fails neither", () => {
+  const root = project({
+    "k.stc": LOST_UPDATE,
+    "index.html":
+      '<script type="module">import { load, reference } from "./k.stc"; console.log(load, reference.k);</script>',
+    "k.test.js": `import { expect, test } from "vitest"; import { reference } from "./k.stc";
+      test("k", () => expect(reference.k({}).err).toBe(6));`,
+    "vite.config.mjs": `import stencilc from ${JSON.stringify(resolve("dist/vite.js"))}; export default { plugins: [stencilc()] };`,
+  });
+  symlinkSync(resolve("node_modules"), join(root, "node_modules"));
+  for (const words of [
+    ["vite/bin/vite.js", "build"],
+    ["vitest/vitest.mjs", "run", "--no-cache"],
+  ]) {
+    const options = { cwd: root, encoding: "utf8", env: { PATH: process.env.PATH } };
+    const { status, stdout, stderr } = spawnSync(
+      process.execPath,
+      [resolve("node_modules", words[0]), ...words.slice(1)],
+      options,
+    );
+    expect([status, (stdout + stderr).match(/warning\[update\]|k\.stc:7:\d+/g)], stdout + stderr).toEqual([
+      0,
+      ["warning[update]", "k.stc:7:17"],
+    ]);
+  }
 });
 
 test("a declaration file that is the user's own stays", async () => {

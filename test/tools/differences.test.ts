@@ -13,7 +13,7 @@ import { firstDifference } from "../../src/tools/verify/narrowing.js";
 import { decodeNpy, encodeNpy } from "../../src/tools/arrays/npy.js";
 import { rewriteKernel } from "../../src/ir/rewrite.js";
 import { loadProgram } from "../../src/lower/modules.js";
-import { command } from "../support/in-process.js";
+import { command } from "../support/command.js";
 import { field } from "../support/examples.js";
 import { floats, ints, scratch, STACKS } from "../support/harness.js";
 

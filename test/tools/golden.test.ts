@@ -16,7 +16,7 @@ import { environmentFor } from "../../scripts/stacks.js";
 import { readGolden, writeGolden } from "../../src/tools/golden/store.js";
 import { checkGolden } from "../../src/tools/golden/check.js";
 import { encodeNpy } from "../../src/tools/arrays/npy.js";
-import { command } from "../support/in-process.js";
+import { command } from "../support/command.js";
 import { floats, scratch, STACKS } from "../support/harness.js";
 
 /** Written by version 1 of the format. Every later release must open it, so it is never updated. */
