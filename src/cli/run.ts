@@ -5,7 +5,7 @@ import { compiledKernel } from "../tools/cache/compiled-kernel.js";
 import { cacheFolder } from "../tools/cache/location.js";
 import { Cache } from "../tools/cache/store.js";
 import type { GoldenReport, Updating } from "../tools/golden/check.js";
-import { destroyAfter, NoAdapter, openGpu, type OpenGpu } from "../tools/run/gpu.js";
+import { destroyAfter, lookForGpu, NoAdapter, type OpenGpu } from "../tools/run/gpu.js";
 import { parseArguments, requireArguments } from "../tools/run/inputs.js";
 import { checkCallGolden, summarise, writeOutputs, type FinishedCall, type Summary } from "../tools/run/results.js";
 import { deviceRunner, referenceRunner } from "../tools/run/runners.js";
@@ -22,9 +22,9 @@ export interface RunCommand extends SharedOptions {
   readonly update?: boolean;
 }
 
-async function chooseGpu({ on, adapter }: RunCommand): Promise<OpenGpu | undefined> {
-  if (on === "cpu") return undefined;
-  return openGpu(adapter).catch((error: unknown) => {
+/** Undefined if there is no GPU and the command did not ask for one. */
+function gpuIfAny(open: () => Promise<OpenGpu>, { on, adapter }: RunCommand): Promise<OpenGpu | undefined> {
+  return open().catch((error: unknown) => {
     if (on === "gpu" || adapter !== undefined || !(error instanceof NoAdapter)) throw error;
     printNote("there is no GPU adapter, so this runs on the CPU, which gives the same bits");
     return undefined;
@@ -57,6 +57,7 @@ export async function runCommand(
   report: Report,
   build?: string,
 ): Promise<number> {
+  const openGpu = command.on === "cpu" ? undefined : lookForGpu(command.adapter);
   const folder = cacheFolder(process.env);
   const cache = folder !== undefined && build !== undefined ? new Cache(folder, build) : undefined;
   const kernel = await compiledKernel(compileJob(path, command), cache);
@@ -64,7 +65,7 @@ export async function runCommand(
   const { signature } = kernel;
   const args = parseArguments(signature, words, printNote);
   requireArguments(signature, args);
-  const gpu = await chooseGpu(command);
+  const gpu = openGpu && (await gpuIfAny(openGpu, command));
   const outputs = await withProgressBar(async (onProgress) => {
     if (!gpu) return referenceRunner(await kernel.referenceCode(), signature)(args, { onProgress });
     return destroyAfter(gpu, async () => {

@@ -1,5 +1,5 @@
 /** A GPU for a command, or the advice on how to get one. */
-import { requestDevice } from "./dawn.js";
+import { hasAdapter, openDevice } from "./dawn.js";
 import { reasonOf, ToolError } from "../errors.js";
 
 export interface OpenGpu {
@@ -20,13 +20,25 @@ export class NoAdapter extends ToolError {
   }
 }
 
-/** `wanted` is a part of the adapter's name. */
-export async function openGpu(wanted?: string): Promise<OpenGpu> {
-  const device = await requestDevice({ adapter: wanted }).catch((error: unknown) => {
-    throw new NoAdapter(reasonOf(error));
-  });
-  const { device: name, description } = device.adapterInfo;
-  return { device, name: [name, description].filter(Boolean).join(", ") };
+/**
+ * Starts to look for an adapter in another process, so that the caller can compile meanwhile. The function that it
+ * returns opens the device. `wanted` is a part of the adapter's name.
+ */
+export function lookForGpu(wanted?: string): () => Promise<OpenGpu> {
+  const isThere = hasAdapter(wanted);
+  // A failure is reported when the device is opened, and not at all if it never is.
+  isThere.catch(() => {});
+  return async () => {
+    const device = await openDevice(wanted, isThere).catch((error: unknown) => {
+      throw new NoAdapter(reasonOf(error));
+    });
+    const { device: name, description } = device.adapterInfo;
+    return { device, name: [name, description].filter(Boolean).join(", ") };
+  };
+}
+
+export function openGpu(wanted?: string): Promise<OpenGpu> {
+  return lookForGpu(wanted)();
 }
 
 /** Frees the device when the work is done, so that nothing that is still queued holds the command up. */
