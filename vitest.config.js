@@ -10,11 +10,20 @@ class LongestFirst extends BaseSequencer {
   }
 }
 
+/** What `npm run test:quick` runs. These need no GPU driver and no build. */
+const QUICK = [
+  "test/language/!(examples).test.ts",
+  "test/compiler/{link,pipeline}.test.ts",
+  "test/pinned/*.test.ts",
+  "test/tools/{audit,cache,shadow,wrap}.test.ts",
+];
+
 // Dawn needs a process of its own, and software drivers compile slowly.
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   plugins: [declarationsForVite],
   test: {
-    include: ["test/**/*.test.ts"],
+    include: mode === "quick" ? QUICK : ["test/**/*.test.ts"],
+    provide: { referenceOnly: mode === "quick" },
     globalSetup: "test/support/own-cache.ts",
     pool: "forks",
     maxWorkers: 2,
@@ -22,4 +31,4 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 180_000,
   },
-});
+}));

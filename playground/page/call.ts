@@ -51,7 +51,9 @@ export function callOf(spec: KernelSpec, settings: Settings): Call {
   const values = new HostValues(spec, operations);
   const setting = (name: string): string | undefined => (Object.hasOwn(settings, name) ? settings[name] : undefined);
   const shapeOf = (array: number): number[] => spec.arrays[array].shape.map((size) => values.number(size));
-  const [fields, formulas, scalars]: [Field[], Formula[], Map<string, number | boolean>] = [[], [], new Map()];
+  const fields: Field[] = [];
+  const formulas: Formula[] = [];
+  const scalars: Map<string, number | boolean> = new Map();
 
   const rank = Math.max(...spec.sizes.map(({ array }) => spec.arrays[array].shape.length));
   for (const { value } of spec.sizes) {
@@ -78,7 +80,8 @@ export function callOf(spec: KernelSpec, settings: Settings): Call {
   }
   for (const parameter of spec.parameters) {
     if (!("array" in parameter)) continue;
-    const [{ name }, { type }] = [parameter, spec.arrays[parameter.array]];
+    const { name } = parameter;
+    const { type } = spec.arrays[parameter.array];
     const text = setting(name) ?? (isFloatType(type) ? FIRST_FORMULA : type === "Bool" ? "x < y" : "1 + (i + j) % 7");
     fields.push({ kind: "array", name, type, text });
     formulas.push({ name, type, text, shape: shapeOf(parameter.array).map((size) => Math.max(0, size)) });

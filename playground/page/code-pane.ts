@@ -59,7 +59,8 @@ export class CodePane {
   private async showTab(tab: Tab): Promise<void> {
     const { current } = this;
     this.markTab((this.tab = tab));
-    [byId("editor").hidden, byId("listing").hidden] = [tab !== "source", tab === "source"];
+    byId("editor").hidden = tab !== "source";
+    byId("listing").hidden = tab === "source";
     if (tab === "source" || !current) return;
     const isWanted = (): boolean => this.tab === tab && this.current === current;
     this.viewer.show("Compiling…");

@@ -62,7 +62,9 @@ export function gapBetween(cpu: HashedOutput, gpu: HashedOutput): Float64Array {
 /** A sentence on how the outputs differ, or undefined if every bit is the same. */
 export function differenceOf({ outputs }: Outcome, gpu: Outcome): string | undefined {
   if (outputs.every(({ sha256 }, k) => sha256 === gpu.outputs[k].sha256)) return undefined;
-  let [differing, all, largest] = [0, 0, 0];
+  let differing = 0;
+  let all = 0;
+  let largest = 0;
   outputs.forEach((output, k) => {
     const [expected, got] = [valuesOf(output.data), valuesOf(gpu.outputs[k].data)];
     all += expected.length;

@@ -57,7 +57,8 @@ export class Controls {
   show(owner: string, fields: readonly Field[]): void {
     const key = JSON.stringify([owner, fields.map(({ kind, name, type }) => [kind, name, type])]);
     if (key !== this.key) {
-      [this.key, this.controls] = [key, fields.map((field) => controlFor(field, this.onChange))];
+      this.key = key;
+      this.controls = fields.map((field) => controlFor(field, this.onChange));
       const rows = (kind: Field["kind"]): HTMLElement[] =>
         this.controls.filter((_, k) => fields[k].kind === kind).map(({ row }) => row);
       byId("scalars").replaceChildren(...rows("scalar"));

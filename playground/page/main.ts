@@ -25,7 +25,8 @@ let arithmetic: Arithmetic = "auto";
 let compiled: (Checked & { readonly source: Source }) | undefined;
 let compiling = new AbortController();
 
-const [examples, kernels] = [byId<"select">("examples"), byId<"select">("kernels")];
+const examples = byId<"select">("examples");
+const kernels = byId<"select">("kernels");
 const workers = newWorkers();
 const adapter = workers.gpu.ask("adapter", undefined).catch(() => undefined);
 const hasGpu = adapter.then((name) => name !== undefined);
@@ -120,7 +121,10 @@ async function compile(pauseMs: number = 0): Promise<void> {
 /** The address names the example, so that it can be linked to. */
 function openExample(): void {
   example = EXAMPLES.find(({ name }) => `#${name}` === location.hash) ?? EXAMPLES[0];
-  [settings, results.preferred, examples.value, compiled] = [example.settings, example.output, example.name, undefined];
+  settings = example.settings;
+  results.preferred = example.output;
+  examples.value = example.name;
+  compiled = undefined;
   defaults.clear();
   session.clear();
   results.markStale("Compiling", `${example.name}.stc`);

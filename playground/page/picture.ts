@@ -26,7 +26,8 @@ function palette(interpolate: (t: number) => string): Uint32Array {
   return new Uint32Array(strip?.getImageData(0, 0, 256, 1).data.buffer ?? new ArrayBuffer(1024));
 }
 
-const [SEQUENTIAL, DIVERGING] = [palette(interpolateViridis), palette((t) => interpolateRdBu(1 - t))];
+const SEQUENTIAL = palette(interpolateViridis);
+const DIVERGING = palette((t) => interpolateRdBu(1 - t));
 
 interface Scale {
   readonly low: number;
@@ -94,7 +95,8 @@ export function sliceCount(shape: readonly number[]): number {
 }
 
 export function drawPicture({ values, shape }: Drawable, slice: number, centred: boolean): void {
-  const [[nx, ny = 1], scale] = [shape, scaleOf(values, centred)];
+  const [nx, ny = 1] = shape;
+  const scale = scaleOf(values, centred);
   drawColourBar(scale);
   // Far from square, cells are stretched so that there is something to see.
   const ratio = shape.length === 1 ? CURVE.width / CURVE.height : Math.min(4, Math.max(0.5, nx / ny));

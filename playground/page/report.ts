@@ -51,9 +51,12 @@ async function* reportLines(workers: Workers, signal: AbortSignal): AsyncGenerat
 
 /** Opens the dialog and fills it. Resolves when it is closed. */
 export async function showReport(): Promise<void> {
-  const [dialog, text] = [byId<"dialog">("report"), byId<"pre">("report-text")];
-  const [stop, copy] = [byId<"button">("report-stop"), byId<"button">("report-copy")];
-  const [controller, workers] = [new AbortController(), newWorkers()];
+  const dialog = byId<"dialog">("report");
+  const text = byId<"pre">("report-text");
+  const stop = byId<"button">("report-stop");
+  const copy = byId<"button">("report-copy");
+  const controller = new AbortController();
+  const workers = newWorkers();
   const closed = new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
   void closed.then(() => controller.abort());
   stop.onclick = () => controller.abort();
@@ -63,7 +66,9 @@ export async function showReport(): Promise<void> {
     await navigator.clipboard.writeText(text.textContent);
     copy.textContent = "Copied";
   };
-  [text.textContent, copy.textContent, dialog.ariaBusy] = ["", "Copy", "true"];
+  text.textContent = "";
+  copy.textContent = "Copy";
+  dialog.ariaBusy = "true";
   dialog.showModal();
   try {
     for await (const line of reportLines(workers, controller.signal)) {

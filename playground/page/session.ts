@@ -54,7 +54,8 @@ export class Session {
   /** Runs `wish`, or the last one again. */
   run(wish: Wish | undefined = this.wish): void {
     const patience = wish?.source === this.wish?.source ? PATIENCE_MS : 0;
-    [this.wish, this.wanted] = [wish, true];
+    this.wish = wish;
+    this.wanted = true;
     if (!this.running) return void this.work();
     const { controller, started } = this.running;
     setTimeout(() => controller.abort(), started + patience - performance.now());
@@ -90,7 +91,8 @@ export class Session {
   private async work(): Promise<void> {
     while (this.wish && (this.wanted || this.playing)) {
       const controller = new AbortController();
-      [this.running, this.wanted] = [{ controller, started: performance.now() }, false];
+      this.running = { controller, started: performance.now() };
+      this.wanted = false;
       try {
         await this.frame(this.wish, controller.signal);
         this.playing &&= this.state === undefined || this.state.next !== undefined;

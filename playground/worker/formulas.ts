@@ -6,7 +6,8 @@ import type { ScalarType } from "../../src/runtime/numerics/formats.js";
 import type { Formula } from "../protocol.js";
 import { buildSource } from "./compiling.js";
 
-const [INDICES, COORDINATES] = ["ijkl", "xyzw"];
+const INDICES = "ijkl";
+const COORDINATES = "xyzw";
 
 function conversionTo(type: ScalarType): string {
   if (type === "Bool") return "value != 0";

@@ -2,7 +2,7 @@
 import type { Progress } from "../runtime/host/arguments.js";
 
 /** A run shorter than this shows no progress bar. */
-const PATIENCE_MS = 500;
+const DELAY_MS = 500;
 
 export async function withProgressBar<T>(
   work: (onProgress?: (progress: Progress) => void) => T | Promise<T>,
@@ -12,7 +12,7 @@ export async function withProgressBar<T>(
   const started = Date.now();
   let bar: InstanceType<typeof bars.SingleBar> | undefined;
   const onProgress = ({ step, steps }: Progress): void => {
-    if (!bar && Date.now() - started > PATIENCE_MS) {
+    if (!bar && Date.now() - started > DELAY_MS) {
       const format =
         steps === undefined
           ? "step {value}, {duration_formatted}"

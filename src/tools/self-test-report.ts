@@ -12,7 +12,8 @@ const ROWS: Readonly<Record<TestedOperation, readonly [label: string, guarded: s
 /** One row for each operation: how often the hardware was wrong, and what `auto` does about it. */
 export function loweringRows(operations: SelfTestReport["operations"]): string[] {
   return TESTED_OPERATIONS.map((operation) => {
-    const [{ wrong, of, lowering }, [label, guarded]] = [operations[operation], ROWS[operation]];
+    const { wrong, of, lowering } = operations[operation];
+    const [label, guarded] = ROWS[operation];
     const how = {
       native: "native, behind a barrier",
       guarded: `guarded: ${guarded}`,

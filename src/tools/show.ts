@@ -75,8 +75,8 @@ export function showCall(op: string, operands: readonly string[]): string {
   return op in INFIX ? `${operands[0]} ${INFIX[op]} ${operands[1]}` : `${NAMES[op] ?? op}(${operands.join(", ")})`;
 }
 
-/** One trip of a loop, from 1. */
-export interface Trip {
+/** One iteration of a loop, from 1. */
+export interface Iteration {
   readonly span?: Span;
   readonly step: number;
   /** Whether a derivative is taking the loop backward. */
@@ -85,7 +85,7 @@ export interface Trip {
   readonly isTerm?: boolean;
 }
 
-export function showTrip({ span, step, backward, isTerm }: Trip): string {
+export function showIteration({ span, step, backward, isTerm }: Iteration): string {
   const what = isTerm ? `term ${step}` : `step ${step} of the loop`;
   return `${what}${span ? ` on line ${lineOf(span)}` : ""}${backward ? ", taken backward" : ""}`;
 }

@@ -24,7 +24,9 @@ function update(path: string, text: string): void {
 }
 
 export function writeTypes(path: string, modules: Modules): void {
-  const [declaration, folder, stem] = [`${path}.d.ts`, join(dirname(path), FOLDER), basename(path, ".stc")];
+  const declaration = `${path}.d.ts`;
+  const folder = join(dirname(path), FOLDER);
+  const stem = basename(path, ".stc");
   if (existsSync(declaration) && !readFileSync(declaration, "utf8").startsWith(MARK.trimEnd())) {
     const message = `stencilc did not write ${declaration}, and will not replace it: remove it, or set \`types: false\``;
     throw Object.assign(new Error(message), { stack: "" });

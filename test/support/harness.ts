@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { transformSync } from "esbuild";
-import { afterAll, expect } from "vitest";
+import { afterAll, expect, inject } from "vitest";
 import { environmentFor, STACKS } from "../../scripts/stacks.js";
 import { build } from "../../src/build.js";
 import { readIncluded } from "../../src/tools/files.js";
@@ -163,9 +163,10 @@ export function mismatch(got, expected) {
   return undefined;
 }
 
-/** Runs the reference, expects each stack to give its bits, and returns them. */
+/** Runs the reference, expects each stack to give its bits, and returns them. `npm run test:quick` has no stacks. */
 export async function everywhere(kernel, args = {}, stacks = STACKS) {
   const expected = kernel.cpu(args);
+  if (inject("referenceOnly")) return expected;
   const outcomes = await Promise.all(stacks.map((stack) => kernel.gpu(stack, args)));
   outcomes.forEach((outcome, k) => expect(mismatch(outcome, expected), stacks[k].name).toBeUndefined());
   return expected;

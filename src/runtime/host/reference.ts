@@ -11,7 +11,8 @@ export function inputArray<Type extends ScalarType>(
   rank: number,
 ): HostArray<(typeof VALUES)[Type]["prototype"]> {
   const given = hostArray(name, argument(args, name), type, rank);
-  const [data, shape] = [valuesOf(given.data) as (typeof VALUES)[Type]["prototype"], given.shape];
+  const data = valuesOf(given.data) as (typeof VALUES)[Type]["prototype"];
+  const shape = given.shape;
   const words = type === "Float32" ? new Int32Array(data.buffer, data.byteOffset, data.length) : [];
   for (let k = 0; k < words.length; k++) {
     if (((words[k] & 0x7fffffff) - 1) >>> 0 < 0x7fffff) return { data: data.map(f32) as typeof data, shape };
@@ -23,7 +24,7 @@ export function inputArray<Type extends ScalarType>(
 export class ArrayPool {
   private readonly spare: Elements[] = [];
 
-  /** The elements are not cleared. `exact` is for loops, where a loose fit could starve a later request. */
+  /** The elements are not cleared. `exact` is for loops, where an oversized array may be the one that a later request needs. */
   take<Type extends ScalarType>(
     name: string,
     type: Type,

@@ -5,7 +5,9 @@
  * checkpoints, and no step run more than t times, C(c + t, t) states can be visited backward.
  */
 export function checkpointStride(states: number, checkpoints: number): number {
-  let [repeats, before, reach] = [1, 1, checkpoints + 1];
+  let repeats = 1;
+  let before = 1;
+  let reach = checkpoints + 1;
   while (reach < states)
     [repeats, before, reach] = [repeats + 1, reach, (reach * (checkpoints + repeats + 1)) / (repeats + 1)];
   return Math.max(1, Math.round(Math.min(before, states - (before * checkpoints) / (checkpoints + repeats - 1))));

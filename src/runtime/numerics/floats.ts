@@ -28,7 +28,8 @@ export const pow_f16 = (a: number, n: number): number => powerBy(mul_f16, a, n);
 export const fma_f16 = (a: number, b: number, c: number): number => f16(a * b + c);
 
 export function bits_f16(a: number): number {
-  const [size, sign] = [Math.abs(a), a < 0 || 1 / a < 0 ? 0x8000 : 0];
+  const size = Math.abs(a);
+  const sign = a < 0 || 1 / a < 0 ? 0x8000 : 0;
   if (!(size < 65520)) return Number.isNaN(a) ? 0x7e00 : sign | 0x7c00;
   const shift = 31 - Math.clz32((size * 0x4000) | 1);
   return sign | ((shift << 10) + (size * 0x1000000) / (1 << shift));
@@ -36,7 +37,8 @@ export function bits_f16(a: number): number {
 
 /** Takes the low 16 bits. */
 export function fromhalfbits_u32(a: number): number {
-  const [exponent, digits] = [(a >> 10) & 31, a & 1023];
+  const exponent = (a >> 10) & 31;
+  const digits = a & 1023;
   const finite = ((exponent ? 1024 + digits : 2 * digits) * (1 << exponent)) / 0x2000000;
   const size = exponent < 31 ? finite : digits ? NaN : Infinity;
   return a & 0x8000 ? -size : size;

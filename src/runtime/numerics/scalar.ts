@@ -69,7 +69,8 @@ export const fma_f32 = (a: number, b: number, c: number): number => f32(oddSum(a
 
 /** The exact quotient cut to a whole number, toward zero or away from it, and then rounded. */
 export function quot_f32(a: number, b: number, away: boolean): number {
-  const [quotient, rest] = [Math.abs(a / b), Math.abs(a % b)];
+  const quotient = Math.abs(a / b);
+  const rest = Math.abs(a % b);
   if (quotient === 0 || !(quotient < 2 ** 50)) return f32(a / b);
   const roundedUp = Number.isInteger(quotient) && 2 * rest > Math.abs(b);
   return Math.sign(a / b) * Math.fround(Math.floor(quotient) - Number(roundedUp) + Number(away && rest > 0));

@@ -43,7 +43,8 @@ export function bindArguments(
   const arrays = new Map<ArrayId, HostArray | DeviceData>();
   const inputs = kernel.parameters.filter((parameter) => "array" in parameter);
   for (const { name, array } of inputs) {
-    const [value, spec] = [argument(args, name), kernel.arrays[array]];
+    const value = argument(args, name);
+    const spec = kernel.arrays[array];
     const onDevice = "buffer" in Object(value) && "shape" in Object(value);
     arrays.set(
       array,

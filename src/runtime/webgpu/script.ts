@@ -59,7 +59,7 @@ export class Script implements Commands {
   /** Only a loop of very many iterations asks for this, since a kernel that reads back is never recorded. */
   synchronise(): Running<ArrayBuffer> {
     throw new ArgumentError(
-      `a recording holds at most ${MOST_COMMANDS} dispatches or trips; record fewer steps, or call the kernel`,
+      `a recording holds at most ${MOST_COMMANDS} dispatches or iterations; record fewer steps, or call the kernel`,
     );
   }
 

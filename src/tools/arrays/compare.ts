@@ -54,7 +54,8 @@ function bytesOf(type: FloatType, x: number): Uint8Array {
 
 /** The place of a float among those of its type, as a high and a low word. Both zeros are at 0. */
 function rankOf(type: FloatType, x: number): [number, number] {
-  const [size, sign] = [Math.abs(x), Math.sign(x)];
+  const size = Math.abs(x);
+  const sign = Math.sign(x);
   if (type === "Float16") return [0, sign * bits_f16(size)];
   if (type === "Float32") return (scratch.setFloat32(0, size), [0, sign * scratch.getUint32(0)]);
   scratch.setFloat64(0, size);
@@ -105,7 +106,12 @@ export function compareArrays(name: string, a: Npy, b: Npy, ulps?: number): [Com
   const [type] = types.sort();
   const [left, right] = [a, b].map((npy) => elementsIn(npy, type));
   const gaps = new Float64Array(left.length).fill(-1);
-  let [differing, beyond, first, largest, difference, scale] = [0, 0, -1, -1, 0, 0];
+  let differing = 0;
+  let beyond = 0;
+  let first = -1;
+  let largest = -1;
+  let difference = 0;
+  let scale = 0;
   for (let k = 0; k < gaps.length; k++) {
     const size = Math.max(Math.abs(Number(left[k])), Math.abs(Number(right[k])));
     if (size < Infinity) scale = Math.max(scale, size);
@@ -165,10 +171,8 @@ export function comparisonLines(comparison: Comparison, sides: readonly [string,
     if (from === undefined) return "NaN or Inf";
     return to === 0 ? "sign of 0" : `${from === to ? "" : `${showGap(from)} to `}${showGap(to)}${unit}`;
   });
-  const [width, tallest] = [
-    Math.max(...labels.map(({ length }) => length)),
-    Math.max(...histogram.map(({ count }) => count)),
-  ];
+  const width = Math.max(...labels.map(({ length }) => length));
+  const tallest = Math.max(...histogram.map(({ count }) => count));
   return [
     `${name}: ${differing} of ${counted(elements, "element")} ${differing === 1 ? "differs" : "differ"}, ${most}${allowed}`,
     ...types,

@@ -57,7 +57,8 @@ export function decodeNpy(file: Buffer): Npy {
   const read = READERS.get(code);
   if (!read) throw new NpyError(`its dtype, ${descr || "a record"}, is not a real number or bool`);
   const shape = (field("shape", String.raw`\([\d\s,L]*\)`).match(/\d+/g) ?? []).map(Number);
-  const [width, count] = [Number(code[1]), shape.reduce((a, b) => a * b, 1)];
+  const width = Number(code[1]);
+  const count = shape.reduce((a, b) => a * b, 1);
   const held = file.length - start;
   if (held !== count * width) {
     throw new NpyError(
@@ -68,7 +69,8 @@ export function decodeNpy(file: Buffer): Npy {
   const strides = shape.map((_, axis) =>
     (fortran ? shape.slice(0, axis) : shape.slice(axis + 1)).reduce((a, b) => a * b, width),
   );
-  const [view, little] = [new DataView(file.buffer, file.byteOffset + start, held), descr[0] !== ">"];
+  const view = new DataView(file.buffer, file.byteOffset + start, held);
+  const little = descr[0] !== ">";
   const forEach: Npy["forEach"] = (take) => {
     const index = shape.map(() => 0);
     for (let position = 0, offset = 0; position < count; position++) {

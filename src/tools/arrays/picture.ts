@@ -4,7 +4,7 @@ import { encode } from "fast-png";
 import type { HostArray } from "../../runtime/host/arguments.js";
 import { valuesOf } from "../../runtime/numerics/formats.js";
 
-/** Small fields are enlarged to about this many pixels, and large ones sampled down to the second. */
+/** In pixels. Small fields are enlarged to about `SMALLEST`, and large ones sampled down to `LARGEST`. */
 const [SMALLEST, LARGEST] = [384, 4096];
 
 /** Magenta, which neither colour map has. */

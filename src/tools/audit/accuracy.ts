@@ -19,10 +19,10 @@ export interface Accuracy {
 /** Along a shorter axis, elements are taken for unrelated cases and not for neighbours. */
 const SHORTEST_GRID = 8;
 
-/** An element this far below a neighbour on each side is a zero that a field touches. */
+/** An element this much smaller than both its neighbours is taken for a point where the field touches zero. */
 const DIP = 1e-12;
 
-/** What is left of the shadow's bits after a long computation. */
+/** The relative accuracy that the shadow still has after a long computation. */
 const SHADOW_BITS = 90;
 
 export function largest(errors: Float64Array): number {
@@ -32,7 +32,9 @@ export function largest(errors: Float64Array): number {
 /** The size to measure an element by. Beside a change of sign, a field is no more exact than its neighbours are. */
 function yardstick(exact: Float64Array, shape: readonly number[], offset: number): number {
   const own = exact[offset];
-  let [stride, isChance, most] = [1, false, Math.abs(own)];
+  let stride = 1;
+  let isChance = false;
+  let most = Math.abs(own);
   for (const size of shape) {
     const index = Math.floor(offset / stride) % size;
     if (size >= SHORTEST_GRID) {
@@ -57,9 +59,14 @@ export function measure(
   truth: (offset: number) => Field,
 ): Accuracy {
   const [exact, errors, gaps] = [0, 1, 2].map(() => new Float64Array(computed.length));
-  let [scale, noise, negatives, positives, isZero] = [0, 0, 0, 0, true];
+  let scale = 0;
+  let noise = 0;
+  let negatives = 0;
+  let positives = 0;
+  let isZero = true;
   for (let k = 0; k < computed.length; k++) {
-    const [{ value }, shadow] = [computed.get(k), truth(k).get(k).exact];
+    const { value } = computed.get(k);
+    const shadow = truth(k).get(k).exact;
     exact[k] = toNumber(shadow);
     errors[k] = Number.isFinite(value) ? relativeError(value, shadow) : NaN;
     gaps[k] = Number.isFinite(exact[k])

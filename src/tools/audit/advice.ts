@@ -151,7 +151,7 @@ export function adviceFor(event: Event, all: () => readonly Node[]): string | un
   if (known) return known;
   const { kind, site, exact } = event;
   if (kind === "nonfinite" && ![exact.hi, ...event.operands].every(Number.isFinite)) return undefined;
-  if (kind === "nonfinite" && (event.moment.trips.length > 0 || site.loops.some(({ isSerial }) => isSerial)))
+  if (kind === "nonfinite" && (event.moment.iterations.length > 0 || site.loops.some(({ isSerial }) => isSerial)))
     return "exact arithmetic grows as fast; if that is not meant, the loop is unstable and needs a smaller step";
   if (kind === "decision") return "if the two sides can be this near, give the test a margin, or count with integers";
   if (site.type === "Float64") return undefined;

@@ -140,10 +140,12 @@ export const ARITHMETIC = {
       : inaccurateSum(site, value, exact, error, a, b, W.sub);
   },
   fma(site: Site, a: Tracked, b: Tracked, c: Tracked): Tracked {
-    const [value, exact] = [site.evaluate(a.value, b.value, c.value), fused(a.exact, b.exact, c.exact)];
+    const value = site.evaluate(a.value, b.value, c.value);
+    const exact = fused(a.exact, b.exact, c.exact);
     const error = relativeError(value, exact);
     if (isAccurate(site, value, error)) return new Tracked(value, exact, error, undefined, 0);
-    const [size, operands] = [sizeOf(value, exact), [a, b, c]];
+    const size = sizeOf(value, exact);
+    const operands = [a, b, c];
     const effects = [
       effectOnSum(a, size, sizeOf(b.value, b.exact)),
       effectOnSum(b, size, sizeOf(a.value, a.exact)),
@@ -194,7 +196,8 @@ function fromBits(site: Site, ...words: number[]): Tracked {
 
 /** An element of an argument. The shadow sees a Float32 subnormal as it was given. */
 export function given(site: Site, stored: number = 0): Tracked {
-  const [value, exact] = [rounded(site, stored), wide(stored)];
+  const value = rounded(site, stored);
+  const exact = wide(stored);
   if (value === stored && Math.abs(value) < Infinity) return new Tracked(value, exact, 0, undefined, 0);
   const operand = new Tracked(stored, exact, 0, undefined, 0);
   return blamedOn(eventAt(site, Number.isFinite(value) ? "underflow" : "given", [operand], value, exact));
@@ -218,13 +221,17 @@ export class TrackedSum {
     if (exact.scale > 1023 || exact.scale < -1074) this.extremes = W.add(this.extremes, exact);
     else for (const word of [exact.hi, exact.lo]) this.exacts.add(word * 2 ** exact.scale);
     const size = Number.isFinite(value) ? effectOnSum(term, 1) : Infinity;
-    if (size > this.worstError) [this.worst, this.worstError] = [term, size];
+    if (size > this.worstError) {
+      this.worst = term;
+      this.worstError = size;
+    }
   }
 
   total(type: FloatType): Tracked {
     const { site, exacts, worst } = this;
     if (!site) return NOTHING;
-    const [value, hi] = [this.values.total(type), exacts.total("Float64")];
+    const value = this.values.total(type);
+    const hi = exacts.total("Float64");
     exacts.add(-hi);
     const exact = W.add(wide(hi, exacts.total("Float64")), this.extremes);
     const error = relativeError(value, exact);

@@ -2,10 +2,11 @@
 import type { Built } from "../../build.js";
 import type { Program } from "../../lower/modules.js";
 import { ArgumentError, KernelError } from "../../runtime/host/arguments.js";
+import type { Arguments } from "../run/runners.js";
 import { CheckFailed, TooLong } from "./cells.js";
 import { findingOf, type Charge, type Finding } from "./findings.js";
 import { firstRun, type RunOptions } from "./first-run.js";
-import type { Arguments, Machine, TrackedOutput } from "./machine.js";
+import type { Machine, TrackedOutput } from "./machine.js";
 import { isChanged, judge, valueAt, type Harm, type Judged } from "./outputs.js";
 import type { Decider, Event, Site } from "./tracked.js";
 import { wrapNotes } from "./wrap.js";
@@ -27,8 +28,11 @@ export interface Audit {
 /** Runs spent on telling which of several decisions matter. */
 const MOST_TRIALS = 12;
 
-/** An expression is named if it has this part of an output's errors, or the second of its largest. */
-const [SHARE_OF_ALL, SHARE_OF_WORST] = [0.1, 0.25];
+/** An expression is reported if it causes this share of the sum of an output's errors. */
+const SHARE_OF_ALL = 0.1;
+
+/** It is also reported if it causes an error that is this share of the output's largest. */
+const SHARE_OF_WORST = 0.25;
 
 /** Operations that come from one expression are one finding. */
 function placeKey({ node: { span, id } }: Site): string {
@@ -73,7 +77,7 @@ class Experiments {
     this.workLimit = 3 * machine.cursor.work + 1e6;
   }
 
-  /** At `sites`, or at all. Undefined if that path fails, runs on, or gives other shapes. */
+  /** Follows the decider at `sites`, or at every site. Undefined if the run fails, takes too long, or gives other shapes. */
   run(follows: Decider, sites?: readonly Site[]): TrackedOutput[] | undefined {
     const chosen = sites && new Set(sites);
     this.machine.cursor.follows = (site) => ((chosen?.has(site) ?? true) ? follows : "program");
@@ -86,7 +90,7 @@ class Experiments {
     }
   }
 
-  /** Those of the suspects, which together do harm, that do some on their own. */
+  /** Bisects suspects that change an output together, to find those that change it on their own. */
   culprits(suspects: readonly Suspect[], harms: (outputs: readonly TrackedOutput[]) => boolean): readonly Suspect[] {
     const isHarmful = (some: readonly Suspect[]): boolean => {
       const key = some.map(({ events }) => events[0].serial).join();
@@ -108,12 +112,13 @@ class Experiments {
   }
 }
 
-/** Sums up one output's harms by expression, and keeps those that matter. */
+/** Adds up one output's errors by the expression that caused them, and keeps the large ones. */
 function charges(judged: Judged, harms: Iterable<Harm>): Charge[] {
   const sums = new Map<string, { worst: Harm; event: Event; total: number; elements: number; last: number }>();
   const keys = new Map<Site, string>();
   const weightOf = ({ error, share }: Harm): number => error * share;
-  let [all, most] = [0, 0];
+  let all = 0;
+  let most = 0;
   for (const harm of harms) {
     const { event, offset } = harm;
     if (!event || event.kind === "given") continue;
@@ -121,14 +126,18 @@ function charges(judged: Judged, harms: Iterable<Harm>): Charge[] {
     const key = event.kind + keys.get(event.site);
     const sum = sums.get(key) ?? { worst: harm, event, total: 0, elements: 0, last: -1 };
     const isWorse = event.kind === "nonfinite" ? event.serial < sum.event.serial : weightOf(harm) > weightOf(sum.worst);
-    if (isWorse) [sum.worst, sum.event] = [harm, event];
-    [sum.total, sum.elements, sum.last] = [
-      sum.total + weightOf(harm),
-      sum.elements + Number(offset !== sum.last),
-      offset,
-    ];
+    if (isWorse) {
+      sum.worst = harm;
+      sum.event = event;
+    }
+    sum.total += weightOf(harm);
+    sum.elements += Number(offset !== sum.last);
+    sum.last = offset;
     sums.set(key, sum);
-    if (event.kind !== "nonfinite") [all, most] = [all + weightOf(harm), Math.max(most, weightOf(harm))];
+    if (event.kind !== "nonfinite") {
+      all += weightOf(harm);
+      most = Math.max(most, weightOf(harm));
+    }
   }
   return [...sums.values()]
     .filter(

@@ -1,11 +1,11 @@
 /**
- * Passes blame from operands to results. It travels with the error: an operand has a say in proportion to what its
+ * Passes blame from operands to results. It travels with the error: an operand's blame is weighted by what its
  * error adds to the result's, and an accurate result has no blame at all. So only what reaches an output is left there.
  */
 import { blamedOn, eventAt, Tracked, type Blame, type Event, type Kind, type Site } from "./tracked.js";
 import { relativeError, type Wide } from "./wide.js";
 
-/** An error of up to this many roundings is nobody's fault. */
+/** An error of up to this many roundings is normal, and no operation is blamed for it. */
 export const TOLERATED = 8;
 
 /** An operation that magnifies an error this much takes its share at once. */
@@ -17,7 +17,9 @@ const NEGLIGIBLE = 32;
 /** The part of an error that may go unexplained before the operation at hand takes it. */
 const UNCLAIMED = 0.2;
 
-const [SMALLEST_SHARE, MOST_SHARES] = [0.03, 4];
+/** Blame drops the events with a smaller share than this, and keeps at most `MOST_SHARES`. */
+const SMALLEST_SHARE = 0.03;
+const MOST_SHARES = 4;
 
 interface Share {
   event: Event;
@@ -106,11 +108,16 @@ export function sourceAmong(operands: readonly Tracked[]): Event | undefined {
 /** A NaN or an infinity keeps the blame of the earliest that led to it. Where an infinity turns to NaN, that is added. */
 function nonfinite(site: Site, value: number, exact: Wide, operands: readonly Tracked[]): Tracked {
   let first: Tracked | undefined;
-  let [order, hasNaN, hasNonfinite] = [Infinity, false, false];
+  let order = Infinity;
+  let hasNaN = false;
+  let hasNonfinite = false;
   for (const operand of operands) {
     const origin = originOf(operand);
     const rank = origin && origin.serial + (origin.kind === "given" ? 2 ** 52 : 0);
-    if (rank !== undefined && rank < order) [first, order] = [operand, rank];
+    if (rank !== undefined && rank < order) {
+      first = operand;
+      order = rank;
+    }
     hasNaN ||= Number.isNaN(operand.value);
     hasNonfinite ||= !Number.isFinite(operand.value);
   }

@@ -37,7 +37,7 @@ const SUPPORT = Object.fromEntries(
   Object.entries({ ...TRACKED, given, spend, NOTHING, TrackedSum, CheckFailed }).map(([name, it]) => [`$${name}`, it]),
 );
 
-function evaluated<T>(code: string, names: Readonly<Record<string, unknown>>): T {
+function evaluateCode<T>(code: string, names: Readonly<Record<string, unknown>>): T {
   const all = { ...operations, ...names };
   return new Function("$all", `"use strict"; const { ${Object.keys(all).join(", ")} } = $all; ${code}`)(all) as T;
 }
@@ -51,7 +51,7 @@ function evaluatorOf(definition: Definition): Site["evaluate"] {
   if (!routines.has(definition))
     routines.set(
       definition,
-      evaluated(`${referenceRoutines(name, referenceNamer(), false).join("\n")}\nreturn ${name};`, {}),
+      evaluateCode(`${referenceRoutines(name, referenceNamer(), false).join("\n")}\nreturn ${name};`, {}),
     );
   return routines.get(definition) as Site["evaluate"];
 }
@@ -94,22 +94,22 @@ export class CellCompiler {
     if (!this.scalars.has(node))
       this.scalars.set(
         node,
-        this.compiled([node], undefined, (out) => out.add(`return ${out.text(node)};`)),
+        this.compileCell([node], undefined, (out) => out.add(`return ${out.text(node)};`)),
       );
     return this.scalars.get(node) as (state: State) => unknown;
   }
 
   stage(stage: Stage): (state: State) => void {
-    if (!this.stages.has(stage)) this.stages.set(stage, this.compiledStage(stage));
+    if (!this.stages.has(stage)) this.stages.set(stage, this.compileStage(stage));
     return this.stages.get(stage) as (state: State) => void;
   }
 
-  private compiledStage(stage: Stage): (state: State) => void {
+  private compileStage(stage: Stage): (state: State) => void {
     const { graph } = this;
     const { domain, stores, failure } = stage;
     const offsets = stores.map(({ array, indices }) => graph.offset(array.shape, indices));
     const roots = [...domain, ...offsets, ...offsets.slice(0, 1), ...stageRoots(stage)];
-    return this.compiled(roots, stage.scan?.node, (out) => {
+    return this.compileCell(roots, stage.scan?.node, (out) => {
       const extents = domain.map((size) => out.snapshot(size, "extent"));
       const nest = (axis: number): void => {
         if (axis >= 0) {
@@ -126,13 +126,14 @@ export class CellCompiler {
     });
   }
 
-  private compiled<T>(
+  private compileCell<T>(
     roots: readonly Node[],
     scan: Scan | undefined,
     print: (out: CellPrinter) => void,
   ): (state: State) => T {
     const { graph, cursor } = this;
-    const [objects, outers] = [new Map<unknown, string>(), new Map<Node, string>()];
+    const objects = new Map<unknown, string>();
+    const outers = new Map<Node, string>();
     const nameIn = <Key>(names: Map<Key, string>, key: Key, prefix: string): string =>
       names.get(key) ?? (names.set(key, `${prefix}${names.size}`).get(key) as string);
     const object = (it: unknown): string => nameIn(objects, it, "$k");
@@ -188,7 +189,7 @@ export class CellCompiler {
     const fetches = [...outers].map(([node, name]) => `const ${name} = $state.get(${object(node)});`);
     const names = Object.fromEntries([...objects].map(([it, name]) => [name, it]));
     const code = `return ($state) => {\n${[...fetches, ...out.lines].join("\n")}\n};`;
-    return evaluated(code, { ...SUPPORT, ...names, $cursor: cursor });
+    return evaluateCode(code, { ...SUPPORT, ...names, $cursor: cursor });
   }
 }
 

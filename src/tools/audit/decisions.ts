@@ -33,26 +33,26 @@ function avoidsNaN(site: Site, operand: Tracked): boolean {
   return site.cursor.follows(site) === "notNaN";
 }
 
-function compared(site: Site, a: Tracked, b: Tracked, answer: boolean, shadow: boolean): boolean {
+function comparisonResult(site: Site, a: Tracked, b: Tracked, answer: boolean, shadow: boolean): boolean {
   if (!Number.isFinite(a.value - b.value) && (avoidsNaN(site, a) || avoidsNaN(site, b))) return !answer;
   return answer !== shadow && overrules(site, [a, b], Number(answer), wide(Number(shadow))) ? shadow : answer;
 }
 
 /** For an integer result. */
-function counted(site: Site, a: Tracked, shadow: number): number {
+function integerResult(site: Site, a: Tracked, shadow: number): number {
   const answer = site.evaluate(a.value);
   if (avoidsNaN(site, a)) return answer + 1;
   return answer !== shadow && a.error > 0 && overrules(site, [a], answer, wide(shadow)) ? shadow : answer;
 }
 
-const truncated = (site: Site, a: Tracked): number => counted(site, a, site.evaluate(toNumber(W.trunc(a.exact))));
+const truncated = (site: Site, a: Tracked): number => integerResult(site, a, site.evaluate(toNumber(W.trunc(a.exact))));
 
 function bitsOf(site: Site, a: Tracked): number {
-  return counted(site, a, site.evaluate(roundTo(site.type, toNumber(a.exact))));
+  return integerResult(site, a, site.evaluate(roundTo(site.type, toNumber(a.exact))));
 }
 
 /** For a float result that is a whole number. From 1 / unit up, every float is one, and nothing jumps. */
-function whole(
+function wholeFloatResult(
   site: Site,
   value: number,
   shadow: (...operands: Wide[]) => Wide,
@@ -67,15 +67,15 @@ function whole(
 const rounding =
   (shadow: (a: Wide) => Wide) =>
   (site: Site, a: Tracked): Tracked =>
-    whole(site, site.evaluate(a.value), shadow, [a]);
+    wholeFloatResult(site, site.evaluate(a.value), shadow, [a]);
 
 export const DECISIONS = {
   eq: (site: Site, a: Tracked, b: Tracked): boolean =>
-    compared(site, a, b, a.value === b.value, W.compare(a.exact, b.exact) === 0),
+    comparisonResult(site, a, b, a.value === b.value, W.compare(a.exact, b.exact) === 0),
   lt: (site: Site, a: Tracked, b: Tracked): boolean =>
-    compared(site, a, b, a.value < b.value, W.compare(a.exact, b.exact) < 0),
+    comparisonResult(site, a, b, a.value < b.value, W.compare(a.exact, b.exact) < 0),
   le: (site: Site, a: Tracked, b: Tracked): boolean =>
-    compared(site, a, b, a.value <= b.value, W.compare(a.exact, b.exact) <= 0),
+    comparisonResult(site, a, b, a.value <= b.value, W.compare(a.exact, b.exact) <= 0),
   int: truncated,
   uint: truncated,
   bits: bitsOf,
@@ -83,7 +83,7 @@ export const DECISIONS = {
   high: bitsOf,
   exponent(site: Site, a: Tracked): number {
     const { hi, scale } = a.exact;
-    return counted(site, a, hi === 0 || !Number.isFinite(hi) ? site.evaluate(hi) : exponent_f64(hi) + scale);
+    return integerResult(site, a, hi === 0 || !Number.isFinite(hi) ? site.evaluate(hi) : exponent_f64(hi) + scale);
   },
   floor: rounding(W.floor),
   ceil: rounding(W.ceil),
@@ -91,7 +91,7 @@ export const DECISIONS = {
   round: rounding(W.round),
   quot(site: Site, a: Tracked, b: Tracked, away: boolean): Tracked {
     const cut = (q: Wide): Wide => (W.isNegative(q) === away ? W.floor(q) : W.ceil(q));
-    return whole(site, site.evaluate(a.value, b.value, Number(away)), (x, y) => cut(W.div(x, y)), [a, b]);
+    return wholeFloatResult(site, site.evaluate(a.value, b.value, Number(away)), (x, y) => cut(W.div(x, y)), [a, b]);
   },
   rem(site: Site, a: Tracked, b: Tracked): Tracked {
     const value = site.evaluate(a.value, b.value);
@@ -107,7 +107,8 @@ export const DECISIONS = {
     return new Tracked(roundTo(site.type, toNumber(exact)), exact, 0, undefined, 0);
   },
   copysign(site: Site, a: Tracked, b: Tracked): Tracked {
-    const [answer, shadow] = [b.value < 0 || 1 / b.value < 0, W.isNegative(b.exact)];
+    const answer = b.value < 0 || 1 / b.value < 0;
+    const shadow = W.isNegative(b.exact);
     const size = ARITHMETIC.abs(site, a);
     const isOverruled =
       answer !== shadow &&

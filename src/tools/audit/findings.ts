@@ -1,20 +1,20 @@
-/** Puts a charge into words, and into plain data. */
+/** Turns the errors that an expression is blamed for into a finding, with a message and plain data. */
 import { counted, locate, placeOf, type Location } from "../../diagnostics/diagnostic.js";
 import { excerpt, type Span } from "../../diagnostics/source.js";
 import { cellNodes, type Node } from "../../ir/nodes.js";
-import { indicesAt, showCall, showElement, showNumber, showTrip, type Trip } from "../show.js";
+import { indicesAt, showCall, showElement, showNumber, showIteration, type Iteration } from "../show.js";
 import { isFloatType, type ScalarType } from "../../runtime/numerics/formats.js";
 import { adviceFor } from "./advice.js";
 import { exactAt, valueAt, type Judged } from "./outputs.js";
 import type { Event, Kind } from "./tracked.js";
 import { toNumber, type Wide } from "./wide.js";
 
-/** What is held against one expression. */
+/** An error that one expression is blamed for. */
 export interface Charge {
   readonly event: Event;
   /** The output that it harms, and the worst element there. */
   readonly reach?: { readonly judged: Judged; readonly offset: number; readonly elements: number };
-  /** The decision in which a NaN ends. */
+  /** The comparison or conversion that swallowed a NaN. */
   readonly swallowedBy?: Span;
   readonly weight: number;
 }
@@ -32,7 +32,7 @@ export interface Finding {
   readonly operands: readonly string[];
   readonly result: string;
   readonly exact: string;
-  /** The trip of each loop around it, from 1 and the outermost first. */
+  /** The iteration of each loop around it, from 1 and the outermost first. */
   readonly steps: readonly number[];
   /** Each output that it harms, with its worst cell. */
   readonly reaches: readonly { readonly output: string; readonly elements: number; readonly cell: readonly number[] }[];
@@ -64,28 +64,29 @@ function operandTexts({ site: { node, type }, operands }: Event): string[] {
 
 /** The operation with its operands' values. */
 function showOperation(event: Event): string {
-  const [op, texts] = [operationOf(event.site.node), operandTexts(event)];
+  const op = operationOf(event.site.node);
+  const texts = operandTexts(event);
   if (op === "read") return texts[0];
   if (op === "pow") return `${texts[0]} ^ n`;
   if (op === "exactsum") return `the sum, whose worst term is ${texts[0]},`;
   return showCall(op, texts);
 }
 
-function tripsOf({ moment, site, counters = [] }: Event): Trip[] {
+function tripsOf({ moment, site, counters = [] }: Event): Iteration[] {
   const inCell = site.loops.map(({ span, isSerial, backward }, k) => ({
     span,
     step: counters[k] + 1,
     backward,
     isTerm: !isSerial,
   }));
-  const { trips = [], derived = false } = site.node.span ?? {};
-  return [...moment.trips, ...inCell, ...trips.map((trip) => ({ ...trip, backward: derived }))];
+  const { trips: iterations = [], derived = false } = site.node.span ?? {};
+  return [...moment.iterations, ...inCell, ...iterations.map((iteration) => ({ ...iteration, backward: derived }))];
 }
 
 /** Where and when it happened, ending in a comma if it says anything. */
 function showOccasion(event: Event): string {
   const { moment, site, offset } = event;
-  const parts = tripsOf(event).map(showTrip);
+  const parts = tripsOf(event).map(showIteration);
   const isPerCell = moment.shape.length > 0 && site.node.free.some((it) => it.kind === "index" && it.axis === 0);
   const target = moment.targets.find(({ value }) => cellNodes([value]).includes(site.node));
   const cell = isPerCell ? [`for ${showElement(target?.name ?? "the cell ", indicesAt(moment.shape, offset))}`] : [];
@@ -122,13 +123,15 @@ function predicateOf({ kind, value, exact, site, operands }: Event): string {
 
 function showEvent(event: Event): string {
   const type = resultType(event);
-  const [result, exact] = [showNumber(type, event.value), showExact(type, event.exact)];
+  const result = showNumber(type, event.value);
+  const exact = showExact(type, event.exact);
   return `${showOccasion(event)}${showOperation(event)} gives ${result}${exact === result ? "" : ` in place of ${exact}`}`;
 }
 
 function showReach({ judged: { output, truth }, offset, elements }: NonNullable<Charge["reach"]>): string {
   const { name, type, shape, data } = output;
-  const [value, exact] = [showNumber(type, valueAt(output, offset)), showExact(type, exactAt(truth, offset))];
+  const value = showNumber(type, valueAt(output, offset));
+  const exact = showExact(type, exactAt(truth, offset));
   const cell = `${showElement(name, indicesAt(shape, offset))} is ${value}${value === exact ? "" : ` in place of ${exact}`}`;
   return shape.length === 0
     ? cell

@@ -6,8 +6,9 @@ import type { Program } from "../../lower/modules.js";
 import type { TracingGraph } from "../../lower/tracing.js";
 import { KernelError, type CallOptions } from "../../runtime/host/arguments.js";
 import { valuesOf } from "../../runtime/numerics/formats.js";
+import type { Arguments } from "../run/runners.js";
 import { CheckFailed } from "./cells.js";
-import { Machine, type Arguments, type TrackedOutput } from "./machine.js";
+import { Machine, type TrackedOutput } from "./machine.js";
 import { valueAt } from "./outputs.js";
 
 export interface RunOptions extends CallOptions {
@@ -18,7 +19,7 @@ export interface RunOptions extends CallOptions {
 /** The machine after a run, with the outputs unless the program failed. */
 type Run = readonly [machine: Machine, outputs?: TrackedOutput[]];
 
-function tried(machine: Machine, args: Arguments, { onProgress }: RunOptions): Run {
+function runUnlessCheckFails(machine: Machine, args: Arguments, { onProgress }: RunOptions): Run {
   try {
     return [machine, machine.run(args, Infinity, onProgress)];
   } catch (error) {
@@ -37,7 +38,7 @@ function hasBitsOf(results: Results | KernelError, outputs: readonly TrackedOutp
 }
 
 /**
- * With the operations on constants put back. Undefined if they are too many, or if telling equal constants apart has
+ * A run that includes the operations on constants, which lowering would fold away. Undefined if they are too many, or if telling equal constants apart has
  * made a derivative add in another order.
  */
 function withConstants(
@@ -51,7 +52,11 @@ function withConstants(
     const [definition] = chooseKernels(program, built.kernels[0].kernel.name);
     const { graph, kernel } = lowerKernel({ ...program, tracesConstants: true }, definition);
     const unfolded = (graph as TracingGraph).unfolded(kernel);
-    const run = tried(new Machine({ graph, kernel: unfolded }, built.schedule, options.mostElements), args, options);
+    const run = runUnlessCheckFails(
+      new Machine({ graph, kernel: unfolded }, built.schedule, options.mostElements),
+      args,
+      options,
+    );
     return hasBitsOf(results, run[1]) ? run : undefined;
   } catch (error) {
     if (error instanceof CompileError) return undefined;
@@ -76,7 +81,7 @@ export function firstRun(
   }
   const [machine, outputs] =
     withConstants(program, built, results, args, options) ??
-    tried(new Machine(chosen, built.schedule, options.mostElements), args, options);
+    runUnlessCheckFails(new Machine(chosen, built.schedule, options.mostElements), args, options);
   if (!hasBitsOf(results, outputs)) throw new Error("the audit's run differs from the reference");
   return [machine, outputs ?? (results as KernelError)];
 }

@@ -8,13 +8,12 @@ import { allSteps, stageRoots, type Stage } from "../../plan/plan.js";
 import type { CallOptions, HostArray } from "../../runtime/host/arguments.js";
 import { StepRunner } from "../../runtime/host/steps.js";
 import { isFloatType, valuesOf, type ScalarType } from "../../runtime/numerics/formats.js";
+import type { Arguments } from "../run/runners.js";
 import { CellCompiler, type State } from "./cells.js";
 import { runnableSteps, type AuditStep } from "./plan-steps.js";
 import { withStepsKept } from "./steps.js";
 import { TrackedSteps, type Prepared, type TrackedBuffer, type TrackedStepTypes } from "./tracked-steps.js";
 import { Cursor, exactly, type Site } from "./tracked.js";
-
-export type Arguments = ReadonlyMap<string, HostArray | number | boolean>;
 
 export interface TrackedOutput {
   readonly name: string;
@@ -70,7 +69,7 @@ export class Machine {
     return reachable(this.stages.flatMap((stage) => (stage.scan ? [stage.scan.node] : stageRoots(stage))));
   }
 
-  /** Those of a host scalar exist once a run has come to it. */
+  /** The float operations that it tracks. Those in a host scalar appear once a run has evaluated that scalar. */
   get sites(): readonly Site[] {
     return this.prepared.compiler.sites;
   }

@@ -62,8 +62,11 @@ const CLOSE_CALLS = 1e-3;
 /** By default an output may lose half of its digits, and no more than this many. */
 const MOST_LOST = 5;
 
-/** Where a rewrite costs nothing, it may have only this many roundings of error, or after a long running sum the second. */
-const [MENDABLE, MENDABLE_SUM] = [100, 10];
+/** The roundings of error allowed where a rewrite that costs nothing, such as `log1p`, would remove them. */
+const MENDABLE = 100;
+
+/** The roundings of error allowed in a running sum of `LONG_SUM` terms or more. */
+const MENDABLE_SUM = 10;
 const LONG_SUM = 10_000;
 
 /** A measure of convergence is a small difference by design, and its size is all that counts. */
@@ -93,7 +96,8 @@ export function valueAt({ data }: TrackedOutput, offset: number): number {
 export function isChanged(output: TrackedOutput, other: TrackedOutput, offset: number): boolean {
   const { data } = output;
   if (!(data instanceof Field)) return data[offset] !== (other.data as Elements)[offset];
-  const [{ value, exact, error }, { exact: there }] = [data.get(offset), (other.data as Field).get(offset)];
+  const { value, exact, error } = data.get(offset);
+  const { exact: there } = (other.data as Field).get(offset);
   if (!Number.isFinite(value)) return false;
   return Number.isNaN(exact.hi) ? !Number.isNaN(there.hi) : relativeError(value, there) > 4 * error;
 }

@@ -41,9 +41,9 @@ export function withStepsKept(graph: Graph, kernel: Kernel): Kernel {
 
 /** The loops that the code of a cell can be in, each with its place in the cursor. */
 export class CellLoops {
-  /** That of each loop's counter. */
+  /** The position in `cursor.counters` of each loop's counter. */
   readonly slots = new Map<Node, number>();
-  /** That of the last stamp. */
+  /** The position in `cursor.counters` of the last stamp's iteration. */
   readonly stampSlot: number;
   private readonly shown: { readonly binders: readonly Node[]; readonly info: CellLoopInfo }[] = [];
   /** The stamp that each operation follows from. */

@@ -6,7 +6,7 @@ import type { Running, StepHost } from "../../runtime/host/steps.js";
 import { isFloatType, VALUES, type Elements } from "../../runtime/numerics/formats.js";
 import { CheckFailed, spend, type CellCompiler, type State } from "./cells.js";
 import type { StageStep } from "./plan-steps.js";
-import type { Trip } from "../show.js";
+import type { Iteration } from "../show.js";
 import { Field, type Cursor } from "./tracked.js";
 
 export type TrackedBuffer = Field | Elements;
@@ -44,9 +44,9 @@ export class TrackedSteps implements StepHost<TrackedStepTypes> {
   private readonly spare: Field[] = [];
   private elements = 0;
   /** The iteration that each of the program's running loops is in, the outermost first. */
-  private trips: readonly Trip[] = [];
-  /** What `trips` was outside each running loop. */
-  private readonly outside: (readonly Trip[])[] = [];
+  private iterations: readonly Iteration[] = [];
+  /** What `iterations` was outside each running loop. */
+  private readonly outside: (readonly Iteration[])[] = [];
 
   /** `state` holds the arguments. */
   constructor(prepared: Prepared, state: State, onProgress: CallOptions["onProgress"]) {
@@ -60,13 +60,16 @@ export class TrackedSteps implements StepHost<TrackedStepTypes> {
   }
 
   get(value: Scalar): unknown {
-    this.prepared.cursor.moment = { targets: [], shape: [], trips: this.trips };
+    this.prepared.cursor.moment = { targets: [], shape: [], iterations: this.iterations };
     return this.prepared.compiler.scalar(value)(this.state);
   }
 
   set(variable: Scalar, scalar: unknown): void {
     if (this.prepared.replayed.has(variable))
-      this.trips = [...this.trips.slice(0, -1), { span: variable.span, step: Number(scalar) + 1, backward: false }];
+      this.iterations = [
+        ...this.iterations.slice(0, -1),
+        { span: variable.span, step: Number(scalar) + 1, backward: false },
+      ];
     this.state.set(variable, scalar);
   }
 
@@ -105,7 +108,7 @@ export class TrackedSteps implements StepHost<TrackedStepTypes> {
       value,
     }));
     const shape = stage.stores.length > 0 ? this.shapeOf(stage.stores[0].array) : [];
-    cursor.moment = { targets, shape, trips: this.trips };
+    cursor.moment = { targets, shape, iterations: this.iterations };
     return finishedWith(compiler.stage(stage)(this.state));
   }
 
@@ -121,20 +124,20 @@ export class TrackedSteps implements StepHost<TrackedStepTypes> {
   /** Only the program's own loops count as time, and not those of a sort or a scan. */
   startIteration(counter: Scalar, iteration: number, count?: number): Running {
     spend(this.prepared.cursor, 1);
-    if (iteration === 0) this.outside.push(this.trips);
+    if (iteration === 0) this.outside.push(this.iterations);
     this.state.set(counter, iteration);
     const { role, span } = counter as Variable;
     if (role === "iteration" || role === "reverseIteration") {
       const outer = this.outside[this.outside.length - 1];
       const backward = role === "reverseIteration";
       if (outer.length === 0) this.onProgress?.({ step: iteration, steps: count });
-      this.trips = [...outer, { span, step: backward ? (count ?? 0) - iteration : iteration + 1, backward }];
+      this.iterations = [...outer, { span, step: backward ? (count ?? 0) - iteration : iteration + 1, backward }];
     }
     return finishedWith(undefined);
   }
 
   endLoop(): void {
-    this.trips = this.outside.pop() ?? [];
+    this.iterations = this.outside.pop() ?? [];
   }
 
   private newBuffer({ name, type }: ArrayNode, count: number): TrackedBuffer {

@@ -3,7 +3,7 @@ import type { Span } from "../../diagnostics/source.js";
 import type { Node } from "../../ir/nodes.js";
 import { FORMATS } from "../../lower/exact.js";
 import type { FloatType } from "../../runtime/numerics/formats.js";
-import type { Trip } from "../show.js";
+import type { Iteration } from "../show.js";
 import { relativeError, wide, Wide } from "./wide.js";
 
 export type Kind =
@@ -29,7 +29,7 @@ export type Kind =
 export interface Moment {
   readonly targets: readonly { readonly name?: string; readonly value: Node }[];
   readonly shape: readonly number[];
-  readonly trips: readonly Trip[];
+  readonly iterations: readonly Iteration[];
 }
 
 /** Whose answer counts at a decision. With `notNaN`, it is the program's, or whatever a NaN would not give. */
@@ -37,13 +37,13 @@ export type Decider = "program" | "shadow" | "notNaN";
 
 /** Where a run has come to. The generated code keeps it up to date. */
 export class Cursor {
-  moment: Moment = { targets: [], shape: [], trips: [] };
+  moment: Moment = { targets: [], shape: [], iterations: [] };
   /** Of the element that is being computed. */
   offset = 0;
   /** The counter of each loop inside a cell. */
   readonly counters: number[] = [];
   events = 0;
-  /** The cells and trips so far, and how many there may be. */
+  /** The cells and iterations so far, and how many there may be. */
   work = 0;
   workLimit = Infinity;
   follows: (site: Site) => Decider = () => "program";

@@ -11,8 +11,10 @@ const BITS = 1300;
 /** atan(1/n) for a sign of −1 and atanh(1/n) for 1, in fixed point. */
 function inverseSeries(n: bigint, sign: bigint): bigint {
   let total = 0n;
-  for (let [power, k] = [(1n << BigInt(BITS)) / n, 1n]; power !== 0n; k += 2n)
-    [total, power] = [total + power / k, (sign * power) / (n * n)];
+  for (let [power, k] = [(1n << BigInt(BITS)) / n, 1n]; power !== 0n; k += 2n) {
+    total += power / k;
+    power = (sign * power) / (n * n);
+  }
   return total;
 }
 
@@ -97,7 +99,8 @@ function ofHalfTurns(x: Wide): Reduced {
 }
 
 function sine([quarters, rest]: Reduced, ahead: number = 0): Wide {
-  const [turn, square] = [quarters + ahead, neg(mul(rest, rest))];
+  const turn = quarters + ahead;
+  const square = neg(mul(rest, rest));
   const size = turn & 1 ? series(square, 0, 2, 28) : mul(rest, series(square, 1, 2, 27));
   return turn & 2 ? neg(size) : size;
 }

@@ -111,7 +111,8 @@ function bytesFor(folder: string, { file, sha256 }: Entry): Buffer | undefined {
 export function readGolden(folder: string): Golden | undefined {
   const index = readIndex(folder);
   const stored = (entry: Entry): Golden["outputs"][number] => {
-    const [bytes, path] = [bytesFor(folder, entry), join(folder, entry.file)];
+    const bytes = bytesFor(folder, entry);
+    const path = join(folder, entry.file);
     const damaged = (reason: string): ToolError =>
       new ToolError(
         "fault",

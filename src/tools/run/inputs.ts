@@ -36,7 +36,7 @@ function holds(type: ScalarType, value: number | bigint): boolean {
   return type === "Bool" ? number === 0 || number === 1 : (type === "Int32" ? number | 0 : number >>> 0) === number;
 }
 
-function converted(name: string, path: string, npy: Npy, type: ScalarType, onNote: OnNote): HostArray {
+function convertArray(name: string, path: string, npy: Npy, type: ScalarType, onNote: OnNote): HostArray {
   const data = new VALUES[type](npy.shape.reduce((a, b) => a * b, 1));
   const rounds = isFloatType(type) && npy.dtype.startsWith("float");
   let changed = 0;
@@ -70,11 +70,11 @@ function fromFile({ name, type, rank }: ParameterSignature, path: string, onNote
   }
   if (rank > 0) {
     shapeOf(name, npy, rank);
-    return converted(name, path, npy, type, onNote);
+    return convertArray(name, path, npy, type, onNote);
   }
   if (npy.shape.length > 0)
     throw new ToolError("fault", `\`${name}\` is a scalar, and ${path} has shape ${showShape(npy.shape)}`);
-  const [value] = valuesOf(converted(name, path, npy, type, onNote).data);
+  const [value] = valuesOf(convertArray(name, path, npy, type, onNote).data);
   return type === "Bool" ? value === 1 : value;
 }
 

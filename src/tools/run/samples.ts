@@ -1,4 +1,4 @@
-/** Draws the arguments that `verify` is not given. Early trials are tame, and later ones awkward. */
+/** Draws the arguments that `verify` is not given. Early trials have moderate values, and later ones extreme values. */
 import { Interpreter } from "../../ir/interpret.js";
 import { linearOf } from "../../ir/numerics-1/linear.js";
 import type { Kernel, Node, ScalarType, ScalarValue } from "../../ir/nodes.js";
@@ -38,16 +38,15 @@ export function drawElement(random: () => number, type: ScalarType, style: Style
   }
   if (style === 0) return 0.25 + random();
   const { precision, least, greatest } = FORMATS[type];
-  const [low, span] = [[], [-4, 8], [least, greatest + 1 - least], [random() < 0.5 ? least - 2 : least / 2 - 3, 6]][
-    style
-  ];
+  const exponents = [[], [-4, 8], [least, greatest + 1 - least], [random() < 0.5 ? least - 2 : least / 2 - 3, 6]];
+  const [lowestExponent, exponentCount] = exponents[style];
   const largest = (2 - 2 ** (1 - precision)) * 2 ** greatest;
   const extremes = [largest, 2 ** least, -(2 ** least), 2 ** least / 100, 2 ** precision];
   // A Float64 needs more random bits than one draw gives.
   const fraction = (): number => random() + (type === "Float64" ? random() / 2 ** 32 : 0);
   return style === 2 && random() < 0.3
     ? pick([...FLOATS, ...extremes])
-    : pick([-1, 1]) * (1 + fraction()) * 2 ** (low + Math.floor(random() * span));
+    : pick([-1, 1]) * (1 + fraction()) * 2 ** (lowestExponent + Math.floor(random() * exponentCount));
 }
 
 export function drawArguments(

@@ -24,7 +24,7 @@ const ROUNDS = 5;
 
 export async function timeKernel(device: GPUDevice, { built, chosen }: OneKernel, args: Arguments): Promise<Timing> {
   const trial = await startTrial(device, gpuProgram(built, targetOf(device)), onDevice(device, chosen.kernel, args));
-  const { steps, bytes } = trafficOf(chosen.optimised, args, trial.trips);
+  const { steps, bytes } = trafficOf(chosen.optimised, args, trial.iterations);
   const [copies, copiedBytes] = copyKernels(device, bytes);
   const milliseconds = await medianTimes([trial.work, ...copies], ROUNDS);
   const [callSeconds, ...copySeconds] = milliseconds.map((time) => time / 1000);

@@ -40,14 +40,19 @@ export async function search<Entrant>(
   first: Entrant,
   contest: Contest<Entrant>,
 ): Promise<[Fields, Entrant]> {
-  let [fields, best] = [start, first];
+  let fields = start;
+  let best = first;
   for (let next = 0, failures = 0; failures < MOVES.length && !contest.isOver(); next++, failures++) {
     const changed = { ...fields, ...MOVES[next % MOVES.length] };
     const candidate = await contest.enter(changed);
     if (candidate === undefined) continue;
     const wins = await contest.beats(best, candidate);
     contest.drop(wins ? best : candidate);
-    if (wins) [fields, best, failures] = [changed, candidate, 0];
+    if (wins) {
+      fields = changed;
+      best = candidate;
+      failures = 0;
+    }
   }
   return [fields, best];
 }

@@ -14,8 +14,8 @@ export interface Traffic {
 
 const isTimeLoop = (node: Node): node is Loop => node.kind === "loop" && node.host;
 
-/** `trips` are those that a call took, for a loop whose count depends on data. */
-export function trafficOf(kernel: Kernel, args: ReadonlyMap<string, Argument>, trips?: number): Traffic {
+/** `iterations` are those that a call took, for a loop whose count depends on data. */
+export function trafficOf(kernel: Kernel, args: ReadonlyMap<string, Argument>, iterations?: number): Traffic {
   const interpreter = interpreterFor(kernel, args);
   const total = (arrays: readonly ArrayNode[]): number =>
     arrays.reduce(
@@ -33,7 +33,7 @@ export function trafficOf(kernel: Kernel, args: ReadonlyMap<string, Argument>, t
   const [loop] = loops;
   const isCounted = loop?.count?.known === "call" && loop.condition.kind === "constant";
   const steps =
-    loops.length !== 1 ? undefined : isCounted && loop.count ? Number(interpreter.scalar(loop.count)) : trips;
+    loops.length !== 1 ? undefined : isCounted && loop.count ? Number(interpreter.scalar(loop.count)) : iterations;
   const read = (roots: readonly Node[]): ArrayNode[] =>
     inputsOf(kernel).filter((input) => reachable(roots).includes(input));
   if (!steps || steps < 0)
@@ -41,7 +41,7 @@ export function trafficOf(kernel: Kernel, args: ReadonlyMap<string, Argument>, t
   return { steps, bytes: 2 * total(loop.carried.filter(isArray) as ArrayNode[]) + total(read(loop.next)) };
 }
 
-/** Vectors a thread, and how many apart they lie. Graphics cards like the first two, and rasterisers the last. */
+/** For each copy kernel, the vectors that a thread copies and their stride. Graphics cards like the first two, and rasterisers the last. */
 const COPIES = [
   [1, 1],
   [4, 256],

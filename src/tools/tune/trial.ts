@@ -68,16 +68,16 @@ export function onDevice(device: GPUDevice, kernel: Kernel, args: Arguments): ob
 export interface Trial {
   /** The results of its first call. */
   readonly outputs: readonly Output[];
-  /** The trips of the last outermost loop in that call. */
-  readonly trips?: number;
+  /** The iterations of the last outermost loop in that call. */
+  readonly iterations?: number;
   readonly work: Work;
   destroy(): void;
 }
 
 export async function startTrial(device: GPUDevice, program: GpuProgram, args: object): Promise<Trial> {
   const [kernel] = Object.values(await loadProgram(device, program));
-  let trips: number | undefined;
-  const into: Record<string, DeviceData> = await kernel(args, { onProgress: ({ step }) => (trips = step) });
+  let iterations: number | undefined;
+  const into: Record<string, DeviceData> = await kernel(args, { onProgress: ({ step }) => (iterations = step) });
   const outputs = await downloadOutputs(device, program, into);
   const work: Work = async (times) => {
     // Only short calls are repeated, so a recording of them is short enough for the GPU's watchdog.
@@ -90,7 +90,7 @@ export async function startTrial(device: GPUDevice, program: GpuProgram, args: o
     }
     return device.queue.onSubmittedWorkDone();
   };
-  return { outputs, trips, work, destroy: () => Object.values(into).forEach(({ buffer }) => buffer.destroy()) };
+  return { outputs, iterations, work, destroy: () => Object.values(into).forEach(({ buffer }) => buffer.destroy()) };
 }
 
 async function timeOf(work: Work, times: number): Promise<number> {

@@ -1,7 +1,7 @@
 /** What `verify` says of the first operation that differs between the back ends. */
 import { narrow, type Culprit } from "./narrow.js";
 import { Probes, type BackEnd } from "./probes.js";
-import { showBits, showCall, showNumber, showTrip } from "../show.js";
+import { showBits, showCall, showNumber, showIteration } from "../show.js";
 import type { Built, BuiltKernel } from "../../build.js";
 import { locate, placeOf, type Location } from "../../diagnostics/diagnostic.js";
 import { excerpt } from "../../diagnostics/source.js";
@@ -31,26 +31,26 @@ export interface FirstDifference {
   readonly help: string;
 }
 
-const PATIENCE_MS = 60_000;
+const TIME_LIMIT_MS = 60_000;
 
-const shown = (type: ScalarType, value: number): Shown => ({
+const valueAndBits = (type: ScalarType, value: number): Shown => ({
   value: showNumber(type, value),
   bits: showBits(type, value),
 });
 
 const withBits = ({ value, bits }: Shown): string => `${value} (${bits})`;
 
-function described(
-  { node, type, operands: given, cell, trips, ...results }: Culprit,
+function describeCulprit(
+  { node, type, operands: given, cell, iterations, ...results }: Culprit,
   { arithmetic }: Built,
 ): FirstDifference {
   const { span } = node;
   const text = span ? `${span.derived ? "the derivative of " : ""}\`${excerpt(span)}\`` : "an operation";
   const operation = given && (node.kind === "operation" ? node.op : "read");
-  const operands = given?.map((operand) => shown(operand.type, operand.value));
-  const [cpu, gpu] = [results.cpu, results.gpu].map((value) => shown(type, value));
+  const operands = given?.map((operand) => valueAndBits(operand.type, operand.value));
+  const [cpu, gpu] = [results.cpu, results.gpu].map((value) => valueAndBits(type, value));
   const occasion = [
-    ...trips.map((trip) => `in ${showTrip(trip)}`),
+    ...iterations.map((iteration) => `in ${showIteration(iteration)}`),
     ...(cell.length > 0 ? [`at ${showShape(cell)}`] : []),
   ];
   const call = operation && operands?.length ? [`both have ${showCall(operation, operands.map(withBits))}`] : [];
@@ -66,7 +66,7 @@ function described(
     cpu,
     gpu,
     cell,
-    steps: trips.map(({ step }) => step),
+    steps: iterations.map(({ step }) => step),
     notes: [
       [...occasion, ...call].join(", "),
       `the CPU gives ${withBits(cpu)}`,
@@ -91,6 +91,6 @@ export async function firstDifference(
   const [kernel] = built.kernels;
   const cpu: BackEnd = async (piece: BuiltKernel) => cpuRunner(built, piece);
   const gpu: BackEnd = (piece) => onGpu({ ...built, kernels: [piece] });
-  const culprit = await narrow(new Probes(kernel, args, [cpu, gpu], PATIENCE_MS), kernel.optimised, outputs);
-  return culprit && described(culprit, built);
+  const culprit = await narrow(new Probes(kernel, args, [cpu, gpu], TIME_LIMIT_MS), kernel.optimised, outputs);
+  return culprit && describeCulprit(culprit, built);
 }

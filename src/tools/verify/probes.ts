@@ -12,7 +12,7 @@ import {
 } from "../../ir/nodes.js";
 import type { HostArray } from "../../runtime/host/arguments.js";
 import { valuesOf, type Elements } from "../../runtime/numerics/formats.js";
-import type { Arguments } from "../audit/machine.js";
+import type { Arguments } from "../run/runners.js";
 
 /** Compiles a kernel for one back end. */
 export type BackEnd = (kernel: BuiltKernel) => Promise<(args: Arguments) => HostArray[] | Promise<HostArray[]>>;
@@ -30,7 +30,7 @@ export function differsAt({ cpu, gpu }: Observed, offset: number): boolean {
   return !Object.is(cpu[offset], gpu[offset]);
 }
 
-/** Or −1. */
+/** The offset of the first element that differs, or −1. */
 export function firstDifference(observed: Observed): number {
   return observed.cpu.findIndex((_, offset) => differsAt(observed, offset));
 }
@@ -58,12 +58,13 @@ export class Probes {
 
   /** The arrays are the only outputs, so a driver is as free to rewrite what they come from as it was in the whole. */
   async compile(arrays: readonly ArrayNode[]): Promise<(limit: number) => Promise<Observed[]>> {
-    const [kernel, given] = [this.kernelOf(arrays), new Map(this.args)];
+    const kernel = this.kernelOf(arrays);
+    const given = new Map(this.args);
     const [cpu, gpu] = [await this.backEnds[0](kernel), await this.backEnds[1](kernel)];
     return async (limit) => {
       const args = this.argumentsAt(limit, given);
-      const [ours, theirs] = [await cpu(args), await gpu(args)];
-      return ours.map(({ shape, data }, k) => ({ shape, cpu: valuesOf(data), gpu: valuesOf(theirs[k].data) }));
+      const [onCpu, onGpu] = [await cpu(args), await gpu(args)];
+      return onCpu.map(({ shape, data }, k) => ({ shape, cpu: valuesOf(data), gpu: valuesOf(onGpu[k].data) }));
     };
   }
 
@@ -78,11 +79,12 @@ export class Probes {
   }
 
   /** Makes arguments of values that both back ends agree on, so that later probes need not compute them again. */
-  async frozen(parts: readonly Part[], domain: Shape): Promise<Part[]> {
+  async asArguments(parts: readonly Part[], domain: Shape): Promise<Part[]> {
     const { graph } = this;
     const arrays = parts.map((part) => (isArray(part) ? part : graph.map(domain, part)));
     return (arrays.length > 0 ? await this.onCpu(arrays) : []).map((value, k) => {
-      const [{ type, shape }, name] = [arrays[k], `probe state ${this.parameters.length}`];
+      const { type, shape } = arrays[k];
+      const name = `probe state ${this.parameters.length}`;
       const node = shape.length === 0 ? graph.parameter(name, type) : graph.input(name, type, shape);
       const [first] = valuesOf(value.data);
       this.parameters.push(node.kind === "input" ? { node, declared: name } : { node });
