@@ -7,13 +7,14 @@ import { compile } from "../dist/index.js";
 
 export const example = (name) => readFileSync(new URL(`../examples/${name}.stc`, import.meta.url), "utf8");
 
-/** The generated modules of a program. */
-export async function modulesOf(source, options) {
-  const { files, diagnostics } = await compile(source, options);
+/** The generated modules of a program, and the name of its last kernel. */
+export async function modulesOf(source, options, compiler = compile) {
+  const { files, diagnostics } = await compiler(source, options);
   if (diagnostics.length > 0) throw new Error(diagnostics[0].message);
   const load = (text) =>
     import(`data:text/javascript,${encodeURIComponent(transformSync(text, { loader: "ts" }).code)}`);
-  return { cpu: await load(files["main.cpu.ts"]), gpu: await load(files["main.gpu.ts"]) };
+  const kernel = JSON.parse(files["main.json"]).kernels.at(-1).name;
+  return { cpu: await load(files["main.cpu.ts"]), gpu: await load(files["main.gpu.ts"]), kernel };
 }
 
 export function noise(nx, ny = nx, ...more) {

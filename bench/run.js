@@ -1,4 +1,4 @@
-// Runs the CPU rows, then the GPU rows on both Dawn software stacks.
+// Runs the CPU rows, the GPU rows on both Dawn software stacks, and then the comparison with the release.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
@@ -40,3 +40,5 @@ await auditRows();
 for (const stack of STACKS.filter(({ runtime }) => runtime === "node")) {
   execFileSync(process.execPath, ["bench/gpu.js"], { stdio: "inherit", env: environmentFor(stack) });
 }
+
+execFileSync(process.execPath, ["scripts/run.js", "bench/release/main.ts"], { stdio: "inherit" });
