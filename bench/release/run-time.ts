@@ -111,7 +111,8 @@ async function compare(
       expectSameBits(`${name}, ${output}`, elements(value), elements(before.outputs[output]));
     const rounds: number[][] = [];
     for (let round = 0; round < ROUNDS; round++) rounds.push([await sample(now, clock), await sample(before, clock)]);
-    const [own, other] = rounds.sort(([a, b], [c, d]) => a / b - c / d)[ROUNDS >> 1];
+    // Other work on the machine only ever adds time.
+    const [own, other] = [0, 1].map((k) => Math.min(...rounds.map((round) => round[k])));
     ratios.push(own / other);
     report(name, `${ms(own)} and ${ms(other)}`, own / other, NOISE);
   }

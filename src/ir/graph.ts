@@ -3,13 +3,14 @@ import { refuse } from "../diagnostics/diagnostic.js";
 import type { Span } from "../diagnostics/source.js";
 import { LIMITS } from "../limits.js";
 import type { FloatType } from "../runtime/numerics/formats.js";
+import { newNode } from "./layouts.js";
+import { effectRoots, isArray, type ArrayNode, type Node, type Scalar, type ScalarType } from "./nodes.js";
 import { fold } from "./numerics-1/fold.js";
 import { ANY_INT32, MAX_EXTENT, rangeOf } from "./numerics-1/linear.js";
-import type * as IR from "./nodes.js";
-import { effectRoots, isArray, type ArrayNode, type Node, type Scalar, type ScalarType } from "./nodes.js";
 import { CONVERSIONS, isElementary, primitive, type Definition, type Op } from "./operations.js";
 import type { Routines } from "./routine.js";
 import { NodeTable } from "./table.js";
+import type * as IR from "./nodes.js";
 
 type Fields<N extends Node> = Omit<N, keyof IR.Derived> & Partial<Pick<IR.Derived, "known" | "fixed" | "name">>;
 
@@ -148,11 +149,17 @@ export class Graph {
 
   /** An operation, folded where that is exact for every input. */
   apply(op: Op, ...args: Scalar[]): Scalar {
-    const applied = this.scratch?.applied;
+    return this.applied(op, args);
+  }
+
+  /** As `apply`. The node may keep `args`. */
+  applied(op: Op, args: readonly Scalar[]): Scalar {
+    // Folding an Int32 operation takes long enough for a search to remember the result.
+    const applied = args[0].type === "Int32" ? this.scratch?.applied : undefined;
     const known = applied?.find(op, args);
     if (known) return known as Scalar;
     const node = fold(this, op, args) ?? this.operation(op, args);
-    if (node.children !== args && args[0].type === "Int32") applied?.add(op, args, node);
+    applied?.add(op, args, node);
     return node;
   }
 
@@ -165,7 +172,7 @@ export class Graph {
     const type = definition.result;
     const unwrapped = type === "Int32" ? rangeOf(op, args) : ANY_INT32;
     const wraps = unwrapped[0] < ANY_INT32[0] || unwrapped[1] > ANY_INT32[1];
-    // Nearly all nodes are operations and reads, so those two are written out, and not built by `intern`.
+    // Most nodes are operations, so they are written out here, and not built by `intern`.
     return this.add<IR.Operation>(tag, {
       id: this.count++,
       children: args,
@@ -259,23 +266,8 @@ export class Graph {
 
   read(array: ArrayNode, indices: readonly Scalar[]): Scalar {
     if (array.kind === "map" && array.body.kind === "constant") return array.body;
-    const children = [array, ...indices];
-    const existing = this.find("read", children);
-    if (existing) return existing as IR.Read;
-    return this.add<IR.Read>("read", {
-      id: this.count++,
-      children,
-      free: freeIn(children),
-      fixed: children.every(isFixed),
-      known: "device",
-      span: this.span,
-      name: undefined,
-      kind: "read",
-      type: array.type,
-      range: ANY_INT32,
-      array,
-      indices,
-    });
+    const fields = { kind: "read", type: array.type, range: ANY_INT32, array, indices, known: "device" } as const;
+    return this.intern<IR.Read>("read", [array, ...indices], fields);
   }
 
   input(name: string, type: ScalarType, shape: IR.Shape): IR.Input {
@@ -335,7 +327,8 @@ export class Graph {
   }
 
   reduce({ count, counter, element, left, right, combined }: IR.Sequence): IR.Reduce {
-    const [children, bound] = [[count, ...element, ...combined], [counter, ...left, ...right] as Node[]];
+    const children = [count, ...element, ...combined];
+    const bound: Node[] = [counter, ...left, ...right];
     const fields = { kind: "reduce", count, counter, element, left, right, combined, known: "device" } as const;
     const key = `reduce ${ids(bound)}`;
     return this.intern<IR.Reduce>(key, children, fields, (binder) => bound.includes(binder));
@@ -420,16 +413,15 @@ export class Graph {
   ): N {
     const existing = tag === undefined ? this.spend() : this.find(tag, children);
     if (existing) return existing as N;
-    const node = {
+    const derived = {
       id: this.count++,
       children,
       free: isBound ? freeIn(children).filter((binder) => !isBound(binder)) : freeIn(children),
       fixed: children.every(isFixed) && sizes.every(isFixed),
       known: knownIn(children),
       span: this.span,
-      name: undefined,
-      ...fields,
-    } as unknown as N;
+    };
+    const node = newNode<N>(derived, fields as Pick<N, "kind">);
     if (node.kind === "index" || node.kind === "variable" || node.kind === "slot")
       Object.assign(node, { free: [node] });
     return tag === undefined ? node : this.add(tag, node);

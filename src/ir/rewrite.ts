@@ -21,12 +21,12 @@ function mapSequence(node: Sequence, get: Mapping): Sequence {
 
 /** The node with each child replaced. */
 export function withChildren(graph: Graph, node: Node, get: Mapping): Node {
+  if (node.kind === "operation") {
+    const args = node.args.map(get);
+    return node.contract ? graph.operation(node.op, args, true) : graph.applied(node.op, args);
+  }
   const scalars = (nodes: readonly Scalar[]): Scalar[] => nodes.map(get);
   switch (node.kind) {
-    case "operation":
-      return node.contract
-        ? graph.operation(node.op, scalars(node.args), true)
-        : graph.apply(node.op, ...scalars(node.args));
     case "read":
       return graph.read(get(node.array), scalars(node.indices));
     case "result":
@@ -75,17 +75,19 @@ export interface Rule {
 
 /** Rewrites all that `roots` reach, children first, and returns the mapping from old nodes to new. */
 export function rewrite(graph: Graph, roots: Iterable<Node>, { enter, instead, leave }: Rule): Mapping {
-  const done = new Map<Node, Node>();
-  const get = ((node: Node) => done.get(node) ?? node) as Mapping;
+  // Ids are quicker to look up than objects.
+  const done = new Map<number, Node>();
+  const get = ((node: Node) => done.get(node.id) ?? node) as Mapping;
+  const isDone = (node: Node): boolean => done.has(node.id);
   const outer = graph.span;
   for (const node of reachable(roots, enter)) {
     graph.span = node.span ?? outer;
-    const changed = (!enter || enter(node)) && node.children.some((child) => done.has(child));
+    const changed = done.size > 0 && node.children.some(isDone) && (!enter || enter(node));
     const rebuilt = instead?.(node, get) ?? (changed ? withChildren(graph, node, get) : node);
     const result = leave?.(rebuilt, node, get) ?? rebuilt;
     if (result === node) continue;
     if (node.children.length > 0) label(result, node.name);
-    done.set(node, result);
+    done.set(node.id, result);
   }
   graph.span = outer;
   return get;
@@ -113,7 +115,7 @@ export function substitute<N extends Scalar | ArrayNode>(
   for (const [binder, value] of replaced) if (binder === value) replaced.delete(binder);
   const get = rewrite(graph, roots, {
     enter: (node) => node.free.some((binder) => replaced.has(binder)),
-    leave: (_, original) => replaced.get(original),
+    leave: (_, original) => (original.children.length === 0 ? replaced.get(original) : undefined),
   });
   return roots.map(get);
 }

@@ -1,9 +1,9 @@
 /** Makes stages of maps, checks, updates and scans. Those over one domain share a stage, and so their subexpressions. */
 import type { Graph } from "../ir/graph.js";
-import { isInCell, isInside } from "../ir/nodes.js";
+import { cellNodes, isArray, isInCell, isInside } from "../ir/nodes.js";
 import type { Check, MapNode, Node, Scalar, Scan, Shape, Update } from "../ir/nodes.js";
 import { elementAt, rewrite, substitute } from "../ir/rewrite.js";
-import { costOf, type Backend } from "../passes/backend.js";
+import { costOf, costOfNodes, type Backend } from "../passes/backend.js";
 import { arraysRead } from "../passes/cells.js";
 import { Facts, simplify } from "../passes/facts.js";
 import type { Stage, Step } from "./plan.js";
@@ -53,22 +53,26 @@ function groupStage(graph: Graph, domain: Shape, members: readonly Member[]): St
 
 /** Steps for maps and checks that do not depend on each other. */
 export function groupedSteps(graph: Graph, members: readonly Member[], { buffers, backend }: Limits): Step[] {
-  const groups = new Map<string, { domain: Shape; members: Member[] }[]>();
+  // `sources` counts the arrays that the first member reads.
+  const groups = new Map<string, { domain: Shape; members: Member[]; sources: number }[]>();
   for (const member of members) {
     const domain = "failure" in member ? member.domain : member.shape;
     const key = domain.map(({ id }) => id).join();
     const alike = groups.get(key) ?? [];
     const fits = (group: (typeof alike)[number]): boolean => {
       const joined = [...group.members, member];
+      const targets = joined.filter((it) => "body" in it).length;
+      if (targets + group.sources > buffers) return false;
       const roots = joined.map(rootOf);
-      if (arraysRead(roots).length + joined.filter((it) => "body" in it).length > buffers) return false;
-      const cost = costOf(roots, backend);
+      const nodes = cellNodes(roots);
+      if (targets + nodes.filter(isArray).length > buffers) return false;
+      const cost = costOfNodes(nodes, backend);
       if (cost <= backend.limits.stageCost) return true;
       return cost <= SHARED * (costOf(roots.slice(0, -1), backend) + costOf(roots.slice(-1), backend));
     };
     const group = alike.slice(-4).find(fits);
     if (group) group.members.push(member);
-    else groups.set(key, [...alike, { domain, members: [member] }]);
+    else groups.set(key, [...alike, { domain, members: [member], sources: arraysRead([rootOf(member)]).length }]);
   }
   return [...groups.values()].flat().flatMap(({ domain, members: inGroup }) => groupStage(graph, domain, inGroup));
 }

@@ -28,7 +28,12 @@ export function withoutEdges(graph: Graph, stage: Stage): Interior {
   const margins: Margins = domain.map(() => [0, 0]);
   const widest = (axis: number): number =>
     Math.min(MAX_MARGIN, Math.floor(((constantOf(domain[axis]) ?? Infinity) - 1) / 4));
-  const holdsWith = (trial: Margins, sum: Linear): boolean => interiorFacts(graph, domain, trial).nonNegative(sum);
+  const facts = new Map<string, Facts>();
+  const holdsWith = (trial: Margins, sum: Linear): boolean => {
+    const key = trial.join();
+    if (!facts.has(key)) facts.set(key, interiorFacts(graph, domain, trial));
+    return (facts.get(key) as Facts).nonNegative(sum);
+  };
   const holds = (sum: Linear): boolean => {
     if (holdsWith(margins, sum)) return true;
     const trial: Margins = domain.map((_, axis) => [Math.max(0, widest(axis)), Math.max(0, widest(axis))]);

@@ -1,6 +1,6 @@
 /** Groups a plan's like stages, and makes one procedure of each group. */
 import type { Graph } from "../ir/graph.js";
-import { isInCell, isScalar, reachable, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
+import { isArray, isInCell, isScalar, reachable, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
 import { rewrite } from "../ir/rewrite.js";
 import { replaceStages, stageNodes, stageRoots, stagesOf, stageTargets, type Plan, type Stage } from "../plan/plan.js";
 import { withoutEdges, type Interior } from "./edges.js";
@@ -40,7 +40,7 @@ function generalised(graph: Graph, members: readonly Member[]): Omit<Member, "ke
   const get = rewrite(graph, roots, {
     enter: (node) => node === scan?.node || (isInCell(node) && !parameters.has(node)),
     leave: (node, original, get) => {
-      if (!("shape" in node) || node.kind === "scan") return parameters.get(original);
+      if (!isArray(node)) return parameters.get(original);
       const shape = node.shape.map(get);
       return node.kind === "input" ? graph.input(node.name, node.type, shape) : graph.slot(node.type, shape, node.name);
     },

@@ -1,28 +1,20 @@
 /** Prints the code of a cell as statements, in either target. It chooses names and places, and nothing numerical. */
 import { lineOf } from "../../diagnostics/source.js";
 import type { Graph } from "../../ir/graph.js";
-import { Interpreter } from "../../ir/interpret.js";
-import { cellNodes, isArray, isInCell, reachable } from "../../ir/nodes.js";
-import type { ArrayNode, CellLoop, Node, Operation, Scalar } from "../../ir/nodes.js";
+import { cellNodes, isArray, isInCell } from "../../ir/nodes.js";
+import type { ArrayNode, CellLoop, Node, Operation, Read, Scalar } from "../../ir/nodes.js";
 import { isInPlace, type Stage } from "../../plan/plan.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
 import { printLoop, printScan, printTally, printTree } from "./loops.js";
-import { commentText, INDEX_NAMES, type Namer } from "./names.js";
-import { bare, type Syntax } from "./syntax.js";
+import { commentText, type Namer } from "./names.js";
+import { bare, type Access, type Syntax } from "./syntax.js";
+import { nameFor } from "./value-names.js";
 
 /** A longer expression gets a name even if it is used once. */
 const INLINE_LENGTH = 56;
 
 /** Selections inside more scopes than this evaluate both arms, which bounds the recursion. */
 const LAZY_DEPTH = 24;
-
-const DEFAULT_NAMES: Readonly<Record<string, string>> = {
-  add: "sum",
-  sub: "difference",
-  mul: "product",
-  div: "quotient",
-  sqrt: "root",
-};
 
 interface Scope {
   readonly texts: Map<Node, string>;
@@ -35,24 +27,12 @@ interface Scope {
   place?: string;
 }
 
-/** How far an index is from its cell's, away from the edges: `m1` for one less, `p2` for two more. */
-function offsetName(index: Scalar, axis: number): string | undefined {
-  const [own] = index.free;
-  if (index.free.length !== 1 || own.kind !== "index" || own.axis !== axis) return undefined;
-  const nodes = reachable([index], (node) => node.kind === "operation");
-  if (nodes.length > 32 || nodes.some((node) => node.kind === "read" || node.kind === "result")) return undefined;
-  const given = nodes
-    .filter((node) => node.kind === "parameter")
-    .map((node) => [node, node.type === "Bool" ? true : 100_000] as const);
-  const offset = Number(new Interpreter(new Map<Node, number | boolean>([...given, [own, 1000]])).scalar(index)) - 1000;
-  return Math.abs(offset) > 99 ? undefined : offset === 0 ? "0" : `${offset < 0 ? "m" : "p"}${Math.abs(offset)}`;
-}
-
 export class CellPrinter {
   readonly graph: Graph;
   readonly syntax: Syntax;
   readonly namer: Namer;
   private readonly uses = new Map<Node, number>();
+  private readonly accesses = new Map<Read, Access>();
   private readonly scopes: Scope[] = [{ texts: new Map(), inline: new Set(), bound: new Set(), lines: [] }];
 
   /** `roots` are all that will be printed, so that it can tell what is used twice. */
@@ -95,16 +75,16 @@ export class CellPrinter {
 
   /** An expression for a scalar. What it needs is declared first, each in the outermost scope where it can be. */
   text(root: Scalar): string {
+    const isMissing = (node: Node): boolean => !this.homeOf(node).texts.has(node);
     for (const pending: Node[] = [root]; pending.length > 0;) {
       const node = pending[pending.length - 1];
-      const isDone = (it: Node): boolean => this.homeOf(it).texts.has(it);
-      const missing =
-        isDone(node) || node.kind === "result" || this.isLazy(node)
-          ? undefined
-          : this.operandsOf(node).find((it) => !isDone(it));
+      if (!isMissing(node)) {
+        pending.pop();
+        continue;
+      }
+      const missing = node.kind === "result" || this.isLazy(node) ? undefined : this.operandsOf(node).find(isMissing);
       if (missing) pending.push(missing);
-      else if (isDone(node)) pending.pop();
-      else this.print(node as Scalar);
+      else this.print(pending.pop() as Scalar);
     }
     return this.use(root, this.scopes[this.scopes.length - 1]);
   }
@@ -157,19 +137,28 @@ export class CellPrinter {
   }
 
   private operandsOf(node: Node): readonly Node[] {
-    if (node.kind === "read") return this.syntax.element(node.array, node.indices).operands;
+    if (node.kind === "read") return this.accessOf(node).operands;
     return isInCell(node) && !this.isOuter(node) ? node.children : [];
+  }
+
+  private accessOf(read: Read): Access {
+    if (!this.accesses.has(read)) this.accesses.set(read, this.syntax.element(read.array, read.indices));
+    return this.accesses.get(read) as Access;
   }
 
   private isOuter(node: Node): boolean {
     return node.kind === "operation" && (this.syntax.isOuter?.(node) ?? false);
   }
 
+  /** The outermost scope in which a node can be declared. */
   private homeOf(node: Node): Scope {
-    return (
-      this.scopes.findLast(({ bound, owned }) => owned?.has(node) || node.free.some((binder) => bound.has(binder))) ??
-      this.scopes[0]
-    );
+    const { scopes } = this;
+    for (let depth = scopes.length - 1; depth > 0; depth--) {
+      const { bound, owned } = scopes[depth];
+      if (owned?.has(node)) return scopes[depth];
+      for (const binder of node.free) if (bound.has(binder)) return scopes[depth];
+    }
+    return scopes[0];
   }
 
   private use(node: Node, from: Scope): string {
@@ -178,29 +167,8 @@ export class CellPrinter {
     return home.texts.get(node) as string;
   }
 
-  private nameFor(node: Scalar): string {
-    if (node.kind === "read") {
-      const offsets = node.indices.map(offsetName);
-      return [
-        node.array.name ?? "element",
-        ...(offsets.includes(undefined) || offsets.length === 0 ? ["at"] : offsets),
-      ].join("_");
-    }
-    const [index] = node.free;
-    const offset = node.type === "Int32" && index?.kind === "index" ? offsetName(node, index.axis) : undefined;
-    if (offset && offset !== "0" && index.kind === "index") return `${INDEX_NAMES[index.axis] ?? "index"}_${offset}`;
-    return (
-      node.name ??
-      (node.type === "Bool"
-        ? "test"
-        : isFloatType(node.type) && node.kind === "operation"
-          ? (DEFAULT_NAMES[node.op] ?? "x")
-          : "n")
-    );
-  }
-
   private declare(node: Scalar, home: Scope): void {
-    const name = this.namer.fresh(this.nameFor(node));
+    const name = this.namer.fresh(nameFor(node));
     const place =
       node.span && !node.span.source.builtin && isFloatType(node.type) && node.kind === "operation"
         ? `${commentText(node.span.source.name)}:${lineOf(node.span)}`
@@ -223,7 +191,7 @@ export class CellPrinter {
     const operands = this.operandsOf(node).map((operand) => this.use(operand, home));
     const text =
       node.kind === "read"
-        ? syntax.load(node.array, syntax.element(node.array, node.indices).text(operands), node)
+        ? syntax.load(node.array, this.accessOf(node).text(operands), node)
         : syntax.operation(node, operands);
     this.define(node, text, home);
   }
@@ -288,7 +256,7 @@ export class CellPrinter {
     if (group.length === 1 && printed.every(({ lines }) => lines.length === 0)) {
       return this.define(node, this.syntax.operation(node, [condition, ...printed.map(({ texts }) => texts[0])]), home);
     }
-    const names = group.map((it) => this.namer.fresh(this.nameFor(it)));
+    const names = group.map((it) => this.namer.fresh(nameFor(it)));
     const [yes, no] = printed.map(({ texts, lines }) =>
       [...lines, ...names.map((name, k) => `${name} = ${bare(texts[k])};`)].map((line) => `  ${line}`),
     );

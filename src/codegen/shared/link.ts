@@ -15,7 +15,7 @@ const TOKEN = /\/\*[^]*?\*\/|\/\/.*|"(?:[^"\\\n]|\\.)*"|\.{3}|\.\w+|(\w+)/g;
 /** The identifiers in code that a printer of ours wrote. Such code has no other kind of string or comment. */
 export function identifiersIn(code: string): Set<string> {
   const found = new Set<string>();
-  for (const [, word] of code.matchAll(TOKEN)) if (word) found.add(word);
+  for (let match; (match = TOKEN.exec(code));) if (match[1]) found.add(match[1]);
   return found;
 }
 

@@ -41,6 +41,7 @@ const SAFE =
   /[\u0300-\u036F\w\u00C0-\u00D6\u00D8-\u00F6\u00F8-\u02B8\u02E0-\u02E4\u0391-\u03A1\u03A3-\u03E1\u0400-\u0481\u1D00-\u1DBF\u1E00-\u1EFF\u2090-\u209C\u4E00-\u9FA5]/;
 
 export function identifier(name: string): string {
+  if (/^[A-Za-z]\w{0,47}$/.test(name)) return name;
   const spell = (character: string): string => {
     const plain = character.normalize("NFKC");
     if (character.length === 1 && SAFE.test(character)) return character;
@@ -63,7 +64,8 @@ export class Namer {
   /** A name like `wanted` that nothing else has. */
   fresh(wanted: string): string {
     const base = identifier(wanted);
-    let [name, suffix] = [base, this.suffixes.get(base) ?? 1];
+    let suffix = this.suffixes.get(base) ?? 1;
+    let name = this.suffixes.has(base) ? `${base}_${++suffix}` : base;
     while (this.has(name)) name = `${base}_${++suffix}`;
     this.suffixes.set(base, suffix);
     this.taken.add(name);

@@ -43,10 +43,11 @@ export interface Syntax extends ScalarSyntax {
 
 /** Drops the parentheses around a whole expression. */
 export function bare(text: string): string {
+  if (!text.startsWith("(")) return text;
   let depth = 0;
   for (let k = 0; k < text.length - 1; k++) {
     depth += text[k] === "(" ? 1 : text[k] === ")" ? -1 : 0;
     if (depth === 0 || (depth === 1 && text[k] === ",")) return text;
   }
-  return text.startsWith("(") ? text.slice(1, -1) : text;
+  return text.slice(1, -1);
 }

@@ -1,6 +1,6 @@
 /** Prints the body of a kernel's CPU reference: plain loops, with `f32` wherever the language rounds. */
 import type { Graph } from "../../ir/graph.js";
-import { reachable, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
+import { isArray, reachable, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
 import { placeName } from "../../ir/print.js";
 import { allSteps, type Checkpoint, type Step } from "../../plan/plan.js";
 import { VALUES } from "../../runtime/numerics/formats.js";
@@ -26,7 +26,7 @@ export function propertyKey(name: string, inType: boolean = false): string {
 
 function typeName(node: Node): string {
   const { type } = node as Scalar | ArrayNode;
-  return "shape" in node ? VALUES[type].name : scalarTypeName(type);
+  return isArray(node) ? VALUES[type].name : scalarTypeName(type);
 }
 
 class ReferencePrinter {
@@ -106,7 +106,7 @@ class ReferencePrinter {
 
   private nameOf(node: Node): string {
     if (!this.names.has(node))
-      this.names.set(node, this.namer.fresh(node.name ?? ("shape" in node ? "temporary" : "value")));
+      this.names.set(node, this.namer.fresh(node.name ?? (isArray(node) ? "temporary" : "value")));
     return this.names.get(node) as string;
   }
 
@@ -259,8 +259,8 @@ class ReferencePrinter {
       ...nestRoots({ ...nest, stage: { ...stage, stores: [] } }),
     ];
     const namer = new Namer([], this.namer);
-    for (const node of reachable(roots, (it) => !("shape" in it)))
-      if ("shape" in node || this.mutable.has(node)) this.nameOf(node);
+    for (const node of reachable(roots, (it) => !isArray(it)))
+      if (isArray(node) || this.mutable.has(node)) this.nameOf(node);
     const syntax = { ...this.syntax, ...typescriptSyntax(this.typed, roundsInPlace) };
     const printer = new CellPrinter(this.graph, syntax, namer, roots);
     if (roundsInPlace) printer.add("let exact = 0;");

@@ -107,7 +107,11 @@ function summationOf(node: Operation, all: readonly Node[]): Node | undefined {
     node.op === "fma" ? [node.args[2]] : node.op === "add" ? node.args : node.op === "sub" ? [node.args[0]] : [];
   return all.find((it) => {
     const [before, after] =
-      it.kind === "loop" ? [it.carried, it.next] : "combined" in it ? [it.left, it.combined] : [[], []];
+      it.kind === "loop"
+        ? [it.carried, it.next]
+        : it.kind === "reduce" || it.kind === "scan"
+          ? [it.left, it.combined]
+          : [[], []];
     return after.some((next, k) => isNode(next) && total.includes(before[k] as Scalar));
   });
 }
