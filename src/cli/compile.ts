@@ -1,6 +1,7 @@
 /** `stencilc FILE… -o DIR`. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { build } from "../build.js";
 import { canEmit, emitChoices, printAfter } from "../emit.js";
 import { loadProgram } from "../lower/modules.js";
@@ -71,5 +72,7 @@ export function compileCommand(paths: readonly string[], command: CompileCommand
       );
     throw new ToolError("usage", "the output folder is missing", "add -o DIR");
   }
+  // Compiling runs much code for a short time, and V8's full inlining then takes more time than it saves.
+  setFlagsFromString("--max-inlined-bytecode-size-cumulative=200");
   return command.watch ? watch(paths, command) : compileOnce(paths, command, report);
 }

@@ -176,3 +176,18 @@ test("the built compiler bundles for a browser, and runs with nothing of Node", 
   const { files } = await runInNewContext(`${text}; stencilc.compile(source, { path: "heat.stc" })`, { source });
   expect({ ...files }).toEqual((await example("heat")).files);
 });
+
+test("a module for both kinds of adapter holds their common code once, and loses none of it", async () => {
+  const source = `@kernel function k(A::Float[nx, ny])
+    B = [sum(window(A, 2, i, j) .^ 2) for i in 1:nx, j in 1:ny]\n return B\nend`;
+  const [both, alone] = [undefined, "gpu"].map((target) => compiled(source, { target, schedule: { small: 2 ** 30 } }));
+  const embedded = async (kernel) =>
+    /\nconst TESTED_SHADER[^]*?(?=\nconst MANIFEST)/.exec((await kernel).file(".gpu.ts"))[0];
+  const declarations = async (kernel) =>
+    runInNewContext(`${await embedded(kernel)}; SHADER`)
+      .split("\n\n")
+      .sort();
+  expect((await embedded(both)).match(/\$\{ENDINGS\[0\]\}/g)).toHaveLength(2);
+  expect([...(await declarations(both))]).toEqual([...(await declarations(alone))]);
+  await everywhere(await both, { A: floats([1, 2, 3, 4, 5, 6], [3, 2]) });
+});

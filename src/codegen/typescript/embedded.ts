@@ -1,8 +1,12 @@
 /** The shaders and manifests as constants of the GPU module, which goes into bundles: no comments, and nothing twice. */
 import type { GpuProgram } from "../../runtime/webgpu/load.js";
 
+function escaped(text: string): string {
+  return text.replace(/[\\`]|\$\{|<\//g, (mark) => (mark === "</" ? "<\\/" : `\\${mark}`));
+}
+
 function templateLiteral(text: string): string {
-  return `\`${text.replace(/[\\`]|\$\{|<\//g, (mark) => (mark === "</" ? "<\\/" : `\\${mark}`))}\``;
+  return `\`${escaped(text)}\``;
 }
 
 /** A name, with the `let` or `var` that declares it or the dot that makes it a member. */
@@ -29,6 +33,26 @@ function declarationsOf(shader: string): string[] {
     .filter(Boolean);
 }
 
+/** Entry points for the two kinds of adapter share their ending if it is at least this long. */
+const LONG_ENDING = 1000;
+
+/** Where two programs have an entry point of one name, most of its code is often the same, after a different start. */
+function sharedEndings([first, second = []]: readonly (readonly string[])[]): Map<string, string> {
+  const nameOf = (part: string): string | undefined => /^@compute .*\nfn (\w+)/.exec(part)?.[1];
+  const others = new Map(second.map((part) => [nameOf(part), part]));
+  const endings = new Map<string, string>();
+  for (const part of first) {
+    const other = nameOf(part) && others.get(nameOf(part));
+    if (!other) continue;
+    let length = 0;
+    while (length < part.length && part[part.length - 1 - length] === other[other.length - 1 - length]) length++;
+    if (length < LONG_ENDING) continue;
+    const ending = part.slice(part.indexOf("\n", part.length - length));
+    endings.set(part, ending).set(other, ending);
+  }
+  return endings;
+}
+
 /** A second program's constants start with `SOFTWARE_`. */
 export function embeddedPrograms(programs: readonly Omit<GpuProgram, "operations">[]): string {
   const { selfTestShader } = programs[0];
@@ -40,13 +64,20 @@ export function embeddedPrograms(programs: readonly Omit<GpuProgram, "operations
   const ownEnd = tested.findIndex((part) => part.startsWith("@compute")) + 1;
   const library = tested.slice(ownEnd);
   const common = shaders[0].filter((part) => !library.includes(part) && shaders.every((all) => all.includes(part)));
-  const text = (parts: readonly string[]): string => templateLiteral(parts.map((part) => `${part}\n\n`).join(""));
   const prefix = (k: number): string => (k > 0 ? "SOFTWARE_" : "");
   const own = shaders.map((all) => all.filter((part) => !library.includes(part) && !common.includes(part)));
+  const endings = sharedEndings(own);
+  const listed = [...new Set(endings.values())];
+  const partText = (part: string): string => {
+    const ending = endings.get(part);
+    return ending ? `${escaped(part.slice(0, -ending.length))}\${ENDINGS[${listed.indexOf(ending)}]}` : escaped(part);
+  };
+  const text = (parts: readonly string[]): string => `\`${parts.map((part) => `${partText(part)}\n\n`).join("")}\``;
   return [
     `const TESTED_SHADER = ${text(library)};`,
     ...(selfTestShader ? [`const SELF_TEST_SHADER = ${text(tested.slice(0, ownEnd))} + TESTED_SHADER;`] : []),
     `const COMMON_SHADER = ${text(common)};`,
+    ...(listed.length > 0 ? [`const ENDINGS = [${listed.map(templateLiteral).join(", ")}];`] : []),
     ...own.map((parts, k) => `const ${prefix(k)}SHADER = ${text(parts)} + COMMON_SHADER + TESTED_SHADER;`),
     ...programs.map(
       ({ manifest }, k) =>
