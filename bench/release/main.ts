@@ -1,10 +1,11 @@
 /**
  * Compares this checkout with the released commit, in one run. Arguments choose among the groups:
- * node scripts/run.js bench/release/main.ts [compile] [reference] [gpu]
+ * node scripts/run.js bench/release/main.ts [compile] [reference] [gpu] [first-result]
  */
 import { execFileSync } from "node:child_process";
 import { buildRelease, RELEASE } from "../../scripts/release.js";
 import { environmentFor, STACKS } from "../../scripts/stacks.js";
+import { firstResultRows } from "../first-result.js";
 import { compileRows } from "./compile.js";
 import { referenceRows } from "./run-time.js";
 
@@ -19,6 +20,7 @@ const GROUPS: Readonly<Record<string, (release: string) => void | Promise<void>>
   compile: compileRows,
   reference: referenceRows,
   gpu: gpuRows,
+  "first-result": firstResultRows,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);

@@ -11,7 +11,9 @@ const gpu = globalThis.navigator?.gpu ?? (globalThis.dawn = (await import("webgp
 
 /** A device with WebGPU's default limits. Each fault replaces a piece of every shader that it compiles. */
 async function openDevice(faults) {
-  const device = await (await gpu.requestAdapter()).requestDevice();
+  const adapter = await gpu.requestAdapter();
+  // Deno 2.9 panics on `device.adapterInfo` once the adapter has been collected, so the device keeps it.
+  const device = Object.assign(await adapter.requestDevice(), { adapter });
   const compile = device.createShaderModule.bind(device);
   const faulty = (code) => faults.reduce((text, [from, to]) => text.replace(from, to), code);
   device.createShaderModule = (descriptor) => compile({ ...descriptor, code: faulty(descriptor.code) });
