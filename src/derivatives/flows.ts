@@ -4,7 +4,18 @@
  */
 import { derivativeOf, isSameText, type Span } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
-import { isArray, isOp, type ArrayNode, type Binder, type Loop, type LoopFields, type Scalar } from "../ir/nodes.js";
+import {
+  isArray,
+  isFallback,
+  isOp,
+  type ArrayNode,
+  type Binder,
+  type Loop,
+  type LoopFields,
+  type Node,
+  type Scalar,
+  reachable,
+} from "../ir/nodes.js";
 import { substitute } from "../ir/rewrite.js";
 
 export type Part = Scalar | ArrayNode;
@@ -87,6 +98,12 @@ export function minus(graph: Graph, x: Scalar): Scalar {
 export function plus(graph: Graph, a: Scalar, b: Scalar): Scalar {
   const negated = (x: Scalar): Scalar | undefined =>
     isOp(x, "sub") && x.args[0] === graph.zero(x.type) ? x.args[1] : undefined;
+  const isNegation = (x: Scalar): boolean => (isFallback(x) ? isNegation(x.args[1]) : negated(x) !== undefined);
+  const inner = [b, a].find(isNegation);
+  if (inner && isFallback(inner)) {
+    const [holds, plain] = inner.args;
+    return graph.fallback(holds, inner === b ? plus(graph, a, plain) : plus(graph, plain, b), graph.apply("add", a, b));
+  }
   const [p, q] = [negated(a), negated(b)];
   return q ? graph.apply("sub", a, q) : p ? graph.apply("sub", b, p) : graph.apply("add", a, b);
 }
@@ -108,6 +125,28 @@ function sumOf(graph: Graph, a: Flow, b: Flow): Flow {
   const [condition, guard] = arms(graph, a.guard, b.guard) ?? [];
   if (condition && guard) return { value: graph.apply("select", condition, a.value, b.value), guard };
   return { value: plus(graph, dense(graph, a), dense(graph, b)), guard: graph.apply("or", a.guard, b.guard) };
+}
+
+/** Whether `a` holds wherever `b` does, as far as their forms show. */
+function covers(a: Scalar, b: Scalar): boolean {
+  const isAnd = (node: Node): boolean => node.kind === "operation" && node.op === "and";
+  const isOr = (node: Node): boolean => node.kind === "operation" && node.op === "or";
+  const given = new Set(reachable([b], isAnd));
+  const known = new Set<Node>();
+  for (const node of reachable([a], (it) => isAnd(it) || isOr(it))) {
+    const holding = node.children.filter((child) => known.has(child)).length;
+    if (given.has(node) || (isAnd(node) && holding === 2) || (isOr(node) && holding > 0)) known.add(node);
+  }
+  return known.has(a);
+}
+
+/** Adds a flow that comes from the safe formula of a fallback. Where there is none, `flow` keeps every bit. */
+export function repaired(graph: Graph, flow: Flow, repair: Flow): Flow {
+  if (flow.guard === graph.false) return repair;
+  const sum = graph.apply("add", dense(graph, flow), repair.value);
+  const value = graph.fallback(graph.apply("not", repair.guard), flow.value, sum);
+  const guard = covers(flow.guard, repair.guard) ? flow.guard : graph.apply("or", flow.guard, repair.guard);
+  return { ...flow, value, guard };
 }
 
 /** A copy of a loop that leaves the checks to the original. With new variables, that need not carry anything for it. */

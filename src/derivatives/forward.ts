@@ -2,10 +2,11 @@
 import { derivativeOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
 import { isArray, reachable, type ArrayNode, type CellLoop, type Compound, type Node } from "../ir/nodes.js";
-import type { Branch, Loop, Scan, Sequence } from "../ir/nodes.js";
+import type { Branch, Loop, Operation, Scalar, Scan, Sequence } from "../ir/nodes.js";
 import { isFloatType } from "../runtime/numerics/formats.js";
 import { Activity } from "./activity.js";
 import { always, binderLike, dense, merged, unchecked, zeroLike, type Part } from "./flows.js";
+import { negativePower } from "./negative-powers.js";
 import { through } from "./rules.js";
 
 /** The tangents of `outputs`, given those of `inputs`. */
@@ -66,17 +67,29 @@ export function pushforward(
     return parts.length + parts.slice(0, position).filter((part) => activity.varies(part)).length;
   };
   const compounds = new Map<Compound, Compound>();
+  const operation = (node: Operation): Scalar => {
+    if (node.fallback) {
+      const [plain, safe] = node.args.slice(1).map(tangent);
+      // A linear function's tangent overflows by its own size, whatever the value does.
+      const isFinite = (): Scalar => graph.apply("lt", graph.apply("abs", plain), graph.constant(node.type, Infinity));
+      return graph.fallback(node.fallback === "linear" ? isFinite() : node.args[0], plain, safe, node.fallback);
+    }
+    const flows = node.args.flatMap((arg, k) =>
+      activity.has(arg) ? through(graph, node, k, always(graph, tangent(arg))) : [],
+    );
+    const chained = dense(
+      graph,
+      flows.reduce((a, b) => merged(graph, a, b)),
+    );
+    const power = negativePower(graph, node);
+    if (!power) return chained;
+    const direct = power.direct(tangent(power.base));
+    return graph.fallback(power.keepsChainRule(direct, [tangent(node.args[1]), chained]), chained, direct);
+  };
   const derive = (node: Part): Part => {
     switch (node.kind) {
-      case "operation": {
-        const flows = node.args.flatMap((arg, k) =>
-          activity.has(arg) ? through(graph, node, k, always(graph, tangent(arg))) : [],
-        );
-        return dense(
-          graph,
-          flows.reduce((a, b) => merged(graph, a, b)),
-        );
-      }
+      case "operation":
+        return operation(node);
       case "read":
         return graph.read(tangent(node.array), node.indices);
       case "map":

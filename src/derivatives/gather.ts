@@ -54,7 +54,7 @@ function stepwise(graph: Graph, like: ArrayNode, term: Term): Term {
   const [count] = combined(graph, "max", usedBy(term.dims, [extent]), [extent]);
   const [counter, sum] = [graph.counter("host", count), graph.slot(like.type, like.shape, "sum")];
   const step = guarded(graph, fixing(graph, term, [variable], [counter]), graph.apply("lt", counter, extent));
-  const [init, next] = [graph.map(like.shape, graph.zero(like.type)), gathered(graph, like, [step], sum)];
+  const [init, next] = [graph.map(like.shape, graph.zero(like.type)), sumOfTerms(graph, like, [step], sum)];
   return wholeTerm(graph, graph.arrayResult(graph.countedLoop(counter, count, [sum], [init], [next]), 0));
 }
 
@@ -169,6 +169,22 @@ function storable(graph: Graph, term: Term, shape: Shape): Term {
 
 /** The sum of `terms`, for an array like `like`. A loop's running total is given as `base`. */
 export function gathered(graph: Graph, like: ArrayNode, terms: readonly Term[], base?: ArrayNode): ArrayNode {
+  const sum = sumOfTerms(
+    graph,
+    like,
+    terms.filter(({ repair }) => !repair),
+    base,
+  );
+  const repairs = terms.filter(({ repair }) => repair);
+  if (repairs.length === 0) return sum;
+  const [plain, repair] = [sum, sumOfTerms(graph, like, repairs)].map((it) =>
+    graph.read(it, graph.indices(like.shape.length)),
+  );
+  const isZero = graph.apply("eq", repair, graph.zero(like.type));
+  return graph.map(like.shape, graph.fallback(isZero, plain, graph.apply("add", plain, repair)));
+}
+
+function sumOfTerms(graph: Graph, like: ArrayNode, terms: readonly Term[], base?: ArrayNode): ArrayNode {
   const targets = dimsOver(graph, like.shape);
   const sized = terms
     .filter(({ guard }) => guard !== graph.false)

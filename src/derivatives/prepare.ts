@@ -3,6 +3,7 @@ import type { Graph } from "../ir/graph.js";
 import {
   constantOf,
   isArray,
+  isFallback,
   isOp,
   reachable,
   replayedParts,
@@ -17,6 +18,7 @@ import { combination, replacingResults, rewrite, substitute } from "../ir/rewrit
 import { unrolled } from "../ir/unrolled.js";
 import { isFloatType } from "../runtime/numerics/formats.js";
 import type { Activity } from "./activity.js";
+import { plainlyReachable } from "./fallbacks.js";
 import { binderLike, unchecked, type Part } from "./flows.js";
 
 const PLAIN: ReadonlySet<string> = new Set(["add", "sub", "mul", "div", "rem"]);
@@ -40,8 +42,8 @@ function resultsOf(graph: Graph, loop: Loop): Part[] {
 function isShort(graph: Graph, node: Loop | Reduce): boolean {
   const count = (node.count && constantOf(node.count)) ?? Infinity;
   const isInside = (inner: Node): boolean => inner.free.some((binder) => !node.free.includes(binder));
-  const floats = reachable(node.children, isInside).filter(
-    (it) => isInside(it) && "type" in it && isFloatType(it.type) && it.kind !== "variable",
+  const floats = plainlyReachable(node.children, isInside).filter(
+    (it) => isInside(it) && "type" in it && isFloatType(it.type) && it.kind !== "variable" && !isFallback(it),
   );
   const most =
     node.kind === "loop" && node.condition !== graph.true
@@ -71,7 +73,7 @@ function writtenOut(graph: Graph, loop: Loop): Scalar[] {
 /** Whether a sum reads active arrays at plain offsets from its counter. It is then gathered better as a whole. */
 function isConvolution(activity: Activity, sum: Reduce): boolean {
   const moves = (node: Node): boolean => node.free.includes(sum.counter);
-  const reads = reachable(sum.element, moves).filter(
+  const reads = plainlyReachable(sum.element, moves).filter(
     (node) => node.kind === "read" && moves(node) && activity.has(node),
   );
   const isPlain = (node: Node): boolean =>

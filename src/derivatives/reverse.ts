@@ -4,11 +4,13 @@ import type { Graph } from "../ir/graph.js";
 import { combine, exactLinear, linearAtom } from "../ir/numerics-1/linear.js";
 import { fromLinear } from "../ir/numerics-1/fold.js";
 import { isArray, isInside, isUniform, reachable, type ArrayNode, type Branch, type Node } from "../ir/nodes.js";
-import type { MapNode, Scalar, Update } from "../ir/nodes.js";
+import type { MapNode, Operation, Scalar, Update } from "../ir/nodes.js";
 import { atIndices } from "../ir/rewrite.js";
 import { Activity } from "./activity.js";
-import { always, forked, madeAt, type Part } from "./flows.js";
+import { plainlyReachable } from "./fallbacks.js";
+import { always, forked, madeAt, type Flow, type Part } from "./flows.js";
 import { backCellLoop, backHostLoop, backScan } from "./loops.js";
+import { negativePower, type NegativePower } from "./negative-powers.js";
 import { prepared } from "./prepare.js";
 import { through } from "./rules.js";
 import { Sweep } from "./sweep.js";
@@ -71,17 +73,48 @@ function backBranch(sweep: Sweep, branch: Branch): void {
   sources.forEach((source, k) => sweep.addWhole(source, graph.arrayResult(graph.branch(branch.condition, yes, no), k)));
 }
 
-function back(sweep: Sweep, node: Node): void {
+/** The plain formula has had its flows already. This sweeps the safe one, down to the nodes that the two share. */
+function backFallback(sweep: Sweep, { args: [holds, plain, safe] }: Operation, flow: Flow): void {
   const { graph, activity } = sweep.reversal;
+  const own = sweep.without(new Set(plainlyReachable([plain], (node) => activity.has(node) && sweep.owns(node))));
+  own.add(safe, { ...flow, guard: graph.apply("and", flow.guard, graph.apply("not", holds)) });
+  own.run([safe]);
+  for (const [node, repair] of own.flows) sweep.addRepair(node, repair);
+  for (const [array, terms] of own.terms)
+    sweep.addTerms(
+      array,
+      terms.map((term) => ({ ...term, repair: true })),
+    );
+}
+
+function backNegativePower(sweep: Sweep, node: Operation, power: NegativePower, flow: Flow): void {
+  const { graph } = sweep;
+  const chained = through(graph, node, 1, flow);
+  const direct = power.direct(flow.value);
+  const holds = power.keepsChainRule(direct, [chained.value]);
+  const value = graph.fallback(holds, chained.value, graph.zero(node.type));
+  sweep.add(node.args[1], { ...chained, value, forks: flow.forks });
+  sweep.addRepair(power.base, { value: direct, guard: graph.apply("and", flow.guard, graph.apply("not", holds)) });
+}
+
+function backOperation(sweep: Sweep, node: Operation, flow: Flow): void {
+  const { graph, activity } = sweep.reversal;
+  if (node.fallback) return backFallback(sweep, node, flow);
+  const power = negativePower(graph, node);
+  if (power) return backNegativePower(sweep, node, power, flow);
+  const isFork = node.op === "sub" && node.args.every((arg) => activity.has(arg));
+  node.args.forEach((arg, k) => {
+    const forks = isFork ? forked(flow, node, k) : flow.forks;
+    if (activity.has(arg)) sweep.add(arg, { ...through(graph, node, k, flow), forks });
+  });
+}
+
+function back(sweep: Sweep, node: Node): void {
   if (node.kind === "operation" || node.kind === "read") {
     const flow = sweep.takeFlow(node);
     if (!flow) return;
-    if (node.kind === "read") return sweep.addTerms(node.array, [{ ...flow, dims: [], indices: node.indices }]);
-    const isFork = node.op === "sub" && node.args.every((arg) => activity.has(arg));
-    return node.args.forEach((arg, k) => {
-      const forks = isFork ? forked(flow, node, k) : flow.forks;
-      if (activity.has(arg)) sweep.add(arg, { ...through(graph, node, k, flow), forks });
-    });
+    if (node.kind === "operation") return backOperation(sweep, node, flow);
+    return sweep.addTerms(node.array, [{ ...flow, dims: [], indices: node.indices }]);
   }
   if (node.kind === "map" || node.kind === "update") {
     if (sweep.terms.has(node)) return node.kind === "map" ? backMap(sweep, node) : backUpdate(sweep, node);

@@ -108,8 +108,13 @@ function slopeOf(graph: Graph, y: Operation, position: number): Slope {
       return times(of("mul", number(Math.PI), of("cospi", a)));
     case "cospi":
       return times(of("mul", number(-Math.PI), of("sinpi", a)));
-    case "atan":
-      return over(plusSquare(a));
+    case "atan": {
+      const divisor = plusSquare(a);
+      const overflows = of("and", of("eq", divisor, number(Infinity)), of("lt", of("abs", a), number(Infinity)));
+      return {
+        scale: (x) => graph.fallback(of("not", overflows), of("over", x, divisor), of("over", of("over", x, a), a)),
+      };
+    }
     case "angle": {
       const radius = of("hypot", a, b);
       const slope = times(of("over", of("over", other, radius), radius));

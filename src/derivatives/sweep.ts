@@ -1,9 +1,10 @@
 /** The backward sweep over one scope: a function, a cell, a loop's body or an arm. */
 import { derivativeOf } from "../diagnostics/source.js";
 import type { Graph } from "../ir/graph.js";
-import { isArray, reachable, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
+import { isArray, isFallback, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
 import type { Activity } from "./activity.js";
-import { always, dense, merged, plus, type Flow, type Part } from "./flows.js";
+import { plainlyReachable } from "./fallbacks.js";
+import { always, dense, merged, plus, repaired, type Flow, type Part } from "./flows.js";
 import { gathered } from "./gather.js";
 import { combined, guarded, wholeTerm, type Dim, type Term } from "./terms.js";
 
@@ -25,7 +26,8 @@ export class Sweep {
   readonly flows = new Map<Scalar, Flow>();
   readonly terms = new Map<ArrayNode, Term[]>();
   roots: readonly Node[] = [];
-  private readonly owns: (node: Node) => boolean;
+  private readonly repairs = new Map<Scalar, Flow>();
+  readonly owns: (node: Node) => boolean;
 
   constructor(reversal: Reversal, around: readonly Dim[] | undefined, owns: (node: Node) => boolean) {
     this.reversal = reversal;
@@ -47,8 +49,28 @@ export class Sweep {
 
   add(node: Scalar, flow: Flow): void {
     if (!this.reversal.activity.varies(node) || flow.guard === this.graph.false) return;
+    if (isFallback(node) && this.owns(node)) {
+      // Each flow goes straight on to the plain formula, so that it meets the other flows there in the same order.
+      const [holds, plain] = node.args;
+      if (node.fallback === "linear") return this.add(plain, flow);
+      this.add(plain, { ...flow, value: this.graph.fallback(holds, flow.value, this.graph.zero(node.type)) });
+    }
     const earlier = this.flows.get(node);
     this.flows.set(node, earlier ? merged(this.graph, earlier, flow) : flow);
+  }
+
+  /** Adds a flow from the safe formula of a fallback. It joins the node's other flows once they have all arrived. */
+  addRepair(node: Scalar, repair: Flow): void {
+    const { graph } = this;
+    if (!this.reversal.activity.varies(node) || repair.guard === graph.false) return;
+    if (isFallback(node) && this.owns(node)) {
+      const [holds, plain] = node.args;
+      if (node.fallback === "linear") return this.addRepair(plain, repair);
+      this.addRepair(plain, { ...repair, guard: graph.apply("and", repair.guard, holds) });
+    }
+    const earlier = this.repairs.get(node);
+    this.repairs.set(node, earlier ? merged(graph, earlier, repair) : repair);
+    if (!this.flows.has(node)) this.flows.set(node, { value: graph.zero(node.type), guard: graph.false });
   }
 
   addTerms(array: ArrayNode, terms: readonly Term[]): void {
@@ -63,9 +85,16 @@ export class Sweep {
   }
 
   takeFlow(node: Scalar): Flow | undefined {
+    this.joinRepair(node);
     const flow = this.flows.get(node);
     this.flows.delete(node);
     return flow;
+  }
+
+  private joinRepair(node: Scalar): void {
+    const repair = this.repairs.get(node);
+    if (repair) this.flows.set(node, repaired(this.graph, this.flows.get(node) as Flow, repair));
+    this.repairs.delete(node);
   }
 
   /** The cotangent of a scalar, which is 0 if nothing has reached it. */
@@ -93,11 +122,12 @@ export class Sweep {
     const { span } = graph;
     const isOwn = (node: Node): boolean => activity.has(node) && this.owns(node);
     this.roots = roots;
-    for (const node of reachable(roots, isOwn).filter(isOwn).reverse()) {
+    for (const node of plainlyReachable(roots, isOwn).filter(isOwn).reverse()) {
       graph.span = derivativeOf(node.span ?? span);
       back(this, node);
     }
     graph.span = span;
+    for (const node of this.repairs.keys()) this.joinRepair(node);
   }
 
   /** Takes what leaves `inner`, which ran at each point of `dims` where `guard` holds. */

@@ -14,6 +14,8 @@ export interface Dim {
 export interface Term extends Flow {
   readonly dims: readonly Dim[];
   readonly indices: readonly Scalar[];
+  /** Whether it comes from the safe formula of a fallback. Such terms are added after all the others. */
+  readonly repair?: boolean;
 }
 
 export const variablesOf = (dims: readonly Dim[]): Variable[] => dims.map(({ variable }) => variable);

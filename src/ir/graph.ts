@@ -163,9 +163,18 @@ export class Graph {
     return node;
   }
 
+  /**
+   * `holds ? plain : safe`, where `safe` computes the same thing without leaving the type's range. Unlike a selection,
+   * it changes no bit of a derivative where `holds` is true.
+   */
+  fallback(holds: Scalar, plain: Scalar, safe: Scalar, kind: IR.FallbackKind = "general"): Scalar {
+    if (holds.kind === "constant" || plain === safe) return this.apply("select", holds, plain, safe);
+    return this.operation("select", [holds, plain, safe], false, kind);
+  }
+
   /** An operation as given. */
-  operation(op: Op, args: readonly Scalar[], contract: boolean = false): IR.Operation {
-    const tag = contract ? `${op}!` : op;
+  operation(op: Op, args: readonly Scalar[], contract: boolean = false, fallback?: IR.FallbackKind): IR.Operation {
+    const tag = fallback ?? (contract ? `${op}!` : op);
     const existing = this.find(tag, args);
     if (existing) return existing as IR.Operation;
     const definition = this.definition(op, args);
@@ -188,6 +197,7 @@ export class Graph {
       definition,
       args,
       contract,
+      fallback,
       wraps,
       linear: undefined,
     });

@@ -135,6 +135,7 @@ export class Interpreter {
     switch (node.kind) {
       case "operation": {
         const { op, args } = node;
+        if (node.fallback) return this.withFallback(args, frame);
         if (op === "select") return this.scalar(args[this.scalar(args[0], frame) ? 1 : 2], frame);
         const fused = node.contract && op !== "mul" ? this.contracted(op === "sub", args, frame) : undefined;
         return fused ?? node.definition.evaluate(...this.scalars(args, frame));
@@ -178,6 +179,17 @@ export class Interpreter {
       default:
         throw new Error(`no value for the ${node.kind} ${node.name ?? node.id}`);
     }
+  }
+
+  /** Only the plain formula uses up steps, so a fallback cannot change which values are folded to constants. */
+  private withFallback([holds, plain, safe]: readonly Scalar[], frame: Frame): ScalarValue {
+    this.steps++;
+    const value = this.scalar(plain, frame);
+    const { steps } = this;
+    this.steps = Infinity;
+    const result = this.scalar(holds, frame) ? value : this.scalar(safe, frame);
+    this.steps = steps;
+    return result;
   }
 
   private contracted(subtract: boolean, [left, right]: readonly Scalar[], frame: Frame): ScalarValue | undefined {

@@ -82,6 +82,9 @@ export interface Variable extends ScalarBase {
   readonly role?: Role;
 }
 
+/** The two formulas of a "linear" fallback are one linear function, so reverse mode needs only the plain one. */
+export type FallbackKind = "linear" | "general";
+
 export interface Operation extends ScalarBase {
   readonly kind: "operation";
   readonly op: Op;
@@ -89,6 +92,8 @@ export interface Operation extends ScalarBase {
   readonly args: readonly Scalar[];
   /** Marks a sum and the product that it must fuse with, until the contraction pass makes them one `fma`. */
   readonly contract: boolean;
+  /** Marks a selection as a fallback. See `Graph.fallback`. */
+  readonly fallback?: FallbackKind;
   /** For Int32 arithmetic: whether it may overflow, and its value as a sum modulo 2³². */
   readonly wraps: boolean;
   linear?: Linear;
@@ -388,6 +393,10 @@ export function reachable(roots: Iterable<Node>, enter: (node: Node) => boolean 
   }
   spareMarks.push({ marks, walk });
   return order;
+}
+
+export function isFallback(node: Node): node is Operation & { readonly fallback: FallbackKind } {
+  return node.kind === "operation" && node.fallback !== undefined;
 }
 
 /** What one cell evaluates for `roots`, down to and including the arrays and host results that it uses. */

@@ -23,6 +23,7 @@ function mapSequence(node: Sequence, get: Mapping): Sequence {
 export function withChildren(graph: Graph, node: Node, get: Mapping): Node {
   if (node.kind === "operation") {
     const args = node.args.map(get);
+    if (node.fallback) return graph.fallback(args[0], args[1], args[2], node.fallback);
     return node.contract ? graph.operation(node.op, args, true) : graph.applied(node.op, args);
   }
   const scalars = (nodes: readonly Scalar[]): Scalar[] => nodes.map(get);

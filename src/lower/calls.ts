@@ -7,6 +7,7 @@ import { destructure } from "./assign.js";
 import type { Context } from "./context.js";
 import { withReturns } from "./control.js";
 import { evaluate, execute } from "./evaluate.js";
+import { checkFoldedCall } from "./lost-constants.js";
 import { arityOf, methodFor } from "./modules.js";
 import { toInt } from "./promote.js";
 import { Scope, type Env } from "./scope.js";
@@ -148,13 +149,17 @@ export function callValue(ctx: Context, callee: Value, args: readonly Value[], s
   ctx.step();
   if (callee.kind === "type") {
     checkKeywords(ctx, `\`${callee.name}\``, [], site);
-    return construct(ctx, callee, args);
+    const converted = construct(ctx, callee, args);
+    checkFoldedCall(ctx, callee.scalar ?? "", args, converted);
+    return converted;
   }
   if (callee.kind === "builtin") {
     const [least, most] = callee.arity;
     if (args.length < least || args.length > most) wrongCount(ctx, `\`${callee.name}\``, [callee.arity], args.length);
     checkKeywords(ctx, `\`${callee.name}\``, callee.keywords, site);
-    return callee.run(ctx, args, site);
+    const result = callee.run(ctx, args, site);
+    checkFoldedCall(ctx, callee.name, args, result);
+    return result;
   }
   if (callee.kind !== "function") {
     const help = callee.kind === "array" ? "an index takes square brackets" : "is a `*` missing?";

@@ -14,6 +14,7 @@ import { literalValue } from "./exact.js";
 import { generator } from "./generators.js";
 import { addressedShape, read, readTuple, select } from "./indexing.js";
 import { forLoop, whileLoop } from "./loops.js";
+import { warnOfLostConstant } from "./lost-constants.js";
 import { lookUp } from "./names.js";
 import { isOperation, lazy, logical } from "./operators.js";
 import { toCondition, toInt } from "./promote.js";
@@ -154,8 +155,9 @@ export function execute(ctx: Context, expr: Expr, env: Env, discarded: boolean =
 
 function numeral(ctx: Context, text: string): Value {
   if (text.length > LIMITS.integerBits) ctx.refuse("limit", "this number has too many digits");
-  const { value, single, overflows } = literalValue(text);
+  const { value, single, overflows, underflows } = literalValue(text);
   if (overflows) ctx.refuse("type", "this number is too large for a float", "infinity is written `Inf`");
+  if (underflows) warnOfLostConstant(ctx, 0, single ? "Float32" : "Float64");
   if (typeof value === "bigint" && bitLength(value) > LIMITS.integerBits)
     ctx.refuse("limit", "this number has too many digits");
   return single

@@ -21,12 +21,20 @@ export interface Literal {
   readonly single: boolean;
   /** A float too large for its type. */
   readonly overflows: boolean;
+  /** A float that is not written as zero, and rounds to it. */
+  readonly underflows?: boolean;
 }
 
 /** The value of a number as the lexer reads it. */
 export function literalValue(written: string): Literal {
   const text = written.replaceAll("_", "");
-  const float = (value: number, single: boolean = false): Literal => ({ value, single, overflows: value === Infinity });
+  const isZero = /^(0x)?[0.]*(p|$)|^[0.]*[ef]/i.test(text);
+  const float = (value: number, single: boolean = false): Literal => ({
+    value,
+    single,
+    overflows: value === Infinity,
+    underflows: value === 0 && !isZero,
+  });
   const hex = /^0x([\da-f]+)\.?([\da-f]*)p(.+)$/i.exec(text);
   if (hex) return float(nearest(BigInt(`0x${hex[1]}${hex[2]}`), Number(hex[3]) - 4 * hex[2].length));
   if (/^0[xbo]|^\d+$/.test(text)) return { value: BigInt(text), single: false, overflows: false };

@@ -1,5 +1,6 @@
 /** Loads a file and those that it includes, and sorts their top-level statements into definitions. */
 import arraysText from "../../prelude/arrays.stc?raw";
+import meansText from "../../prelude/means.stc?raw";
 import derivativeTestsText from "../../prelude/derivative-tests.stc?raw";
 import numbersText from "../../prelude/numbers.stc?raw";
 import randomText from "../../prelude/random.stc?raw";
@@ -175,7 +176,14 @@ export function builtinModule(texts: readonly string[]): Module {
 let prelude: Module | undefined;
 
 export function preludeModule(): Module {
-  return (prelude ??= builtinModule([numbersText, arraysText, stencilsText, randomText, derivativeTestsText]));
+  return (prelude ??= builtinModule([
+    numbersText,
+    arraysText,
+    meansText,
+    stencilsText,
+    randomText,
+    derivativeTestsText,
+  ]));
 }
 
 export function constantNames(modules: readonly Module[]): string[] {

@@ -3,6 +3,7 @@ import type { Scalar, ScalarType } from "../ir/nodes.js";
 import { isFloatType, type FloatType } from "../runtime/numerics/formats.js";
 import type { Context } from "./context.js";
 import { toFloat } from "./exact.js";
+import { warnOfLostConstant } from "./lost-constants.js";
 import {
   isFloat,
   isNumeric,
@@ -71,7 +72,11 @@ export function toNode(ctx: Context, value: Numeric, type: ScalarType): Scalar {
     return graph.converted(node, type as FloatType);
   }
   const number = value.value;
-  if (isFloatType(type)) return graph.constant(type, toFloat(type, number));
+  if (isFloatType(type)) {
+    const rounded = toFloat(type, number);
+    warnOfLostConstant(ctx, rounded, type, number);
+    return graph.constant(type, rounded);
+  }
   if (number < INTEGER_RANGES[type][0] || number > INTEGER_RANGES[type][1]) {
     ctx.refuse(
       "type",

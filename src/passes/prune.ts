@@ -74,6 +74,9 @@ export function prune(graph: Graph, kernel: Kernel): Kernel {
 /** Drops the marks that the checks of a differentiated function still hold. */
 export function unmark(graph: Graph, kernel: Kernel): Kernel {
   return rewriteKernel(graph, kernel, {
-    leave: (node) => (node.kind === "operation" && node.op === "mark" ? node.args[0] : undefined),
+    leave: (node) => {
+      if (node.kind !== "operation") return undefined;
+      return node.op === "mark" ? node.args[0] : node.fallback && graph.apply("select", ...node.args);
+    },
   });
 }

@@ -113,7 +113,7 @@ function reduceLine(ctx: Context, op: Value, { shape, count, at }: Line, given: 
   const combined = sameTypeResult(ctx, applied.result, form);
   const mayFail = withFailures(ctx, applied, element, combined);
   const node = graph.reduce({ count, counter, element, combined, left: applied.left, right: applied.right });
-  if (!isKnownOperator(op)) ctx.userTrees.push({ counter, span: ctx.span });
+  if (!isKnownOperator(op) && !ctx.place.quiet) ctx.userTrees.push({ counter, span: ctx.span });
   const results = element.map((_, k) => graph.result(node, k));
   if (mayFail) ctx.record(graph.apply("select", isNonEmpty(graph, [count]), results[results.length - 1], graph.int(0)));
   const init = given && typedInit(ctx, given, form);

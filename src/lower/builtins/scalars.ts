@@ -1,5 +1,5 @@
 /** Functions of one number, and of types. */
-import type { ScalarType } from "../../ir/nodes.js";
+import type { FallbackKind, ScalarType } from "../../ir/nodes.js";
 import { ldexp_f64 } from "../../runtime/numerics/floats.js";
 import { isFloatType, type FloatType } from "../../runtime/numerics/formats.js";
 import { bitLength, decompose, scaled } from "../../runtime/numerics/rounding.js";
@@ -172,6 +172,15 @@ function limit(name: string, ofFloat: (format: (typeof FORMATS)[FloatType]) => n
   });
 }
 
+/** `name(holds, plain, safe)`. See `Graph.fallback`. */
+function fallback(name: string, kind: FallbackKind): Builtin {
+  return scalarBuiltin(name, 3, (ctx, test, plain, safe) => {
+    const { node } = toCondition(ctx, test);
+    if (plain.kind === "untyped") return node === ctx.graph.true ? plain : safe;
+    return ctx.graph.fallback(node, plain.node, toNode(ctx, safe, plain.node.type), kind);
+  });
+}
+
 export const SCALARS: readonly Builtin[] = [
   ...(["floor", "ceil", "trunc", "round"] as const).map(rounding),
   root("sqrt"),
@@ -196,6 +205,9 @@ export const SCALARS: readonly Builtin[] = [
     const { node, constant } = toCondition(ctx, test);
     return constant ? (node === ctx.graph.true ? a : b) : settle(ctx, mergeValues(ctx, node, a, b));
   }),
+  fallback("_fallback", "general"),
+  fallback("_linear_fallback", "linear"),
+  builtin("_isuntyped", 1, (ctx, [value]) => truth(ctx.graph, value.kind === "untyped")),
   builtin("isa", 2, (ctx, [value, type]) => truth(ctx.graph, isInstance(ctx, value, toType(ctx, type)))),
   builtin("isconstant", 1, (ctx, [value]) => truth(ctx.graph, isConstant(value))),
   builtin("_reject", 1, (ctx, [message]) => ctx.refuse("call", message.kind === "text" ? message.text : "")),
