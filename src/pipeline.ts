@@ -16,7 +16,7 @@ import { hoist } from "./passes/hoist.js";
 import { makeUpdatesSafe } from "./passes/in-place.js";
 import { narrow } from "./passes/narrow.js";
 import { parallelise } from "./passes/parallel.js";
-import { prune, unmark } from "./passes/prune.js";
+import { prune, unmark, withoutFallbacks } from "./passes/prune.js";
 import { replayInCells } from "./passes/replay.js";
 import { sortScatters } from "./passes/scatter.js";
 import { unroll } from "./passes/unroll.js";
@@ -168,8 +168,11 @@ export function runPasses(
 
 /** Unrolls and fuses a lowered kernel by the GPU's costs, and refuses it if it is then too large. */
 export function optimise(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel {
-  const optimised = expectState(runPasses(graph, kernel, schedule, "gpu", LAST_PASS.optimised), "ir").kernel;
-  if (reachable(rootsOf(optimised)).length > LIMITS.operations) {
+  const run = (lowered: Kernel): Kernel =>
+    expectState(runPasses(graph, lowered, schedule, "gpu", LAST_PASS.optimised), "ir").kernel;
+  const isTooLarge = (it: Kernel): boolean => reachable(rootsOf(it)).length > LIMITS.operations;
+  const optimised = run(kernel);
+  if (isTooLarge(optimised) && isTooLarge(run(withoutFallbacks(graph, kernel)))) {
     const message = `\`${kernel.name}\` unrolls to more than ${LIMITS.operations} operations`;
     refuse("limit", message, kernel.span, "use a loop in place of recursion, or pass a large table as an argument");
   }

@@ -25,6 +25,9 @@ function ids(nodes: readonly Node[]): string {
   return nodes.map((node) => node.id).join();
 }
 
+/** More nodes than one fallback adds to a formula and its derivatives. */
+const FALLBACK_NODES = 100;
+
 const NO_BINDERS: readonly IR.Binder[] = [];
 
 function includesAll(all: readonly IR.Binder[], some: readonly IR.Binder[]): boolean {
@@ -61,6 +64,7 @@ export class Graph {
   private scratch?: Scratch;
   private count = 0;
   private budget: number = LIMITS.nodes;
+  private allowance = 0;
   private work = 0;
   private readonly routines: Routines;
 
@@ -169,6 +173,8 @@ export class Graph {
    */
   fallback(holds: Scalar, plain: Scalar, safe: Scalar, kind: IR.FallbackKind = "general"): Scalar {
     if (holds.kind === "constant" || plain === safe) return this.apply("select", holds, plain, safe);
+    // The limit on nodes is for the user's code, so each fallback brings its own share, up to a bound.
+    this.allowance = Math.min(this.allowance + FALLBACK_NODES, 4 * LIMITS.nodes);
     return this.operation("select", [holds, plain, safe], false, kind);
   }
 
@@ -393,7 +399,7 @@ export class Graph {
   }
 
   private spend(): void {
-    if (this.count <= this.budget && ++this.work <= 10 * LIMITS.nodes) return;
+    if (this.count <= this.budget + this.allowance && ++this.work <= 10 * (LIMITS.nodes + this.allowance)) return;
     const message = `this kernel unrolls to more than ${LIMITS.nodes} operations`;
     refuse("limit", message, this.span, "use smaller windows, or a loop in place of recursion");
   }

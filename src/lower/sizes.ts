@@ -94,8 +94,6 @@ export function rangeWith(graph: Graph, range: Range, length: Scalar, constant: 
   return { kind: "array", shape: [length], at: (indices) => typed(at(indices), constant), constant, range };
 }
 
-const TOO_FAR_APART = "the ends of this range are too far apart for Int32";
-
 export function rangeOf(ctx: Context, range: Range, constant: boolean): ArrayValue {
   const { graph } = ctx;
   const { start, step, stop } = range;
@@ -103,9 +101,12 @@ export function rangeOf(ctx: Context, range: Range, constant: boolean): ArrayVal
   const [first, by, last] = [start, step, stop].map(constantOf);
   if (first !== undefined && by && last !== undefined) {
     // Past 32 bits the sum below would wrap.
-    const count = Math.max(Math.floor((last - first) / by) + 1, 0);
-    ctx.check(graph.constant("Bool", count < 2 ** 31), TOO_FAR_APART);
-    return rangeWith(graph, range, graph.int(Math.min(count, 2 ** 31 - 1)), constant);
+    return rangeWith(
+      graph,
+      range,
+      graph.int(Math.min(Math.max(Math.floor((last - first) / by) + 1, 0), 2 ** 31 - 1)),
+      constant,
+    );
   }
   const reach = graph.apply("add", graph.apply("sub", stop, start), step);
   const length =
@@ -116,7 +117,7 @@ export function rangeOf(ctx: Context, range: Range, constant: boolean): ArrayVal
     const rises = graph.apply("lt", graph.int(0), step);
     const ordered = graph.apply("select", rises, graph.apply("le", start, stop), graph.apply("le", stop, start));
     const wrapped = graph.apply("xor", ordered, isNonEmpty(graph, [length]));
-    ctx.check(graph.apply("not", wrapped), TOO_FAR_APART);
+    ctx.check(graph.apply("not", wrapped), "the ends of this range are too far apart for Int32");
   }
   return rangeWith(graph, range, atLeastZero(graph, length), constant);
 }

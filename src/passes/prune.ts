@@ -1,6 +1,6 @@
 /** Removes loop-carried variables and branch results that nothing reads. */
 import type { Graph } from "../ir/graph.js";
-import { isArray, rootsOf, type Branch, type Kernel, type Loop, type Node } from "../ir/nodes.js";
+import { isFallback, isArray, rootsOf, type Branch, type Kernel, type Loop, type Node } from "../ir/nodes.js";
 import { rewriteKernel } from "../ir/rewrite.js";
 
 /** For each loop and branch, the positions whose values something needs. */
@@ -79,4 +79,9 @@ export function unmark(graph: Graph, kernel: Kernel): Kernel {
       return node.op === "mark" ? node.args[0] : node.fallback && graph.apply("select", ...node.args);
     },
   });
+}
+
+/** The kernel with plain formulas alone, which is what the limit on operations counts. */
+export function withoutFallbacks(graph: Graph, kernel: Kernel): Kernel {
+  return rewriteKernel(graph, kernel, { instead: (node, get) => (isFallback(node) ? get(node.args[1]) : undefined) });
 }
