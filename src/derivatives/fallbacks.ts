@@ -3,7 +3,7 @@
  * one leaves its type's range. Wherever the plain formula is taken, a derivative must have the bits that it would have
  * without the fallback. So the walks that decide an order, or count toward a threshold, see the plain formula alone.
  */
-import { isFallback, type Node } from "../ir/nodes.js";
+import { isFallback, type Node, type Scalar } from "../ir/nodes.js";
 
 /** Like `reachable`, but it goes from a fallback to its plain formula only. */
 export function plainlyReachable(roots: Iterable<Node>, enter: (node: Node) => boolean): Node[] {
@@ -23,4 +23,9 @@ export function plainlyReachable(roots: Iterable<Node>, enter: (node: Node) => b
     }
   }
   return order;
+}
+
+/** The node, or if it is a fallback, its plain formula. */
+export function plainOf(node: Scalar): Scalar {
+  return isFallback(node) ? plainOf(node.args[1]) : node;
 }

@@ -17,6 +17,7 @@ import {
   reachable,
 } from "../ir/nodes.js";
 import { substitute } from "../ir/rewrite.js";
+import { plainOf } from "./fallbacks.js";
 
 export type Part = Scalar | ArrayNode;
 
@@ -98,8 +99,7 @@ export function minus(graph: Graph, x: Scalar): Scalar {
 export function plus(graph: Graph, a: Scalar, b: Scalar): Scalar {
   const negated = (x: Scalar): Scalar | undefined =>
     isOp(x, "sub") && x.args[0] === graph.zero(x.type) ? x.args[1] : undefined;
-  const isNegation = (x: Scalar): boolean => (isFallback(x) ? isNegation(x.args[1]) : negated(x) !== undefined);
-  const inner = [b, a].find(isNegation);
+  const inner = [b, a].find((x) => negated(plainOf(x)));
   if (inner && isFallback(inner)) {
     const [holds, plain] = inner.args;
     return graph.fallback(holds, inner === b ? plus(graph, a, plain) : plus(graph, plain, b), graph.apply("add", a, b));

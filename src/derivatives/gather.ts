@@ -16,6 +16,7 @@ import {
 import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import { substitute } from "../ir/rewrite.js";
 import { solve, type Solution } from "./equations.js";
+import { plainOf } from "./fallbacks.js";
 import { dense, madeAt, meetingPlace, merged, plus, type Flow } from "./flows.js";
 import { bounded, tidied } from "./tidy.js";
 import { combined, dimsOver, extentsOf, fixing, guarded, isSized, onIndices, stored, tabulated } from "./terms.js";
@@ -159,7 +160,7 @@ function scatteredInto(graph: Graph, base: ArrayNode, terms: readonly Term[]): A
 /** Lets fusion choose whether the cells that gather a value each compute it again. */
 function storable(graph: Graph, term: Term, shape: Shape): Term {
   const { dims, indices, value } = term;
-  if (dims.length > shape.length || value.kind !== "operation") return term;
+  if (dims.length > shape.length || plainOf(value).kind !== "operation") return term;
   const axisOf = ({ variable }: Dim): number => indices.findIndex(({ free }) => free.includes(variable));
   const lanes = usedBy(dims, [value, term.guard]).sort((a, b) => axisOf(a) - axisOf(b));
   // Where an index comes from data, the guard also says whether it means anything.

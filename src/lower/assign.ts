@@ -1,7 +1,7 @@
 /** Assignments: to names, to tuples of targets, and to parts of arrays. */
 import { counted } from "../diagnostics/diagnostic.js";
 import { excerpt } from "../diagnostics/source.js";
-import type { Assignment, Expr, FunctionExpr, Name } from "../parser/ast.js";
+import { walk, type Assignment, type Expr, type FunctionExpr, type Name, type ExprOf } from "../parser/ast.js";
 import { pattern } from "../parser/forms.js";
 import { itemsOf, named } from "./arrays.js";
 import { force, plain, type Lazy } from "./broadcast.js";
@@ -13,25 +13,27 @@ import { applyOperator, lazy } from "./operators.js";
 import { hasEffects, type Env, type Variable } from "./scope.js";
 import { isData, NOTHING, tuple, type ArrayValue, type Value } from "./values.js";
 
-/** Takes a value apart as a pattern says, and hands each part to `bind`, or to `store` for a target with indices. */
-export function destructure(
-  ctx: Context,
-  target: Expr,
-  value: Value,
-  bind: (name: Name, value: Value) => void,
-  store?: (target: Expr, value: Value) => void,
-): void {
-  if (target.kind === "name") return target.name === "_" ? undefined : bind(target, value);
-  if (target.kind !== "tuple") return store?.(target, value);
+export function isPlainAssignment(expr: Expr): expr is Assignment {
+  return expr.kind === "assignment" && expr.operator.name === "=" && !expr.operator.dotted;
+}
+
+/** Each item of a tuple pattern, with its part of `value`. */
+function matched(ctx: Context, target: ExprOf<"tuple">, value: Value): (readonly [Expr, Value])[] {
   ctx.span = target.span;
   const items = itemsOf(ctx, value, "destructuring");
   const needed = target.items.filter((item) => item.kind !== "splat").length;
   if (items.length < needed)
     ctx.refuse("shape", `this takes ${counted(needed, "value")}, and is given ${items.length}`);
-  target.items.forEach((item, k) => {
-    if (item.kind === "splat") destructure(ctx, item.operand, tuple(items.slice(k)), bind, store);
-    else destructure(ctx, item, items[k], bind, store);
-  });
+  return target.items.map((item, k) =>
+    item.kind === "splat" ? [item.operand, tuple(items.slice(k))] : [item, items[k]],
+  );
+}
+
+/** Takes a value apart as a pattern of names says, and hands each part to `bind`. */
+export function destructure(ctx: Context, target: Expr, value: Value, bind: (name: Name, value: Value) => void): void {
+  if (target.kind === "name" && target.name !== "_") bind(target, value);
+  if (target.kind === "tuple")
+    for (const [item, part] of matched(ctx, target, value)) destructure(ctx, item, part, bind);
 }
 
 function ownVariable(ctx: Context, env: Env, { name, span }: Name): Variable {
@@ -123,7 +125,55 @@ function assignDotted(ctx: Context, expr: Assignment, env: Env, inChain: boolean
   return inChain && target.kind === "index" && right?.value && isData(right.value) ? right.value : written();
 }
 
-export function assign(ctx: Context, expr: Assignment, env: Env): Value {
+/** As in Julia, the names in a tuple are assigned before its other items: `A[i], i = pair` writes at the new `i`. */
+function store(ctx: Context, env: Env, target: Expr, value: Value): void {
+  if (target.kind === "name") return target.name === "_" ? undefined : setVariable(ctx, env, target, value);
+  if (target.kind !== "tuple")
+    return void updateArray(ctx, env, { target, stretch: false, source: () => plain(value) });
+  const pairs = matched(ctx, target, value);
+  for (const names of [true, false])
+    for (const [item, part] of pairs) if ((item.kind === "name") === names) store(ctx, env, item, part);
+}
+
+function mentions(exprs: readonly Expr[], name: string): boolean {
+  let found = false;
+  for (const root of exprs) walk(root, (expr) => !(found ||= expr.kind === "name" && expr.name === name));
+  return found;
+}
+
+/**
+ * `a, b = x, y`, with both sides written out. The values are evaluated and then assigned from left to right, except
+ * that Julia assigns a literal or a name to a name at once, if no later value mentions that name.
+ */
+function assignInParallel(ctx: Context, env: Env, targets: readonly Expr[], sources: readonly Expr[]): Value {
+  const later: (readonly [Expr, Value])[] = [];
+  const values = sources.map((source, k) => {
+    const target = targets[k];
+    const value = evaluate(ctx, source, env);
+    const isNegated = source.kind === "unary" && source.operator.name === "-" && source.operand.kind === "number";
+    const isAtom =
+      source.kind === "name"
+        ? !mentions(targets, source.name)
+        : isNegated || ["number", "boolean"].includes(source.kind);
+    if (target.kind === "name" && isAtom && !mentions(sources.slice(k + 1), target.name))
+      store(ctx, env, target, value);
+    else later.push([target, value]);
+    return value;
+  });
+  for (const [target, value] of later) store(ctx, env, target, value);
+  return tuple(values);
+}
+
+function isWrittenOut(expr: Expr): expr is ExprOf<"tuple"> {
+  return (
+    expr.kind === "tuple" &&
+    !expr.keywords?.length &&
+    !expr.items.some((it) => it.kind === "splat" || isPlainAssignment(it))
+  );
+}
+
+/** `inChain` says that the assignment is the right side of another, as in `a = b = 0`. */
+export function assign(ctx: Context, expr: Assignment, env: Env, inChain: boolean = false): Value {
   const { target, operator, span } = expr;
   if (operator.dotted || env.dotted) return assignDotted(ctx, expr, env, false);
   pattern(target, true);
@@ -140,12 +190,23 @@ export function assign(ctx: Context, expr: Assignment, env: Env): Value {
     updateArray(ctx, env, { target, stretch: false, source, rereadsNames: effects });
     return value;
   }
-  const right = rightSide(ctx, env, expr, () => evaluate(ctx, target, env));
-  ctx.span = expr.value.span;
+  const source = expr.value;
+  const isPlain = operator.name === "=";
+  if (
+    isPlain &&
+    !inChain &&
+    isWrittenOut(target) &&
+    isWrittenOut(source) &&
+    target.items.length === source.items.length
+  )
+    return assignInParallel(ctx, env, target.items, source.items);
+  const right =
+    isPlain && isPlainAssignment(source)
+      ? plain(assign(ctx, source, env, true))
+      : rightSide(ctx, env, expr, () => evaluate(ctx, target, env));
+  ctx.span = source.span;
   const value = force(ctx, right);
-  const store = (place: Expr, part: Value): void =>
-    void updateArray(ctx, env, { target: place, stretch: false, source: () => plain(part) });
-  destructure(ctx, target, value, (name, part) => setVariable(ctx, env, name, part), store);
+  store(ctx, env, target, value);
   return value;
 }
 

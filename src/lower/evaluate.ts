@@ -5,8 +5,9 @@ import type { Scalar } from "../ir/nodes.js";
 import { LIMITS } from "../limits.js";
 import type { Call, Expr, ExprOf, Index } from "../parser/ast.js";
 import { bitLength } from "../runtime/numerics/rounding.js";
-import { itemsOf, literalArray, tabulate } from "./arrays.js";
-import { assign, defineFunction } from "./assign.js";
+import { evaluateArguments, evaluateCall } from "./arguments.js";
+import { literalArray, tabulate } from "./arrays.js";
+import { assign, defineFunction, isPlainAssignment } from "./assign.js";
 import { force } from "./broadcast.js";
 import type { Context } from "./context.js";
 import { branch, exit } from "./control.js";
@@ -61,7 +62,7 @@ export function execute(ctx: Context, expr: Expr, env: Env, discarded: boolean =
       if (!env.last) ctx.refuse("syntax", `\`${expr.which}\` stands for an index only directly inside \`A[…]\``);
       return typed(expr.which === "end" ? env.last : ctx.graph.int(1), true);
     case "tuple":
-      if (expr.keywords?.length || expr.items.some((item) => item.kind === "assignment")) {
+      if (expr.keywords?.length || expr.items.some(isPlainAssignment)) {
         ctx.refuse("unsupported", "a named tuple is not part of the language", "use a struct");
       }
       return tuple(evaluateArguments(ctx, expr.items, env));
@@ -165,32 +166,9 @@ function numeral(ctx: Context, text: string): Value {
     : untyped(value);
 }
 
-/** Evaluates a list in which `xs...` stands for several values. */
-export function evaluateArguments(ctx: Context, exprs: readonly Expr[], env: Env): Value[] {
-  const values = exprs.flatMap((expr) =>
-    expr.kind === "splat" ? itemsOf(ctx, evaluate(ctx, expr.operand, env), "`...`") : [evaluate(ctx, expr, env)],
-  );
-  if (values.length > LIMITS.tupleLength)
-    ctx.refuse("limit", `this lists more than ${LIMITS.tupleLength} values`, "pass a large table as an argument");
-  return values;
-}
-
-export function evaluateKeywords(ctx: Context, exprs: readonly Expr[], env: Env): Map<string, Value> {
-  const keywords = new Map<string, Value>();
-  for (const expr of exprs) {
-    const [name, value] = expr.kind === "assignment" ? [expr.target, expr.value] : [expr, expr];
-    const key = name.kind === "field" && name === value ? name.field : name;
-    if (key.kind !== "name") ctx.refuse("syntax", "expected `name = value` or a name", undefined, expr.span);
-    if (keywords.has(key.name)) ctx.refuse("call", `the keyword \`${key.name}\` is given twice`, undefined, key.span);
-    keywords.set(key.name, evaluate(ctx, value, env));
-  }
-  return keywords;
-}
-
 function call(ctx: Context, expr: Call, env: Env, discarded: boolean): Value {
   const callee = evaluate(ctx, expr.callee, env);
-  const args = evaluateArguments(ctx, expr.args, env);
-  const keywords = evaluateKeywords(ctx, expr.keywords, env);
+  const { args, keywords } = evaluateCall(ctx, expr, env, (arg) => evaluateArguments(ctx, [arg], env));
   ctx.span = expr.span;
   if (discarded) refuseDiscardedUpdate(ctx, callee);
   const result = ctx.call(callee, args, { keywords, contract: env.contract, discarded });

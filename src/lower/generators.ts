@@ -39,6 +39,7 @@ function sourceOf(ctx: Context, collection: Value): ArrayValue {
 
 export function generator(ctx: Context, { body, iterations, span }: Comprehension, env: Env): GeneratorValue {
   const sources = iterations.map(({ source }) => sourceOf(ctx, evaluate(ctx, source, env)));
+  const { quiet } = ctx.place;
   ctx.span = span;
   const term = (indices: readonly Scalar[]): Term => {
     const inner = { ...env, scope: new Scope({ body }, env.scope), target: undefined };
@@ -49,12 +50,15 @@ export function generator(ctx: Context, { body, iterations, span }: Comprehensio
       destructure(ctx, pattern, variable, ({ name }, value) => inner.scope.declare(name, value));
     });
     inner.scope.declareAssigned(body);
+    // The prelude may be what asks for an element, but the arithmetic is still that of the generator's author.
+    const asker = ctx.place.quiet;
+    ctx.place = { ...ctx.place, quiet };
     const result = lazy(ctx, body, inner);
     ctx.span = body.span;
-    return {
-      value: force(ctx, result),
-      factors: result.factors && [force(ctx, result.factors[0]), force(ctx, result.factors[1])],
-    };
+    const value = force(ctx, result);
+    const factors: Term["factors"] = result.factors && [force(ctx, result.factors[0]), force(ctx, result.factors[1])];
+    ctx.place = { ...ctx.place, quiet: asker };
+    return { value, factors };
   };
   return {
     kind: "generator",

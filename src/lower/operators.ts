@@ -4,11 +4,12 @@ import type { Scalar } from "../ir/nodes.js";
 import { THRESHOLDS } from "../ir/numerics-1/thresholds.js";
 import type { Call, Chain, Comparison, Expr, Link, Logical, Operator } from "../parser/ast.js";
 import { infixForm } from "../parser/forms.js";
+import { evaluateArguments, evaluateCall } from "./arguments.js";
 import { dotted, dottedCall, force, plain, type Lazy, type Pick } from "./broadcast.js";
 import type { Context } from "./context.js";
 import { contractedSum } from "./contraction.js";
 import { branch } from "./control.js";
-import { evaluate, evaluateArguments, evaluateKeywords, execute } from "./evaluate.js";
+import { evaluate, execute } from "./evaluate.js";
 import { toCondition, toNode } from "./promote.js";
 import { hasEffects, variablesAssignedIn, type Env } from "./scope.js";
 import { rangeWith } from "./sizes.js";
@@ -76,25 +77,33 @@ function chain(ctx: Context, { first, links }: Chain, env: Env): Lazy {
   return left;
 }
 
-/** `a < b < c` is `a < b && b < c` with b evaluated once, and with any dot `(a .< b) .& (b .< c)`. */
-function comparison(ctx: Context, { first, links, span }: Comparison, env: Env): Lazy {
+/**
+ * `a < b < c` is `a < b && b < c` with b evaluated once, and with any dot `(a .< b) .& (b .< c)`. Where the order can
+ * show, it is Julia's: b is evaluated before a, unless b is a name, which each comparison reads for itself.
+ */
+function comparison(ctx: Context, expr: Comparison, env: Env): Lazy {
+  const { first, links, span } = expr;
   if (links.some(({ operator }) => operator.name === "in")) {
     ctx.refuse("unsupported", "`in` as a test is not part of the language", "write `low <= x <= high`");
   }
   const anyDot = env.dotted || links.some(({ operator }) => operator.dotted);
-  const from = (operand: Lazy, k: number): Lazy => {
-    const left = finishedBefore(ctx, env, operand, links[k]);
-    const right = lazy(ctx, links[k].operand, env);
+  const from = (leftOperand: () => Lazy, k: number): Lazy => {
+    const { operand } = links[k];
+    const orderShows = k < links.length - 1 && hasEffects(expr);
+    const early = orderShows && operand.kind !== "name" ? plain(evaluate(ctx, operand, env)) : undefined;
+    const left = finishedBefore(ctx, env, leftOperand(), links[k]);
+    const right = early ?? lazy(ctx, operand, env);
+    const again = (): Lazy => (orderShows && !early ? lazy(ctx, operand, env) : right);
     ctx.span = span;
     const holds = applyOperator(ctx, env, links[k].operator, left, right);
     if (k === links.length - 1) return holds;
-    if (anyDot) return dottedCall(ctx, [holds, from(right, k + 1)], (elements) => ctx.invoke("&", ...elements));
+    if (anyDot) return dottedCall(ctx, [holds, from(again, k + 1)], (elements) => ctx.invoke("&", ...elements));
     const later = links.slice(k + 1).map((link) => link.operand);
     const variables = variablesAssignedIn(env, later.filter(hasEffects));
-    const rest = (): Value => force(ctx, from(right, k + 1));
+    const rest = (): Value => force(ctx, from(again, k + 1));
     return plain(branch(ctx, toCondition(ctx, force(ctx, holds)), rest, () => truth(ctx.graph, false), variables));
   };
-  return from(lazy(ctx, first, env), 0);
+  return from(() => lazy(ctx, first, env), 0);
 }
 
 /** Its value may be deferred, since `c && return x` has none that merges. */
@@ -124,10 +133,10 @@ export function logical(ctx: Context, { first, links, span }: Logical, env: Env)
 
 function dottedFunction(ctx: Context, call: Call, env: Env): Lazy {
   const callee = evaluate(ctx, call.callee, env);
-  const args = call.args.flatMap((arg) =>
+  const { args, keywords } = evaluateCall(ctx, call, env, (arg) =>
     arg.kind === "splat" ? evaluateArguments(ctx, [arg], env).map(plain) : [lazy(ctx, arg, env)],
   );
-  const site = { keywords: evaluateKeywords(ctx, call.keywords, env), contract: env.contract };
+  const site = { keywords, contract: env.contract };
   ctx.span = call.span;
   return dottedCall(ctx, args, (elements) => ctx.call(callee, elements, site));
 }

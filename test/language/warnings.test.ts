@@ -74,6 +74,7 @@ describe("a constant that rounds to zero or infinity", () => {
     ["y = Float16(1f-10)", "this constant rounds to 0 in Float16"],
     ["y = 3f38 + 3f38", "this constant rounds to Inf in Float32"],
     ["y = x * exp(-1000)", "this constant rounds to 0 in Float64"],
+    ["y = norm(1e-50u for u in U)", "the constant 1e-50 rounds to 0 in Float32"],
     ["y = x + 1f-50", "this constant rounds to 0 in Float32"],
     ["y = x + 1e-400", "this constant rounds to 0 in Float64"],
     ["y = x\nfor _ in (U, (V, V))\ny += 1e-50\nend", "the constant 1e-50 rounds to 0 in Float32"],

@@ -49,6 +49,17 @@ const CONSTRUCTS = Object.entries({ ...BY_GATHER, ...BY_SCATTER, ...RULES }).map
   };
 });
 
+/** Whether a gather stores a term depends on the term's form, which the fallback of `norm` must not change. */
+const NORM_IN_A_GATHER = {
+  name: "a second derivative of norms that read a shifted array",
+  source: `@kernel function k(A::Float[3, 5], v::Float[3])
+f((A, v)) = sum(abs2, [norm(v .* A[max(i - 1, 1), j]) for i in 1:3, j in 1:5])
+a, b = pullback(p -> gradient(f, p), (A, v), (A .- 1, 2 .- v))
+return a, b
+end`,
+  args: { A: drawer(1).floats(3, 5), v: drawer(2).floats(3) },
+};
+
 export const PINS = [
   ...THRESHOLD_PINS,
   ...CONSTRUCTS,
@@ -56,4 +67,5 @@ export const PINS = [
   ...seeded("derivatives of program", 40, (seed) => randomProgram(seed, true)),
   ...seeded("solver", 20, randomSolver, solverArguments),
   ...seeded("formula", 120, randomFormula),
+  NORM_IN_A_GATHER,
 ];

@@ -1,0 +1,42 @@
+/**
+ * Runs seeded programs in stencilc and in Julia, which must be on the path, and prints those that differ.
+ * `npm run julia -- 5000` runs that many. With `--store`, Julia's answers become the sample that the tests use.
+ */
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { answerOf } from "../test/julia/answers.js";
+import { CALLS, randomProgram } from "../test/julia/programs.js";
+import { sourcesHash } from "../test/pinned/pin.js";
+
+const options = { store: { type: "boolean" }, first: { type: "string", default: "0" } } as const;
+const { values, positionals } = parseArgs({ options, allowPositionals: true });
+const seeds = Array.from({ length: Number(positionals.at(-1) ?? 5000) }, (_, k) => Number(values.first) + k);
+const sources: string[] = seeds.map(randomProgram);
+
+const input = [JSON.stringify(CALLS), ...sources].join("\0");
+const words = ["--compile=min", "-O0", "scripts/julia-answers.jl"];
+const answers = execFileSync("julia", words, { input, encoding: "utf8" }).trimEnd().split("\n");
+
+if (values.store) {
+  const sample = { sources: sourcesHash(sources.map((source) => ({ source }))), answers };
+  writeFileSync("test/julia/answers.json", `${JSON.stringify(sample, null, 2)}\n`);
+}
+
+function outcomeOf(source: string): string {
+  try {
+    return answerOf(source);
+  } catch (error) {
+    return `the error "${(error as Error).message}"`;
+  }
+}
+
+let differences = 0;
+sources.forEach((source, k) => {
+  const outcome = outcomeOf(source);
+  if (outcome === answers[k]) return;
+  differences++;
+  console.log(`Seed ${seeds[k]}: Julia gives ${answers[k]}, and stencilc ${outcome}.\n${source}\n`);
+});
+console.log(`${differences} of ${sources.length} programs differ.`);
+process.exitCode = Number(differences > 0);
