@@ -29,7 +29,17 @@ function addKeyword(ctx: Context, expr: Expr, env: Env, keywords: Map<string, Va
   keywords.set(key.name, evaluate(ctx, value, env));
 }
 
-/** Evaluates a call's keywords, and with `positional` its other arguments: in the order written, where that can show. */
+/**
+ * Julia's order in a call with keywords: as written, except that a keyword's value which is a name is read after the
+ * positional arguments, and a positional argument which is a name is read last.
+ */
+function turnOf({ args, span }: Call, expr: Expr): number {
+  if (args.includes(expr)) return expr.kind === "name" ? span.end : expr.span.start;
+  const isName = expr.kind === "assignment" && expr.value.kind === "name";
+  return Math.max(expr.span.start, isName ? (args.at(-1)?.span.end ?? 0) : 0);
+}
+
+/** Evaluates a call's keywords, and with `positional` its other arguments. */
 export function evaluateCall<T>(
   ctx: Context,
   call: Call,
@@ -37,7 +47,7 @@ export function evaluateCall<T>(
   positional: (arg: Expr) => T[],
 ): { args: T[]; keywords: Map<string, Value> } {
   const order = [...call.args, ...call.keywords];
-  if (call.keywords.length > 0 && hasEffects(call)) order.sort((a, b) => a.span.start - b.span.start);
+  if (call.keywords.length > 0 && hasEffects(call)) order.sort((a, b) => turnOf(call, a) - turnOf(call, b));
   const given = new Map<Expr, T[]>();
   const keywords = new Map<string, Value>();
   for (const expr of order) {

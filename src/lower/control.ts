@@ -31,11 +31,11 @@ export function noteExit(ctx: Context, { target }: Env, kind: Exit["kind"], valu
   const state = (target.variables ?? []).map((variable) => valueOrUndefined(ctx, variable));
   const taken = ctx.graph.apply("and", ctx.guard(target.depth), when);
   target.exits.push({ kind, value, state, when: taken, unreachable: ctx.place.unreachable ?? false });
-  if (when !== ctx.graph.true) ctx.assume(ctx.graph.apply("not", when));
+  ctx.assume(ctx.graph.apply("not", when));
 }
 
 export function exit(ctx: Context, env: Env, kind: Exit["kind"], value: Value): never {
-  noteExit(ctx, env, kind, value, ctx.graph.true);
+  ctx.within({}, () => noteExit(ctx, env, kind, value, ctx.graph.true));
   throw LEFT;
 }
 
