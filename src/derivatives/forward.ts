@@ -6,8 +6,8 @@ import type { Branch, Loop, Operation, Scalar, Scan, Sequence } from "../ir/node
 import { isFloatType } from "../runtime/numerics/formats.js";
 import { Activity } from "./activity.js";
 import { always, binderLike, dense, merged, unchecked, zeroLike, type Part } from "./flows.js";
-import { negativePower } from "./negative-powers.js";
-import { through } from "./rules.js";
+import { negativePower } from "./rules/negative-powers.js";
+import { through } from "./rules/slopes.js";
 
 /** The tangents of `outputs`, given those of `inputs`. */
 export function pushforward(

@@ -13,9 +13,9 @@ import { LIMITS } from "../limits.js";
 import type { Expr } from "../parser/ast.js";
 import type { FloatType } from "../runtime/numerics/formats.js";
 import type { Program } from "./modules.js";
-import type { Variable } from "./scope.js";
+import type { Variable } from "./names/scope.js";
 import { TracingGraph } from "./tracing.js";
-import { describe, type CallSite, type Value } from "./values.js";
+import { describe, type CallSite, type Value } from "./values/values.js";
 
 export interface Gathered {
   readonly checks: Check[];

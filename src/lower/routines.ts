@@ -6,11 +6,11 @@ import type { Scalar } from "../ir/nodes.js";
 import { ELEMENTARY, type Definition, type Elementary } from "../ir/operations.js";
 import { definitionFrom, type Routine } from "../ir/routine.js";
 import type { FloatType } from "../runtime/numerics/formats.js";
-import { callValue } from "./calls.js";
+import { callValue } from "./expressions/calls.js";
 import { Context, type Services } from "./context.js";
 import { builtinModule, type Module } from "./modules.js";
-import { globalValue, preludeValue, workingPrecision } from "./names.js";
-import { leavesOf, NOTHING, typed } from "./values.js";
+import { globalValue, preludeValue, workingPrecision } from "./names/look-up.js";
+import { leavesOf, NOTHING, typed } from "./values/values.js";
 
 export const SERVICES: Services = {
   call: callValue,

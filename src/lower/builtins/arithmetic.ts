@@ -4,12 +4,12 @@ import type { Op } from "../../ir/operations.js";
 import { LIMITS } from "../../limits.js";
 import { fma_f64 } from "../../runtime/numerics/floats.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
-import { broadcast } from "../broadcast.js";
+import { broadcast } from "../values/broadcast.js";
 import type { Context } from "../context.js";
-import { sameStatic } from "../merge.js";
-import { commonType, settledType, toNode } from "../promote.js";
-import { agreeShapes } from "../sizes.js";
-import { missingDot } from "../types.js";
+import { sameStatic } from "../control/merge.js";
+import { commonType, settledType, toNode } from "../values/promote.js";
+import { agreeShapes } from "../values/sizes.js";
+import { missingDot } from "../values/types.js";
 import {
   isBool,
   isFloat,
@@ -19,7 +19,7 @@ import {
   type Numeric,
   type Untyped,
   type Value,
-} from "../values.js";
+} from "../values/values.js";
 import { builtin, numbersOnly, scalarBuiltin, tooLarge, valueOf, type Outcome } from "./define.js";
 import { matrixProduct } from "./folds.js";
 

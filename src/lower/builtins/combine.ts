@@ -1,9 +1,9 @@
 /** What reductions, folds and scans share: the axes that they run along, and operators as nodes. */
 import type { Scalar, Shape, Variable } from "../../ir/nodes.js";
-import { anyFailure, asConstant, gatherChecks, tabulate } from "../arrays.js";
+import { anyFailure, asConstant, gatherChecks, tabulate } from "../values/arrays.js";
 import type { Context } from "../context.js";
-import { countOf } from "../sizes.js";
-import { isConstant, leavesOf, withLeaves, type ArrayValue, type CallSite, type Value } from "../values.js";
+import { countOf } from "../values/sizes.js";
+import { isConstant, leavesOf, withLeaves, type ArrayValue, type CallSite, type Value } from "../values/values.js";
 import { axesOf } from "./shapes.js";
 
 /** The elements that one result combines, as a function of their position. */

@@ -2,8 +2,8 @@ import type { Scalar } from "../../ir/nodes.js";
 import { LIMITS } from "../../limits.js";
 import { bitLength } from "../../runtime/numerics/rounding.js";
 import type { Context } from "../context.js";
-import { missingDot } from "../types.js";
-import { isConstant, isNumeric, typed, untyped, type Builtin, type Numeric, type Value } from "../values.js";
+import { missingDot } from "../values/types.js";
+import { isConstant, isNumeric, typed, untyped, type Builtin, type Numeric, type Value } from "../values/values.js";
 
 export type Arity = number | readonly [least: number, most: number];
 

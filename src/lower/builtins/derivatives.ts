@@ -1,21 +1,21 @@
 /** `gradient`, `pullback` and `pushforward`: lowers the function on marked arguments, and differentiates that IR. */
 import type { Part } from "../../derivatives/flows.js";
 import { pushforward } from "../../derivatives/forward.js";
-import { pullback } from "../../derivatives/reverse.js";
+import { pullback } from "../../derivatives/reverse/reverse.js";
 import { computedInFloat64 } from "../../derivatives/widen.js";
 import { CompileError, placeOf } from "../../diagnostics/diagnostic.js";
 import type { Span } from "../../diagnostics/source.js";
 import { isArray, isOp, type Node, type Scalar } from "../../ir/nodes.js";
 import { THRESHOLDS } from "../../ir/numerics-1/thresholds.js";
 import { rewrite, substitute } from "../../ir/rewrite.js";
-import { anyFailure, freshIndices, gatherChecks, isSmall, NeedsHost, pointsOf } from "../arrays.js";
+import { anyFailure, freshIndices, gatherChecks, isSmall, NeedsHost, pointsOf } from "../values/arrays.js";
 import type { Context } from "../context.js";
-import { fieldsLike, fieldsOf, fieldValue, withFields, type Field } from "../fields.js";
-import { requireHost } from "../iterate.js";
+import { fieldsLike, fieldsOf, fieldValue, withFields, type Field } from "../values/fields.js";
+import { requireHost } from "../control/iterate.js";
 import type { DerivativeTest } from "../modules.js";
-import { toCondition } from "../promote.js";
-import { requireKnownSizes } from "../sizes.js";
-import { isNumeric, tuple, untyped, type Builtin, type Tuple, type Value } from "../values.js";
+import { toCondition } from "../values/promote.js";
+import { requireKnownSizes } from "../values/sizes.js";
+import { isNumeric, tuple, untyped, type Builtin, type Tuple, type Value } from "../values/values.js";
 import { builtin } from "./define.js";
 
 type Mode = "gradient" | "pullback" | "pushforward";

@@ -1,7 +1,7 @@
 /** Quotients that are made whole, and their remainders. */
 import type { Scalar, ScalarType } from "../../ir/nodes.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
-import { typed, untyped, type Builtin, type Value } from "../values.js";
+import { typed, untyped, type Builtin, type Value } from "../values/values.js";
 import { promoted } from "./arithmetic.js";
 import { scalarBuiltin, type Outcome } from "./define.js";
 

@@ -1,11 +1,11 @@
 /** `foldl`, and the matrix product that is defined by it. */
 import type { Scalar } from "../../ir/nodes.js";
-import { tabulate, toArray } from "../arrays.js";
+import { tabulate, toArray } from "../values/arrays.js";
 import type { Context } from "../context.js";
-import { contractedSum, floatFactors } from "../contraction.js";
-import { iterate } from "../iterate.js";
-import { settle } from "../promote.js";
-import { agree, atLeastZero, showNominal } from "../sizes.js";
+import { contractedSum, floatFactors } from "../expressions/contraction.js";
+import { iterate } from "../control/iterate.js";
+import { settle } from "../values/promote.js";
+import { agree, atLeastZero, showNominal } from "../values/sizes.js";
 import {
   isSequence,
   tuple,
@@ -16,7 +16,7 @@ import {
   type Term,
   type Tuple,
   type Value,
-} from "../values.js";
+} from "../values/values.js";
 import { eachLine, option, type Line, type Operator } from "./combine.js";
 import { builtin } from "./define.js";
 import { closedUnder, operatorOf, orEmpty } from "./reductions.js";

@@ -1,6 +1,6 @@
 /** Every name that the compiler itself defines. The rest of the prelude is written in the language. */
-import { TYPES } from "../types.js";
-import { NOTHING, untyped, type Value } from "../values.js";
+import { TYPES } from "../values/types.js";
+import { NOTHING, untyped, type Value } from "../values/values.js";
 import { ARITHMETIC } from "./arithmetic.js";
 import { DERIVATIVES } from "./derivatives.js";
 import { DIVISIONS } from "./division.js";

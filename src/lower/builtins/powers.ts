@@ -5,8 +5,8 @@ import { LIMITS } from "../../limits.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
 import { bitLength } from "../../runtime/numerics/rounding.js";
 import type { Context } from "../context.js";
-import { settledType, toNode } from "../promote.js";
-import { isBool, isFloat, type Builtin, type Numeric } from "../values.js";
+import { settledType, toNode } from "../values/promote.js";
+import { isBool, isFloat, type Builtin, type Numeric } from "../values/values.js";
 import { negated, promoted } from "./arithmetic.js";
 import { scalarBuiltin, tooLarge, type Outcome } from "./define.js";
 

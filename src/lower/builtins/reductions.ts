@@ -1,11 +1,11 @@
 /** `reduce` and its kin: the tree of numerics.md, and `exactsum`. */
 import type { Scalar } from "../../ir/nodes.js";
 import { tree } from "../../ir/rewrite.js";
-import { elementForm, noteParallelWork, toArray } from "../arrays.js";
+import { elementForm, noteParallelWork, toArray } from "../values/arrays.js";
 import type { Context } from "../context.js";
-import { branch } from "../control.js";
-import { convertLike, fitsForm, settle } from "../promote.js";
-import { isNonEmpty } from "../sizes.js";
+import { branch } from "../control/branches.js";
+import { convertLike, fitsForm, settle } from "../values/promote.js";
+import { isNonEmpty } from "../values/sizes.js";
 import {
   isBool,
   isFloat,
@@ -19,8 +19,8 @@ import {
   typeName,
   untyped,
   withLeaves,
-} from "../values.js";
-import type { ArrayValue, Builtin, CallSite, Value } from "../values.js";
+} from "../values/values.js";
+import type { ArrayValue, Builtin, CallSite, Value } from "../values/values.js";
 import { applyToVariables, eachLine, option, withFailures, type Line, type Operator } from "./combine.js";
 import { builtin } from "./define.js";
 import { mapped } from "./shapes.js";

@@ -4,12 +4,12 @@ import { ldexp_f64 } from "../../runtime/numerics/floats.js";
 import { isFloatType, type FloatType } from "../../runtime/numerics/formats.js";
 import { bitLength, decompose, scaled } from "../../runtime/numerics/rounding.js";
 import { copysign_f32, int_f32, round_f32, uint_f32 } from "../../runtime/numerics/scalar.js";
-import { elementForm, tabulate } from "../arrays.js";
+import { elementForm, tabulate } from "../values/arrays.js";
 import type { Context } from "../context.js";
-import { FORMATS } from "../exact.js";
-import { mergeValues } from "../merge.js";
-import { convert, INTEGER_RANGES, settle, settledType, toCondition, toInt, toNode } from "../promote.js";
-import { construct, isInstance, missingDot, SCALAR_TYPES, toScalarType, toType } from "../types.js";
+import { FORMATS } from "../values/literals.js";
+import { mergeValues } from "../control/merge.js";
+import { convert, INTEGER_RANGES, settle, settledType, toCondition, toInt, toNode } from "../values/promote.js";
+import { construct, isInstance, missingDot, SCALAR_TYPES, toScalarType, toType } from "../values/types.js";
 import {
   isConstant,
   isFloat,
@@ -23,7 +23,7 @@ import {
   type Numeric,
   type TypeValue,
   type Value,
-} from "../values.js";
+} from "../values/values.js";
 import { negated, promoted } from "./arithmetic.js";
 import { builtin, numbersOnly, scalarBuiltin, valueOf, type Outcome } from "./define.js";
 

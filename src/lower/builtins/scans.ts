@@ -12,13 +12,13 @@ import {
   pointsOf,
   tabulate,
   toArray,
-} from "../arrays.js";
+} from "../values/arrays.js";
 import type { Context } from "../context.js";
-import { requireHost } from "../iterate.js";
-import { convertLike, fitsForm, settle } from "../promote.js";
-import { requireKnownSizes } from "../sizes.js";
-import { isSequence, leavesOf, mapParts, NOTHING, partsOf, tuple, typed, typeName } from "../values.js";
-import type { ArrayValue, Builtin, CallSite, Value } from "../values.js";
+import { requireHost } from "../control/iterate.js";
+import { convertLike, fitsForm, settle } from "../values/promote.js";
+import { requireKnownSizes } from "../values/sizes.js";
+import { isSequence, leavesOf, mapParts, NOTHING, partsOf, tuple, typed, typeName } from "../values/values.js";
+import type { ArrayValue, Builtin, CallSite, Value } from "../values/values.js";
 import { applyToVariables, lineOf, option, withFailures, type Operator } from "./combine.js";
 import { builtin } from "./define.js";
 import { closedUnder, isKnownOperator, operatorOf, sameTypeResult, typedInit } from "./reductions.js";

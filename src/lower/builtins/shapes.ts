@@ -3,13 +3,22 @@ import { counted } from "../../diagnostics/diagnostic.js";
 import type { Scalar, Shape } from "../../ir/nodes.js";
 import { THRESHOLDS } from "../../ir/numerics-1/thresholds.js";
 import { LIMITS } from "../../limits.js";
-import { elementForm, itemsOf, MAX_RANK, tabulate, toArray, view } from "../arrays.js";
-import { broadcast } from "../broadcast.js";
+import { elementForm, itemsOf, MAX_RANK, tabulate, toArray, view } from "../values/arrays.js";
+import { broadcast } from "../values/broadcast.js";
 import type { Context } from "../context.js";
-import { read, reshaped, select } from "../indexing.js";
-import { convert, toConstantInt, toInt } from "../promote.js";
-import { agree, agreeShapes, atLeastZero, countOf, rangeWith, shapeParts, showNominal, wholeAxis } from "../sizes.js";
-import { toScalarType, typeOf } from "../types.js";
+import { read, reshaped, select } from "../values/indexing.js";
+import { convert, toConstantInt, toInt } from "../values/promote.js";
+import {
+  agree,
+  agreeShapes,
+  atLeastZero,
+  countOf,
+  rangeWith,
+  shapeParts,
+  showNominal,
+  wholeAxis,
+} from "../values/sizes.js";
+import { toScalarType, typeOf } from "../values/types.js";
 import {
   isConstant,
   isNumeric,
@@ -20,7 +29,7 @@ import {
   type ArrayValue,
   type Builtin,
   type Value,
-} from "../values.js";
+} from "../values/values.js";
 import { builtin } from "./define.js";
 
 function shapeOf(ctx: Context, value: Value, role: string): Shape {

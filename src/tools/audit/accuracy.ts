@@ -1,5 +1,5 @@
 /** Measures one float output against its shadow. */
-import { FORMATS } from "../../lower/exact.js";
+import { FORMATS } from "../../lower/values/literals.js";
 import type { FloatType } from "../../runtime/numerics/formats.js";
 import type { Field } from "./tracked.js";
 import { relativeError, toNumber } from "./wide.js";

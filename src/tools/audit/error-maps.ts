@@ -1,5 +1,5 @@
 /** Pictures of where an audit's outputs are wrong. */
-import { FORMATS } from "../../lower/exact.js";
+import { FORMATS } from "../../lower/values/literals.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
 import { drawPng } from "../arrays/picture.js";
 import type { Audit } from "./audit.js";

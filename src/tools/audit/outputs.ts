@@ -1,6 +1,6 @@
 /** Judges each output, and lists the events that are to blame for those that fall short. */
 import { cellNodes, reachable, type ArrayNode, type Node } from "../../ir/nodes.js";
-import { FORMATS } from "../../lower/exact.js";
+import { FORMATS } from "../../lower/values/literals.js";
 import {
   FLOAT_TYPES,
   isFloatType,

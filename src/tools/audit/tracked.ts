@@ -1,7 +1,7 @@
 /** What an audit computes with: the program's float, the shadow's, and what is to blame for the gap. */
 import type { Span } from "../../diagnostics/source.js";
 import type { Node } from "../../ir/nodes.js";
-import { FORMATS } from "../../lower/exact.js";
+import { FORMATS } from "../../lower/values/literals.js";
 import type { FloatType } from "../../runtime/numerics/formats.js";
 import type { Iteration } from "../show.js";
 import { relativeError, wide, Wide } from "./wide.js";

@@ -1,7 +1,7 @@
 /** A kernel's arguments from `NAME=VALUE` words. */
 import { readFileSync } from "node:fs";
 import { didYouMean } from "../../diagnostics/diagnostic.js";
-import { literalValue, toFloat } from "../../lower/exact.js";
+import { literalValue, toFloat } from "../../lower/values/literals.js";
 import { canonicalName, fold, NUMBER_PATTERN } from "../../parser/tokens.js";
 import { shapeOf, showShape, type HostArray } from "../../runtime/host/arguments.js";
 import {

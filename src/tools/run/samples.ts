@@ -2,7 +2,7 @@
 import { Interpreter } from "../../ir/interpret.js";
 import { linearOf } from "../../ir/numerics-1/linear.js";
 import type { Kernel, Node, ScalarType, ScalarValue } from "../../ir/nodes.js";
-import { FORMATS } from "../../lower/exact.js";
+import { FORMATS } from "../../lower/values/literals.js";
 import { elementCount } from "../../runtime/host/arguments.js";
 import { elementsOf, isFloatType, roundTo } from "../../runtime/numerics/formats.js";
 import type { Argument } from "./runners.js";

@@ -1,0 +1,157 @@
+/** Reverse mode. docs/derivatives.md gives the order in which it adds, which is part of the bits. */
+import { derivativeOf } from "../../diagnostics/source.js";
+import type { Graph } from "../../ir/graph.js";
+import { combine, exactLinear, linearAtom } from "../../ir/numerics-1/linear.js";
+import { fromLinear } from "../../ir/numerics-1/fold.js";
+import { isArray, isInside, isUniform, reachable, type ArrayNode, type Branch, type Node } from "../../ir/nodes.js";
+import type { MapNode, Operation, Scalar, Update } from "../../ir/nodes.js";
+import { atIndices } from "../../ir/rewrite.js";
+import { Activity } from "../activity.js";
+import { plainlyReachable } from "../fallbacks.js";
+import { always, forked, madeAt, type Flow, type Part } from "../flows.js";
+import { backCellLoop, backHostLoop, backScan } from "./loops.js";
+import { negativePower, type NegativePower } from "../rules/negative-powers.js";
+import { prepared } from "./prepare.js";
+import { through } from "../rules/slopes.js";
+import { Sweep } from "./sweep.js";
+import { dimsOver, variablesOf, wholeTerm } from "../gather/terms.js";
+import { backTally, backTree } from "./trees.js";
+
+function backMap(sweep: Sweep, map: MapNode): void {
+  const { graph } = sweep;
+  const [cotangent, dims] = [sweep.takeArray(map), dimsOver(graph, map.shape)];
+  const [body] = atIndices(graph, [map.body], variablesOf(dims));
+  sweep.over(dims, [[body, always(graph, graph.read(cotangent, variablesOf(dims)))]]);
+}
+
+/** Whether an update writes the element at the first indices, if what it writes is a box. */
+function coverOf(graph: Graph, { domain, indices }: Update): Scalar | undefined {
+  let next = 0;
+  const tests = indices.map((index, axis) => {
+    if (isUniform(index)) return graph.apply("eq", index, graph.index(axis));
+    const first = fromLinear(graph, combine(exactLinear(index), 1, linearAtom(graph.index(next)), -1));
+    return isUniform(first) && isInside(graph, [domain[next++]], [graph.apply("sub", graph.index(axis), first)]);
+  });
+  // A single element is cheaper to clear in place.
+  return next === domain.length && next > 0 && tests.every((test) => test !== false) ? graph.all(tests) : undefined;
+}
+
+function backUpdate(sweep: Sweep, update: Update): void {
+  const { graph } = sweep;
+  const { base, shape, domain } = update;
+  const [cotangent, dims, zero] = [sweep.takeArray(update), dimsOver(graph, domain), graph.zero(update.type)];
+  const cover = coverOf(graph, update);
+  const kept = update.adds
+    ? cotangent
+    : cover
+      ? graph.map(shape, graph.apply("select", cover, zero, graph.read(cotangent, graph.indices(shape.length))))
+      : graph.update(cotangent, domain, update.indices, zero);
+  sweep.addTerms(base, [wholeTerm(graph, kept)]);
+  const [value, ...indices] = atIndices(graph, [update.value, ...update.indices], variablesOf(dims));
+  const flow = { value: graph.read(cotangent, indices), guard: isInside(graph, shape, indices) };
+  sweep.over(dims, [[value, flow]]);
+}
+
+/** Each arm's own work is reversed inside an arm of a new branch. */
+function backBranch(sweep: Sweep, branch: Branch): void {
+  const { graph } = sweep;
+  const results = branch.yes.map((_, k) => graph.arrayResult(branch, k));
+  const reached = [...results.keys()].filter((k) => sweep.terms.has(results[k]));
+  const cotangents = reached.map((k) => sweep.takeArray(results[k]));
+  const outside = reachable([...sweep.roots, branch.condition], (node) => node !== branch);
+  const arms = [
+    [branch.yes, branch.no],
+    [branch.no, branch.yes],
+  ].map(([own, other]) => {
+    const arm = sweep.without(new Set([...outside, ...reachable(other)]));
+    reached.forEach((k, n) => arm.addTerms(own[k], [wholeTerm(graph, cotangents[n])]));
+    arm.run(own);
+    return arm;
+  });
+  const sources = [...new Set<Part>(arms.flatMap(({ flows, terms }) => [...flows.keys(), ...terms.keys()]))];
+  const [yes, no] = arms.map((arm) => sources.map((source) => arm.takeAsArray(source)));
+  sources.forEach((source, k) => sweep.addWhole(source, graph.arrayResult(graph.branch(branch.condition, yes, no), k)));
+}
+
+/** The plain formula has had its flows already. This sweeps the safe one, down to the nodes that the two share. */
+function backFallback(sweep: Sweep, { args: [holds, plain, safe] }: Operation, flow: Flow): void {
+  const { graph, activity } = sweep.reversal;
+  const own = sweep.without(new Set(plainlyReachable([plain], (node) => activity.has(node) && sweep.owns(node))));
+  own.add(safe, { ...flow, guard: graph.apply("and", flow.guard, graph.apply("not", holds)) });
+  own.run([safe]);
+  for (const [node, repair] of own.flows) sweep.addRepair(node, repair);
+  for (const [array, terms] of own.terms)
+    sweep.addTerms(
+      array,
+      terms.map((term) => ({ ...term, repair: true })),
+    );
+}
+
+function backNegativePower(sweep: Sweep, node: Operation, power: NegativePower, flow: Flow): void {
+  const { graph } = sweep;
+  const chained = through(graph, node, 1, flow);
+  const direct = power.direct(flow.value);
+  const holds = power.keepsChainRule(direct, [chained.value]);
+  const value = graph.fallback(holds, chained.value, graph.zero(node.type));
+  sweep.add(node.args[1], { ...chained, value, forks: flow.forks });
+  sweep.addRepair(power.base, { value: direct, guard: graph.apply("and", flow.guard, graph.apply("not", holds)) });
+}
+
+function backOperation(sweep: Sweep, node: Operation, flow: Flow): void {
+  const { graph, activity } = sweep.reversal;
+  if (node.fallback) return backFallback(sweep, node, flow);
+  const power = negativePower(graph, node);
+  if (power) return backNegativePower(sweep, node, power, flow);
+  const isFork = node.op === "sub" && node.args.every((arg) => activity.has(arg));
+  node.args.forEach((arg, k) => {
+    const forks = isFork ? forked(flow, node, k) : flow.forks;
+    if (activity.has(arg)) sweep.add(arg, { ...through(graph, node, k, flow), forks });
+  });
+}
+
+function back(sweep: Sweep, node: Node): void {
+  if (node.kind === "operation" || node.kind === "read") {
+    const flow = sweep.takeFlow(node);
+    if (!flow) return;
+    if (node.kind === "operation") return backOperation(sweep, node, flow);
+    return sweep.addTerms(node.array, [{ ...flow, dims: [], indices: node.indices }]);
+  }
+  if (node.kind === "map" || node.kind === "update") {
+    if (sweep.terms.has(node)) return node.kind === "map" ? backMap(sweep, node) : backUpdate(sweep, node);
+    return;
+  }
+  const isResult = (part: Part): boolean => (part.kind === "result" || part.kind === "arrayResult") && part.of === node;
+  if ("type" in node || ![...sweep.flows.keys(), ...sweep.terms.keys()].some(isResult)) return;
+  if (node.kind === "branch") backBranch(sweep, node);
+  else if (node.kind === "scan") backScan(sweep, node);
+  else if (node.kind === "tally") backTally(sweep, node);
+  else if (node.kind === "reduce") backTree(sweep, node);
+  else (node.host ? backHostLoop : backCellLoop)(sweep, node);
+}
+
+export interface ReverseOptions {
+  /** Whether the outputs are the code of one cell, from which no array can be made. */
+  readonly inCell: boolean;
+  readonly whilesInCells: ReadonlySet<Node>;
+}
+
+/** The cotangents of `inputs`, given those of `outputs`. */
+export function pullback(
+  graph: Graph,
+  inputs: readonly Part[],
+  outputs: readonly Part[],
+  seeds: readonly Part[],
+  { inCell, whilesInCells }: ReverseOptions,
+): Part[] {
+  const activity = new Activity(inputs);
+  const roots = prepared(graph, activity, outputs);
+  const reversal = { graph, activity, back, whilesInCells };
+  const sweep = new Sweep(reversal, inCell ? undefined : [], (node) => !activity.leaves.has(node));
+  roots.forEach((root, k) =>
+    isArray(root) ? sweep.addWhole(root, seeds[k] as ArrayNode) : sweep.add(root, always(graph, seeds[k] as Scalar)),
+  );
+  sweep.run(roots);
+  return madeAt(graph, derivativeOf(graph.span), () =>
+    inputs.map((input) => (isArray(input) ? sweep.takeArray(input) : sweep.takeScalar(input))),
+  );
+}
