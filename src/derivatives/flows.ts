@@ -21,11 +21,11 @@ import { plainOf } from "./fallbacks.js";
 
 export type Part = Scalar | ArrayNode;
 
-/** A subtraction that a cotangent has come back through, and as bits the operands that it went to. */
+/** A subtraction that a cotangent has passed through. `sides` has one bit for each operand that it went to. */
 interface Fork {
   readonly span: Span;
   readonly sides: number;
-  /** How many it had come through before. */
+  /** How many other subtractions the cotangent had passed through before this one. */
   readonly depth: number;
 }
 
@@ -33,7 +33,7 @@ interface Fork {
 export interface Flow {
   readonly value: Scalar;
   readonly guard: Scalar;
-  /** The outermost first. They decide which source a sum of flows is said to come from, and no value. */
+  /** The outermost first. They choose the source line that the audit blames for a sum of flows, and affect no value. */
   readonly forks?: readonly Fork[];
 }
 
@@ -63,7 +63,7 @@ export function madeAt<T>(graph: Graph, span: Span | undefined, make: () => T): 
   return made;
 }
 
-/** The adjoint of a difference is a sum of flows of opposite signs, so that is where such a sum cancels. */
+/** The subtraction to blame if these flows cancel: the adjoint of a difference is a sum of flows of opposite signs. */
 export function meetingPlace(flows: readonly Flow[]): Span | undefined {
   const isIn = ({ span }: Fork, { forks = [] }: Flow): boolean => forks.some((other) => isSameText(span, other.span));
   const opposed = flows
@@ -104,7 +104,8 @@ export function plus(graph: Graph, a: Scalar, b: Scalar): Scalar {
     const [holds, plain] = inner.args;
     return graph.fallback(holds, inner === b ? plus(graph, a, plain) : plus(graph, plain, b), graph.apply("add", a, b));
   }
-  const [p, q] = [negated(a), negated(b)];
+  const p = negated(a);
+  const q = negated(b);
   return q ? graph.apply("sub", a, q) : p ? graph.apply("sub", b, p) : graph.apply("add", a, b);
 }
 
@@ -149,7 +150,7 @@ export function repaired(graph: Graph, flow: Flow, repair: Flow): Flow {
   return { ...flow, value, guard };
 }
 
-/** A copy of a loop that leaves the checks to the original. With new variables, that need not carry anything for it. */
+/** A copy of a loop without its checks, which the original makes. It has new variables, so the two are pruned apart. */
 export function unchecked(graph: Graph, loop: LoopFields): Loop {
   const carried = loop.carried.map((it) => binderLike(graph, it));
   const [condition, ...next] = substitute(graph, [loop.condition, ...loop.next], loop.carried, carried);

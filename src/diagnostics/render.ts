@@ -11,7 +11,8 @@ export function printable(text: string): string {
 
 function frame({ line, column, endColumn, lineText }: Location, gutter: string): string[] {
   const characters = [...lineText];
-  const [from, to] = [Math.max(0, column - 1 - CONTEXT), column - 1 + CONTEXT];
+  const from = Math.max(0, column - 1 - CONTEXT);
+  const to = column - 1 + CONTEXT;
   const part = (start: number, end: number): string => printable(characters.slice(start, end).join(""));
   const before = (from > 0 ? "…" : "") + part(from, column - 1);
   const after = part(column - 1, to) + (to < characters.length ? "…" : "");

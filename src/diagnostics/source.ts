@@ -42,7 +42,8 @@ export function makeSource(path: string, name: string, saved: string, builtin: b
 }
 
 export function lineOf({ source, start }: Span): number {
-  let [low, high] = [0, source.lineStarts.length];
+  let low = 0;
+  let high = source.lineStarts.length;
   while (high - low > 1) {
     const middle = (low + high) >> 1;
     if (source.lineStarts[middle] <= start) low = middle;

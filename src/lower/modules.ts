@@ -91,12 +91,13 @@ export function methodFor<M extends { readonly definition: FunctionExpr }>(
 }
 
 export function overlap(a: FunctionExpr, b: FunctionExpr): boolean {
-  const [[aLeast, aMost], [bLeast, bMost]] = [arityOf(a), arityOf(b)];
-  // A definition with `...` takes what the fixed ones leave.
+  const [aLeast, aMost] = arityOf(a);
+  const [bLeast, bMost] = arityOf(b);
+  // A definition with `...` takes the argument counts that no other definition takes.
   return (aMost === Infinity) === (bMost === Infinity) && aLeast <= bMost && bLeast <= aMost;
 }
 
-/** The first two definitions of one name that cannot both stand. */
+/** The first two definitions of one name that conflict. */
 export function conflictIn(definitions: readonly Definition[]): Diagnostic | undefined {
   for (const [k, later] of definitions.entries()) {
     const clash = ({ expr, isKernel }: Definition): boolean =>

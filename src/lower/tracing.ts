@@ -34,7 +34,7 @@ export class TracingGraph extends Graph {
     return this.folds ? this.standIn(result, origin) : origin;
   }
 
-  /** `constant`, which is the value of `node`. */
+  /** Returns `constant`, and remembers that it was folded from `node`. */
   traced(constant: Constant, node: Scalar): Constant {
     if (!isFloatType(constant.type)) return constant;
     this.folds = false;
@@ -49,7 +49,7 @@ export class TracingGraph extends Graph {
     return rewriteKernel(this, kernel, this.unfolding);
   }
 
-  /** Equal constants are one node, so one with a history needs a node of its own. */
+  /** Equal constants share a node, so a folded constant needs a node of its own to remember its operation. */
   private standIn(constant: Constant, origin: Scalar): Constant {
     const own = this.constants.get(origin) ?? { ...constant, id: this.parameter("", constant.type).id };
     this.constants.set(origin, own);

@@ -86,7 +86,8 @@ function parameter(expr: Expr): Parameter {
 }
 
 function makeFunction(positional: readonly Expr[], named: readonly Expr[], body: Expr, span: Span): FunctionExpr {
-  const [parameters, keywords] = [positional.map(parameter), named.map(parameter)];
+  const parameters = positional.map(parameter);
+  const keywords = named.map(parameter);
   const misplaced = parameters.slice(0, -1).find((p) => p.rest);
   if (misplaced) refuse("syntax", "only the last parameter can take `...`", misplaced.span);
   const odd = keywords.find((p) => p.rest || p.pattern.kind !== "name");

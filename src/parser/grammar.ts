@@ -56,7 +56,8 @@ export class Grammar extends EmbeddedActionsParser {
     const closers = [EOF, T.End, T.Else, T.ElseIf];
     if (this.RECORDING_PHASE) this.MANY(() => this.SUBRULE(this.line));
     while (!this.RECORDING_PHASE && !closers.includes(this.LA(1).tokenType)) {
-      const [start, depth] = [this.LA(1), this.depth];
+      const start = this.LA(1);
+      const depth = this.depth;
       try {
         const statement = this.SUBRULE(this.line);
         if (statement) statements.push(statement);
@@ -302,17 +303,20 @@ export class Grammar extends EmbeddedActionsParser {
     };
     const struct = (): Expr => {
       this.CONSUME(T.Struct);
-      const [name, members] = [this.SUBRULE1(this.name), this.SUBRULE(this.statements)];
+      const name = this.SUBRULE1(this.name);
+      const members = this.SUBRULE(this.statements);
       return this.ACTION(() => forms.struct(name, members, this.since(start)));
     };
     const forLoop = (): Expr => {
       this.CONSUME(T.For);
-      const [iterations, body] = [this.SUBRULE(this.iterations), this.SUBRULE1(this.block)];
+      const iterations = this.SUBRULE(this.iterations);
+      const body = this.SUBRULE1(this.block);
       return { kind: "for", iterations, body, span: this.since(start) };
     };
     const whileLoop = (): Expr => {
       this.CONSUME(T.While);
-      const [condition, body] = [this.SUBRULE(this.ternary), this.SUBRULE2(this.block)];
+      const condition = this.SUBRULE(this.ternary);
+      const body = this.SUBRULE2(this.block);
       return { kind: "while", condition, body, span: this.since(start) };
     };
     const branch = (): Expr => (this.CONSUME(T.If), this.SUBRULE(this.arms));
@@ -324,7 +328,8 @@ export class Grammar extends EmbeddedActionsParser {
 
   private readonly arms: Rule<Expr> = this.RULE("arms", (): Expr => {
     const start = this.LA(0);
-    const [condition, consequent] = [this.SUBRULE(this.ternary), this.SUBRULE(this.block)];
+    const condition = this.SUBRULE(this.ternary);
+    const consequent = this.SUBRULE(this.block);
     const alternative = this.OPTION(() =>
       this.OR([
         { ALT: () => (this.CONSUME(T.ElseIf), this.nested(() => this.SUBRULE(this.arms))) },
@@ -394,7 +399,8 @@ export class Grammar extends EmbeddedActionsParser {
     });
     this.CONSUME(T.CloseBracket);
     return this.ACTION(() => {
-      const [span, first] = [this.since(start), rows[0]?.[0]];
+      const span = this.since(start);
+      const first = rows[0]?.[0];
       if (!first) return { kind: "vector", items: [], span };
       if (first.kind === "generator" && separators.size === 0) return { ...first, kind: "comprehension", span };
       if (separators.has(T.Comma) && separators.size > 1) {

@@ -36,7 +36,7 @@ function within(graph: Graph, x: Scalar, low: number, end: Scalar): Scalar {
   return graph.apply("and", graph.apply("le", graph.int(low), x), graph.apply("lt", x, end));
 }
 
-/** The dim that runs most like the axis does. Solving for it leaves the short ones to be summed over. */
+/** The dim whose extent is most like the axis's length. Solving for it leaves the short dims to be summed over. */
 function principalDim(dims: readonly Dim[], size: Scalar): Dim {
   const rank = ({ extent }: Dim): number => {
     const along = nominal(extent).terms.some(
@@ -65,7 +65,8 @@ function requiredValue(graph: Graph, { index, target }: Equation, [atom, weight]
 /** Shifts, strides and reversals. Only points from `before` to `after` short of the end count. */
 function solveAffineIndex(graph: Graph, equation: Equation, dim: Dim, before: number = 0, after: number = 0): Term {
   const moving = movingAtoms(equation.index, [dim])[0];
-  const [scaled, stride] = [requiredValue(graph, equation, moving), graph.int(Math.abs(moving[1]))];
+  const scaled = requiredValue(graph, equation, moving);
+  const stride = graph.int(Math.abs(moving[1]));
   const point = graph.apply("fld", scaled, stride);
   const hit = graph.apply("eq", graph.apply("mod", scaled, stride), graph.int(0));
   const inside = graph.apply("and", hit, within(graph, point, before, graph.plus(dim.extent, -after)));
@@ -92,11 +93,9 @@ function solveDividedIndex(graph: Graph, equation: Equation): Solution | undefin
   const [atom, weight] = moving;
   if (others.length > 0 || Math.abs(weight) !== 1 || atom.kind !== "operation" || atom.args.length !== 2)
     return undefined;
-  const [[top, bottom], wanted, facts] = [
-    atom.args,
-    requiredValue(graph, equation, moving),
-    factsOf(term.dims, equation.size),
-  ];
+  const [top, bottom] = atom.args;
+  const wanted = requiredValue(graph, equation, moving);
+  const facts = factsOf(term.dims, equation.size);
   if (usedBy(unknowns, [bottom]).length > 0 || (top.kind === "operation" && top.wraps)) return undefined;
   const isFloor = atom.op === "fld" || (atom.op === "div" && facts.nonNegative(exactLinear(top)));
   const factor = constantOf(bottom) ?? 0;
@@ -111,7 +110,8 @@ function solveDividedIndex(graph: Graph, equation: Equation): Solution | undefin
   const [turning, ...more] = movingAtoms(top, unknowns);
   const dim = unknowns.find(({ variable }) => variable === turning[0]);
   if ((atom.op !== "mod" && atom.op !== "mod1") || !dim || more.length > 0) return undefined;
-  const [last, stride] = [graph.plus(dim.extent, -1), Math.abs(turning[1])];
+  const last = graph.plus(dim.extent, -1);
+  const stride = Math.abs(turning[1]);
   if (!facts.nonNegative(combine(exactLinear(bottom), 1, exactLinear(dim.extent), -stride, stride - 1)))
     return undefined;
   const [lowest] = substitute(graph, [top], [dim.variable], [turning[1] > 0 ? graph.int(0) : last]);
@@ -139,7 +139,8 @@ function solveBoundaryIndex(graph: Graph, equation: Equation): Solution | undefi
     Math.max(0, Math.floor(((constantOf(dim.extent) ?? Infinity) - 1) / 2)),
   );
   if (!interior(most, most)) return undefined;
-  let [before, after] = [0, 0];
+  let before = 0;
+  let after = 0;
   while (!interior(before, most)) before++;
   while (!interior(before, after)) after++;
   const middle = solveAffineIndex(graph, { ...equation, index: interior(before, after) as Scalar }, dim, before, after);

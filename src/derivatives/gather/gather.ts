@@ -43,7 +43,7 @@ function total(graph: Graph, flows: readonly Flow[]): Flow {
   return flows.reduce((a, b) => merged(graph, a, b));
 }
 
-/** Terms with the same points and indices, as one. */
+/** Merges the terms that have the same points and indices. */
 function joined(graph: Graph, terms: readonly Term[]): Term[] {
   const alike = groups(terms, ({ dims, indices }) => [...variablesOf(dims).sort((a, b) => a.id - b.id), ...indices]);
   return alike.map((group) => ({ ...group[0], ...total(graph, group) }));
@@ -53,9 +53,11 @@ function joined(graph: Graph, terms: readonly Term[]): Term[] {
 function stepwise(graph: Graph, like: ArrayNode, term: Term): Term {
   const { variable, extent } = term.dims.findLast((dim) => !isSized(dim)) as Dim;
   const [count] = combined(graph, "max", usedBy(term.dims, [extent]), [extent]);
-  const [counter, sum] = [graph.counter("host", count), graph.slot(like.type, like.shape, "sum")];
+  const counter = graph.counter("host", count);
+  const sum = graph.slot(like.type, like.shape, "sum");
   const step = guarded(graph, fixing(graph, term, [variable], [counter]), graph.apply("lt", counter, extent));
-  const [init, next] = [graph.map(like.shape, graph.zero(like.type)), sumOfTerms(graph, like, [step], sum)];
+  const init = graph.map(like.shape, graph.zero(like.type));
+  const next = sumOfTerms(graph, like, [step], sum);
   return wholeTerm(graph, graph.arrayResult(graph.countedLoop(counter, count, [sum], [init], [next]), 0));
 }
 
@@ -129,7 +131,7 @@ function flowOf(graph: Graph, targets: readonly Dim[], term: Term, apart: readon
   return { value, guard: outer, forks: term.forks };
 }
 
-/** Adds a term that touches one slice, which moves from trip to trip, without a pass over the rest. */
+/** Adds a term that touches one slice, which moves from iteration to iteration, without a pass over the rest. */
 function addedToSlice(graph: Graph, base: ArrayNode, targets: readonly Dim[], term: Term): ArrayNode {
   const apart = [...term.indices.keys()].filter((axis) => isUniform(term.indices[axis]));
   const dims = targets.filter((_, axis) => !apart.includes(axis));
@@ -139,7 +141,7 @@ function addedToSlice(graph: Graph, base: ArrayNode, targets: readonly Dim[], te
   return graph.update(base, extentsOf(dims), indices, value);
 }
 
-/** Terms over the same dims take turns at each point, and so share one sort. */
+/** Terms over the same dims are interleaved point by point, so that they share one sort. */
 function scatteredInto(graph: Graph, base: ArrayNode, terms: readonly Term[]): ArrayNode {
   const [turn] = dimsOver(graph, [graph.int(terms.length)]);
   const dims = [turn, ...terms[0].dims];
@@ -157,7 +159,7 @@ function scatteredInto(graph: Graph, base: ArrayNode, terms: readonly Term[]): A
   return madeAt(graph, meetingPlace(terms), () => graph.update(base, extentsOf(dims), indices, value, true));
 }
 
-/** Lets fusion choose whether the cells that gather a value each compute it again. */
+/** Puts a term's value in an array, so that fusion can choose between storing it and recomputing it in each gather. */
 function storable(graph: Graph, term: Term, shape: Shape): Term {
   const { dims, indices, value } = term;
   if (dims.length > shape.length || plainOf(value).kind !== "operation") return term;

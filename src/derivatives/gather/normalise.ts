@@ -29,7 +29,7 @@ import {
 } from "./terms.js";
 import type { Dim, Term } from "./terms.js";
 
-/** Something known at the call that `x` does not exceed. */
+/** An upper bound on `x` that the host knows when the kernel is called. */
 function upperBound(graph: Graph, x: Scalar, dims: readonly Dim[]): Scalar | undefined {
   if (x.known === "call") return x;
   const dim = dims.find(({ variable }) => variable === x);
@@ -126,7 +126,7 @@ function withoutBroadcast(graph: Graph, term: Term): Term {
   return { ...term, dims, value, guard: reachedAnywhere(graph, term, dims) };
 }
 
-/** An index that comes from data means something only where the term was reached. */
+/** The guard of a summed term. It is needed only for an index from data, which is garbage where no point was reached. */
 function reachedAnywhere(graph: Graph, term: Term, kept: readonly Dim[]): Scalar {
   if (!cellNodes(term.indices).some(({ kind }) => kind === "read")) return graph.true;
   const others = usedBy(term.dims, [term.guard]).filter((dim) => !kept.includes(dim));

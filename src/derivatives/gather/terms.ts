@@ -1,4 +1,4 @@
-/** What the reads of an array give back to it, before that is turned into a gather. */
+/** Terms: the contributions of an array's reads to its cotangent, before they are turned into a gather. */
 import type { Graph } from "../../ir/graph.js";
 import { isUniform, type ArrayNode, type Node, type Scalar, type Shape, type Variable } from "../../ir/nodes.js";
 import { substitute } from "../../ir/rewrite.js";
@@ -75,7 +75,7 @@ export function tabulated(graph: Graph, dims: readonly Dim[], value: Scalar): Ar
   return graph.map(extentsOf(dims), onIndices(graph, dims, [value])[0]);
 }
 
-/** The same value, by way of an array over `dims`. */
+/** Stores `value` in an array over `dims`, and reads it back. */
 export function stored(graph: Graph, dims: readonly Dim[], value: Scalar): Scalar {
   return graph.read(tabulated(graph, dims, value), variablesOf(dims));
 }

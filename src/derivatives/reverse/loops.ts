@@ -26,7 +26,7 @@ function checkReversible({ reversal }: Sweep, { counter, span }: Loop): void {
 
 const cotangentName = ({ name }: Part): string => `${name ?? "value"}_bar`;
 
-/** A loop that takes the trips of another from last to first. `next` is in terms of that one's counter and state. */
+/** A loop that takes the iterations of another from last to first. `next` is in terms of that one's counter and state. */
 function reversed(
   graph: Graph,
   trips: Scalar,
@@ -82,9 +82,10 @@ export function backHostLoop(sweep: Sweep, loop: Loop): void {
   );
 }
 
-/** The state after the first `trips` trips. */
+/** The state after the first `trips` iterations. */
 function advanced(graph: Graph, { dim, state, next }: Recurrence, init: readonly Scalar[], trips: Scalar): Scalar[] {
-  const [counter, carried] = [graph.counter("device", trips), state.map((it) => binderLike(graph, it))];
+  const counter = graph.counter("device", trips);
+  const carried = state.map((it) => binderLike(graph, it));
   const loop = graph.countedLoop(
     counter,
     trips,
@@ -95,7 +96,7 @@ function advanced(graph: Graph, { dim, state, next }: Recurrence, init: readonly
   return carried.map((_, k) => graph.result(loop, k));
 }
 
-/** Takes trips `first` up to `end` backward, from the state `init` before them. `sums` are added up on the way. */
+/** Takes iterations `first` up to `end` backward, from the state `init` before them. `sums` are added up on the way. */
 function rewound(
   graph: Graph,
   of: Recurrence,
@@ -128,7 +129,9 @@ function rewound(
 export function backCellLoop(sweep: Sweep, loop: Loop): void {
   checkReversible(sweep, loop);
   const { graph } = sweep;
-  const [trips, init, zero] = [tripsOf(graph, loop), loop.init as Scalar[], graph.int(0)];
+  const trips = tripsOf(graph, loop);
+  const init = loop.init as Scalar[];
+  const zero = graph.int(0);
   const of = recurrence(sweep, loop.count ?? trips, loop.carried as Variable[], (k, state) =>
     substitute(graph, loop.next as Scalar[], [loop.counter, ...loop.carried], [k, ...state]),
   );
@@ -152,7 +155,7 @@ export function backCellLoop(sweep: Sweep, loop: Loop): void {
     [...body.flows.keys()].forEach((node, n) => sweep.add(node, { value: results[last.length + n], guard }));
     return finish(results);
   }
-  // Each element that a trip reads needs that trip's state and cotangent. They are stored where arrays can hold them.
+  // Each element that an iteration reads needs that iteration's state and cotangent. They are stored where arrays can hold them.
   const lanes = dim.extent.known === "call" ? lanesFor(sweep.around ?? [], [loop, ...last]) : undefined;
   if (lanes) {
     const next = of.next.map((value, k) => graph.apply("select", taken, value, of.state[k]));

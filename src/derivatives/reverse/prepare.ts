@@ -23,12 +23,12 @@ import { binderLike, unchecked, type Part } from "../flows.js";
 
 const PLAIN: ReadonlySet<string> = new Set(["add", "sub", "mul", "div", "rem"]);
 
-/** How many trips a prepared loop takes. */
+/** How many iterations a prepared loop takes. */
 export function tripsOf(graph: Graph, loop: Loop): Scalar {
   return loop.count && loop.condition === graph.true ? loop.count : graph.result(loop, loop.carried.length - 1);
 }
 
-/** Whether each float is added to its like, and to nothing else. */
+/** Whether the operator adds each float of its left operand to the same float of its right one. */
 export function isSum({ left, right, combined }: Sequence): boolean {
   return combined.every(
     (it, k) => !isFloatType(it.type) || (isOp(it, "add") && sameNodes(it.args, [left[k], right[k]])),
@@ -52,7 +52,7 @@ function isShort(graph: Graph, node: Loop | Reduce): boolean {
   return count <= most && count * floats.length <= THRESHOLDS.writtenOutOperations;
 }
 
-/** A short loop's results. Each trip's operations get its number, so that a report can still name the step. */
+/** A short loop's results. Each iteration's operations get its number, so that a report can still name the step. */
 function writtenOut(graph: Graph, loop: Loop): Scalar[] {
   const results = unrolled(graph, loop);
   const trips = loop.condition === graph.true ? (constantOf(loop.count as Scalar) as number) : 0;
@@ -88,27 +88,23 @@ function isConvolution(activity: Activity, sum: Reduce): boolean {
   );
 }
 
-/** The loop, with a last variable that counts its trips if they are not known before. */
+/** The loop, with a last variable that counts its iterations if they are not known before. */
 function counted(graph: Graph, loop: Loop, isOriginal: boolean): Loop {
   if (loop.count && loop.condition === graph.true) return isOriginal ? loop : unchecked(graph, loop);
   const trips = graph.variable("Int32", loop.host ? "host" : "device", "trips");
-  const [init, next] = [
-    [...loop.init, graph.int(0)],
-    [...loop.next, graph.plus(trips, 1)],
-  ];
+  const init = [...loop.init, graph.int(0)];
+  const next = [...loop.next, graph.plus(trips, 1)];
   return unchecked(graph, { ...loop, carried: [...loop.carried, trips], init, next });
 }
 
-/** For the reverse of a reverse: each trip runs the other loop again from its start. */
+/** For reverse mode of reverse mode: each iteration reruns the forward loop from its start, in place of a tape. */
 function withoutReplay(graph: Graph, loop: Loop): Loop {
   const { replay, count } = loop;
   if (!replay || !count) return loop;
   const [own, other] = replayedParts(loop);
   const trips = graph.apply("sub", graph.plus(count, -1), loop.counter);
-  const [counter, carried] = [
-    binderLike(graph, replay.counter) as Loop["counter"],
-    other.carried.map((it) => binderLike(graph, it)),
-  ];
+  const counter = binderLike(graph, replay.counter) as Loop["counter"];
+  const carried = other.carried.map((it) => binderLike(graph, it));
   const step = substitute(graph, other.next, [replay.counter, ...other.carried], [counter, ...carried]);
   const state = resultsOf(graph, graph.countedLoop(counter, trips, carried, other.init, step));
   const next = substitute(graph, own.next, other.carried, state);
@@ -119,7 +115,8 @@ function withoutReplay(graph: Graph, loop: Loop): Loop {
 function byLevels(graph: Graph, scan: Scan): Part[] {
   const shape = [...scan.lanes, scan.count];
   const own = graph.indices(shape.length);
-  const [lanes, position] = [own.slice(0, -1), own[scan.lanes.length]];
+  const lanes = own.slice(0, -1);
+  const position = own[scan.lanes.length];
   const levels = graph.plus(graph.bitLength(scan.count), -1);
   const trips = graph.apply("mul", graph.int(2), levels);
   const counter = graph.counter("host", trips, "level");

@@ -1,4 +1,4 @@
-/** One trip of a loop or scan inside a cell, reversed. */
+/** One iteration of a loop or scan inside a cell, reversed. */
 import type { Graph } from "../../ir/graph.js";
 import { sameNodes, type Scalar, type Variable } from "../../ir/nodes.js";
 import { substitute } from "../../ir/rewrite.js";
@@ -10,7 +10,7 @@ export interface Reversed {
   /** The positions of the results that have cotangents, and a variable for each of those. */
   readonly varying: readonly number[];
   readonly cotangents: readonly Variable[];
-  /** It holds what flows into the values that the step captures. */
+  /** The step's sweep, which holds the flows into the values that the step captures. */
   readonly body: Sweep;
 }
 
@@ -18,15 +18,15 @@ export interface Recurrence extends Reversed {
   readonly dim: Dim;
   readonly state: readonly Variable[];
   readonly next: readonly Scalar[];
-  /** The cotangents before the trip, given those after it. */
+  /** The cotangents before the iteration, given those after it. */
   readonly earlier: readonly Scalar[];
-  /** Whether a trip only adds to the state, so that its cotangent never changes and its value is not needed. */
+  /** Whether an iteration only adds to the state, so that its cotangent never changes and its value is not needed. */
   readonly isAccumulation: boolean;
-  /** Passes on what each trip captures, given its state and cotangents, and where it and the whole loop ran. */
+  /** Passes on what each iteration captures, given its state and cotangents, and where it and the whole loop ran. */
   release(state: readonly Scalar[], cotangents: readonly Scalar[], taken: Scalar, guard: Scalar): void;
 }
 
-/** Sweeps a step that makes `results` of the new variables `binders`. The results that vary are like `like`. */
+/** Sweeps a step that computes `results` from the new variables `binders`. A result varies if its entry in `like` does. */
 export function reversedStep(
   sweep: Sweep,
   binders: readonly Variable[],
@@ -64,7 +64,8 @@ export function recurrence(
   step: (trip: Variable, state: readonly Variable[]) => Scalar[],
 ): Recurrence {
   const { graph, activity } = sweep.reversal;
-  const [[dim], state] = [dimsOver(graph, [count]), carried.map((it) => binderLike(graph, it) as Variable)];
+  const [dim] = dimsOver(graph, [count]);
+  const state = carried.map((it) => binderLike(graph, it) as Variable);
   activity.inherit(state, carried);
   const next = step(dim.variable, state);
   const { varying, cotangents, body } = reversedStep(sweep, [dim.variable, ...state], [dim], next, state);
@@ -82,7 +83,7 @@ export function recurrence(
   return { dim, state, next, varying, cotangents, body, earlier, isAccumulation, release };
 }
 
-/** Runs a recurrence in each lane and stores every state. Returns the state before the dim's trip, and after all. */
+/** Runs a recurrence in each lane and stores every state. Returns the state before the dim's iteration, and after all. */
 export function scanned(
   graph: Graph,
   lanes: readonly Dim[],
@@ -92,7 +93,8 @@ export function scanned(
   next: readonly Scalar[],
   backward: boolean,
 ): { before: Scalar[]; final: Scalar[] } {
-  const [counter, left] = [graph.counter("device", count), state.map((it) => binderLike(graph, it) as Variable)];
+  const counter = graph.counter("device", count);
+  const left = state.map((it) => binderLike(graph, it) as Variable);
   const right = binderLike(graph, variable) as Variable;
   const mirrored = (k: Scalar): Scalar => (backward ? graph.apply("sub", graph.plus(count, -1), k) : k);
   const scan = graph.scan({

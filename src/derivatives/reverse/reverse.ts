@@ -19,7 +19,8 @@ import { backTally, backTree } from "./trees.js";
 
 function backMap(sweep: Sweep, map: MapNode): void {
   const { graph } = sweep;
-  const [cotangent, dims] = [sweep.takeArray(map), dimsOver(graph, map.shape)];
+  const cotangent = sweep.takeArray(map);
+  const dims = dimsOver(graph, map.shape);
   const [body] = atIndices(graph, [map.body], variablesOf(dims));
   sweep.over(dims, [[body, always(graph, graph.read(cotangent, variablesOf(dims)))]]);
 }
@@ -39,7 +40,9 @@ function coverOf(graph: Graph, { domain, indices }: Update): Scalar | undefined 
 function backUpdate(sweep: Sweep, update: Update): void {
   const { graph } = sweep;
   const { base, shape, domain } = update;
-  const [cotangent, dims, zero] = [sweep.takeArray(update), dimsOver(graph, domain), graph.zero(update.type)];
+  const cotangent = sweep.takeArray(update);
+  const dims = dimsOver(graph, domain);
+  const zero = graph.zero(update.type);
   const cover = coverOf(graph, update);
   const kept = update.adds
     ? cotangent
@@ -52,7 +55,7 @@ function backUpdate(sweep: Sweep, update: Update): void {
   sweep.over(dims, [[value, flow]]);
 }
 
-/** Each arm's own work is reversed inside an arm of a new branch. */
+/** Makes a new branch on the same condition, whose arms reverse the work that only the original's arms do. */
 function backBranch(sweep: Sweep, branch: Branch): void {
   const { graph } = sweep;
   const results = branch.yes.map((_, k) => graph.arrayResult(branch, k));

@@ -41,7 +41,7 @@ function winnerOf(graph: Graph, tree: Reduce, { op, args: [a, b] }: Operation): 
 
 type Table = (position: Scalar) => Scalar[];
 
-/** `compute` at any position below `extent`, by way of arrays where there can be any. */
+/** Tabulates `compute` for the positions below `extent`, unless this is a cell in which no array can be made. */
 function remembered(graph: Graph, lanes: readonly Dim[] | undefined, extent: Scalar, compute: Table): Table {
   if (!lanes) return compute;
   const [dim] = dimsOver(graph, [extent]);
@@ -53,7 +53,8 @@ function remembered(graph: Graph, lanes: readonly Dim[] | undefined, extent: Sca
 function operandsOf(sweep: Sweep, tree: Reduce): Table {
   const { graph } = sweep;
   const lanes = sweep.around && tree.count.known === "call" ? lanesFor(sweep.around, [tree]) : undefined;
-  const [zero, block] = [graph.int(0), graph.int(BLOCK)];
+  const zero = graph.int(0);
+  const block = graph.int(BLOCK);
   const total = (items: Table, end: Scalar, first: Scalar, most: Scalar): Scalar[] => {
     const count = graph.apply("min", graph.apply("sub", end, first), most);
     const counter = graph.counter("device", count);
@@ -89,13 +90,12 @@ function backAnyTree(sweep: Sweep, tree: Reduce, root: (part: number) => Scalar,
   activity.inherit(both, [...tree.left, ...tree.right]);
   const { varying, cotangents, body } = reversedStep(sweep, both, [], combination(graph, tree, left, right), left);
   const [toLeft, toRight] = [left, right].map((side) => varying.map((k) => body.takeScalar(side[k])));
-  const [operands, levels] = [operandsOf(sweep, tree), graph.bitLength(tree.count)];
+  const operands = operandsOf(sweep, tree);
+  const levels = graph.bitLength(tree.count);
 
   const walk = (position: Scalar, size: Scalar): Scalar[] => {
-    const [level, carried] = [
-      graph.counter("device", levels),
-      cotangents.map((it) => binderLike(graph, it) as Variable),
-    ];
+    const level = graph.counter("device", levels);
+    const carried = cotangents.map((it) => binderLike(graph, it) as Variable);
     const half = graph.apply("shl", graph.int(1), graph.apply("sub", graph.plus(levels, -1), level));
     const middle = graph.apply("or", graph.apply("and", position, graph.apply("sub", graph.int(0), half)), half);
     const joins = graph.apply("and", graph.apply("le", size, half), graph.apply("lt", middle, tree.count));
@@ -109,7 +109,8 @@ function backAnyTree(sweep: Sweep, tree: Reduce, root: (part: number) => Scalar,
     return carried.map((_, k) => graph.result(loop, k));
   };
   const [element, joint] = dimsOver(graph, [tree.count, tree.count]);
-  const [items, leaves] = [elementAt(graph, tree, element.variable), walk(element.variable, graph.int(1))];
+  const items = elementAt(graph, tree, element.variable);
+  const leaves = walk(element.variable, graph.int(1));
   sweep.over(
     [element],
     varying.map((k, n) => [items[k], always(graph, leaves[n])]),
@@ -133,7 +134,8 @@ export function backTree(sweep: Sweep, tree: Reduce): void {
   );
   const guard = flows.reduce<Scalar>((any, flow) => graph.apply("or", any, flow.guard), graph.false);
   const own = flows.map((flow) => (flow.guard === guard ? always(graph, flow.value) : flow));
-  const [[joined], dims] = [tree.combined, dimsOver(graph, [tree.count])];
+  const [joined] = tree.combined;
+  const dims = dimsOver(graph, [tree.count]);
   const elements = elementAt(graph, tree, dims[0].variable);
   if (isSum(tree))
     return sweep.over(

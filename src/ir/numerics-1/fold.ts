@@ -9,7 +9,8 @@ import { THRESHOLDS } from "./thresholds.js";
 /** The one node for a sum, so that `(i + 1) - 1` and `i` are the same index. */
 export function fromLinear(graph: Graph, { terms, constant }: Linear): Scalar {
   const wrapped = terms.map(([atom, coefficient]) => [atom, coefficient | 0] as const).filter(([, c]) => c !== 0);
-  const [added, subtracted] = [wrapped.filter(([, c]) => c > 0), wrapped.filter(([, c]) => c < 0)];
+  const added = wrapped.filter(([, c]) => c > 0);
+  const subtracted = wrapped.filter(([, c]) => c < 0);
   const make = (op: "add" | "sub" | "mul", a: Scalar, b: Scalar): Scalar => {
     const node = graph.operation(op, [a, b]);
     const sum = op === "mul" ? combine(linearOf(b), constantOf(a) ?? 0, linearConstant(0), 0) : undefined;
@@ -25,7 +26,8 @@ export function fromLinear(graph: Graph, { terms, constant }: Linear): Scalar {
 }
 
 function foldSum(graph: Graph, op: Op, a: Scalar, b: Scalar): Scalar | undefined {
-  const [x, y] = [linearOf(a), linearOf(b)];
+  const x = linearOf(a);
+  const y = linearOf(b);
   if (op !== "mul") {
     const sum = combine(x, 1, y, op === "add" ? 1 : -1);
     // Longer sums keep their own form, so that regrouping cannot undo the sharing in integer code.

@@ -41,7 +41,8 @@ export function difference(a: Scalar, b: Scalar, constant: number = 0): Linear {
 }
 
 export function intervalOf({ terms, constant }: Linear): Interval {
-  let [low, high] = [constant, constant];
+  let low = constant;
+  let high = constant;
   for (const [{ range }, coefficient] of terms) {
     low += coefficient * range[coefficient > 0 ? 0 : 1];
     high += coefficient * range[coefficient > 0 ? 1 : 0];

@@ -25,7 +25,8 @@ function innermost({ terms }: Linear): readonly [Scalar, number] {
 /** Sums that are not negative: every one of some alternative, whichever way the atom turns out. */
 function structuralBounds(atom: Scalar, lower: boolean, holds: (sum: Linear) => boolean): Linear[][] {
   if (atom.kind !== "operation") return [];
-  const [self, sign] = [linearAtom(atom), lower ? 1 : -1];
+  const self = linearAtom(atom);
+  const sign = lower ? 1 : -1;
   const [a, b, c] = atom.args.map(exactLinear);
   const against = (bound: Linear, scale: number = 1, slack: number = 0): Linear =>
     combine(self, sign * scale, bound, -sign, slack);

@@ -23,7 +23,7 @@ import {
 import { builtin, numbersOnly, scalarBuiltin, tooLarge, valueOf, type Outcome } from "./define.js";
 import { matrixProduct } from "./folds.js";
 
-/** One function in each of the three number systems. */
+/** One function's forms for untyped integers, untyped floats and typed numbers. */
 interface Systems {
   readonly integer?: (...args: bigint[]) => Outcome;
   readonly float?: (...args: number[]) => Outcome;
@@ -113,7 +113,8 @@ function shift(name: "<<" | ">>" | ">>>"): Builtin {
     const float = [a, n].find(isFloat);
     if (float) ctx.refuse("type", `\`${name}\` takes integers, and this is ${ctx.describe(float)}`);
     if (a.kind === "untyped" && n.kind === "untyped") {
-      const [x, left] = [BigInt(a.value), name === "<<" ? BigInt(n.value) : -BigInt(n.value)];
+      const x = BigInt(a.value);
+      const left = name === "<<" ? BigInt(n.value) : -BigInt(n.value);
       if (name === ">>>" && x < 0n)
         ctx.refuse("type", "`>>>` of a negative number needs a width", "write `Int32(x) >>> n`");
       return left > LIMITS.integerBits ? tooLarge(ctx) : x << left;

@@ -64,7 +64,8 @@ export function applyToVariables(ctx: Context, op: Operator, leftForm: Value, ri
   const { graph, span } = ctx;
   const fresh = (form: Value, name: string): Variable[] =>
     leavesOf(form).map(({ type }) => graph.variable(type, "device", name));
-  const [left, right] = [fresh(leftForm, "left"), fresh(rightForm, "right")];
+  const left = fresh(leftForm, "left");
+  const right = fresh(rightForm, "right");
   const [result, checks] = gatherChecks(ctx, "sealed", () =>
     op(withLeaves(leftForm, left), withLeaves(rightForm, right)),
   );

@@ -109,7 +109,7 @@ function rebuilt(ctx: Context, layout: Layout, form: Value, parts: readonly Part
   );
 }
 
-/** The argument is variables here, so that nothing made from it leaves the cell. */
+/** Here the argument is replaced by variables, so that nothing computed from it is hoisted out of the cell. */
 function inCell(ctx: Context, request: Request): Value {
   const { graph, place } = ctx;
   const layout = cellLayout(ctx);
@@ -122,7 +122,7 @@ function inCell(ctx: Context, request: Request): Value {
   return rebuilt(ctx, layout, form, results);
 }
 
-/** The argument is itself here, behind a mark, so that the function is lowered just as it would be anywhere else. */
+/** Here the argument only gets a mark, so that the function is lowered just as it would be outside a derivative. */
 function onWholeArrays(ctx: Context, request: Request): Value {
   const { graph } = ctx;
   const layout = wholeLayout(ctx);
@@ -179,7 +179,7 @@ function check(ctx: Context, test: DerivativeTest, request: Request, result: Val
     const fails = graph.apply("and", ctx.guard(), graph.apply("not", passes.node));
     ctx.record(graph.apply("select", fails, graph.int(site), graph.int(0)));
   } catch (error) {
-    // Forward mode goes through more than reverse mode does.
+    // Forward mode can differentiate some code that reverse mode refuses.
     if (!(error instanceof CompileError && error.diagnostics[0].code === "derivative")) throw error;
     ctx.place = place;
   }

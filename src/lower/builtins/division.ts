@@ -1,4 +1,4 @@
-/** Quotients that are made whole, and their remainders. */
+/** Division with an integer quotient (`div`, `fld`, `cld`), and its remainders. */
 import type { Scalar, ScalarType } from "../../ir/nodes.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
 import { typed, untyped, type Builtin, type Value } from "../values/values.js";

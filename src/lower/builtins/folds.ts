@@ -21,7 +21,7 @@ import { eachLine, option, type Line, type Operator } from "./combine.js";
 import { builtin } from "./define.js";
 import { closedUnder, operatorOf, orEmpty } from "./reductions.js";
 
-/** `first` makes a state of an element, where there is no `init`. */
+/** Where there is no `init`, `first` turns the first element into the starting state. */
 function foldLine(
   ctx: Context,
   op: Value,
@@ -83,7 +83,8 @@ function foldl(ctx: Context, [op, source]: readonly Value[], site: CallSite): Va
 
 export function matrixProduct(ctx: Context, a: ArrayValue, b: ArrayValue, contract: boolean): Value {
   const { graph } = ctx;
-  const [zero, one] = [graph.int(0), graph.int(1)];
+  const zero = graph.int(0);
+  const one = graph.int(1);
   const help = "`*` of two arrays is the matrix product; for one element by element, a dot is missing: `.*`";
   if (a.shape.length > 2 || b.shape.length > 2 || (a.shape.length === 1 && b.shape.length === 1)) {
     ctx.refuse(

@@ -46,7 +46,8 @@ function power(ctx: Context, base: Numeric, exponent: Numeric): Outcome {
       : isBool(base)
         ? "Int32"
         : settledType(ctx, [base]);
-  const [x, n] = [toNode(ctx, base, type), toNode(ctx, exponent, unsigned ? "UInt32" : "Int32")];
+  const x = toNode(ctx, base, type);
+  const n = toNode(ctx, exponent, unsigned ? "UInt32" : "Int32");
   const negative = unsigned ? graph.false : graph.apply("lt", n, graph.int(0));
   const magnitude = unsigned ? n : graph.apply("uint", graph.apply("max", n, negated(ctx, n)));
   if (isFloatType(type)) {

@@ -1,4 +1,4 @@
-/** `reduce` and its kin: the tree of numerics.md, and `exactsum`. */
+/** `reduce`, `sum`, `maximum` and the other reductions, which follow the tree of numerics.md, and `exactsum`. */
 import type { Scalar } from "../../ir/nodes.js";
 import { tree } from "../../ir/rewrite.js";
 import { elementForm, noteParallelWork, toArray } from "../values/arrays.js";
@@ -73,7 +73,7 @@ export function typedInit(ctx: Context, init: Value, form: Value): Value {
     : settle(ctx, init);
 }
 
-/** The result for no elements. Without one, there must be elements. */
+/** Gives `init` or the operator's neutral value for an empty input. Where there is neither, an empty input fails. */
 export function orEmpty(
   ctx: Context,
   op: Value,
@@ -97,7 +97,7 @@ export function orEmpty(
   const nonEmpty = isNonEmpty(graph, [count]);
   if (!empty) ctx.check(nonEmpty, "there are no elements to combine, and no `init`");
   if (!empty || nonEmpty === graph.true) return full();
-  // In a cell, this is a plain selection. Outside one it need not become a decision of the host.
+  // Lowering this as if in a cell makes it a selection, and spares the host a branch.
   return ctx.within({ enclosures: [...ctx.place.enclosures, "array"] }, () =>
     branch(ctx, typed(nonEmpty), full, () => empty),
   );

@@ -109,10 +109,8 @@ function wordTypes({ scalar, members, fields }: TypeValue): (ScalarType | undefi
 
 function reinterpret(ctx: Context, [target, value]: readonly Value[]): Value {
   const { graph } = ctx;
-  const [type, given] = [
-    toType(ctx, target),
-    numbersOnly(ctx, "reinterpret", isSequence(value) ? value.items : [value]),
-  ];
+  const type = toType(ctx, target);
+  const given = numbersOnly(ctx, "reinterpret", isSequence(value) ? value.items : [value]);
   const to = wordTypes(type);
   const sourceType = (x: Numeric): ScalarType =>
     x.kind === "scalar"

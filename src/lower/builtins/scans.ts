@@ -101,11 +101,9 @@ function scanned(
   const item = line.at(counter);
   const form = seed ?? item;
   const applied = applyToVariables(ctx, operatorOf(ctx, callee), form, item);
-  const [element, combined, first] = [
-    leavesOf(item),
-    sameTypeResult(ctx, applied.result, form),
-    leavesOf(seed ?? NOTHING),
-  ];
+  const element = leavesOf(item);
+  const combined = sameTypeResult(ctx, applied.result, form);
+  const first = leavesOf(seed ?? NOTHING);
   const width = combined.length;
   const mayFail = withFailures(ctx, applied, element, combined);
   if (order === "tree" && !isKnownOperator(callee)) ctx.userTrees.push({ counter, span: ctx.span });
@@ -145,7 +143,9 @@ function scanned(
 }
 
 function scan(ctx: Context, order: Order, callee: Value, source: Value, site: CallSite): Value {
-  const [op, given, dims] = [operatorOf(ctx, callee), option(site, "init"), option(site, "dims")];
+  const op = operatorOf(ctx, callee);
+  const given = option(site, "init");
+  const dims = option(site, "dims");
   if (isSequence(source)) return tuple(prefixes(order, source.items, op, given));
   const elements = toArray(ctx, source, "a scan");
   requireKnownSizes(ctx, elements.shape);

@@ -92,15 +92,18 @@ function uniform(name: string, n: bigint): Builtin {
 
 function reshape(ctx: Context, [source, ...args]: readonly Value[]): Value {
   const { graph } = ctx;
-  const [array, sizes] = [toArray(ctx, source, "`reshape`"), sizesIn(args)];
+  const array = toArray(ctx, source, "`reshape`");
+  const sizes = sizesIn(args);
   checkRank(ctx, sizes);
   if (sizes.filter(({ kind }) => kind === "colon").length > 1) ctx.refuse("shape", "only one size can be `:`");
   const given = sizes.map((size) => (size.kind === "colon" ? undefined : newSize(ctx, size)));
   // Sizes on both sides cancel, so that `:` stays as simple as it can be.
-  const [from, to] = [[...array.shape], given.filter((size) => size !== undefined)];
+  const from = [...array.shape];
+  const to = given.filter((size) => size !== undefined);
   for (const size of [...to]) if (from.includes(size)) [from, to].forEach((side) => side.splice(side.indexOf(size), 1));
   const shape = given.map((size) => size ?? graph.apply("div", graph.product(from), graph.product(to)));
-  const [before, after] = [countOf(ctx, array.shape), countOf(ctx, shape)];
+  const before = countOf(ctx, array.shape);
+  const after = countOf(ctx, shape);
   const message = ["an array of shape ", ...shapeParts(array.shape), " cannot be reshaped to ", ...shapeParts(shape)];
   ctx.check(graph.apply("eq", before, after), ...message);
   return reshaped(ctx, array, shape);

@@ -1,10 +1,10 @@
 /**
- * Makes a loop in the IR from a function that evaluates one trip. The trip is evaluated again until the types of the
+ * Makes a loop in the IR from a function that evaluates one iteration. The iteration is evaluated again until the types of the
  * state, and where the loop runs, have settled:
  *
  * - in a cell, with scalars for its state, small arrays being written out;
  * - on the host, with whole arrays for its state. A loop in a cell goes there if it carries an array of run-time size:
- *   its state then gets one more axis for each index of the cell that it uses, and all cells take their trips together.
+ *   its state then gets one more axis for each index of the cell that it uses, and all cells run their iterations together.
  */
 import {
   constantCount,
@@ -50,14 +50,14 @@ import type { ArrayValue, Tuple, Value } from "../values/values.js";
 
 export interface Carried {
   readonly name: string;
-  /** Undefined for a value that only a trip gives, such as what it returns. */
+  /** Undefined for a value that only an iteration gives, such as what it returns. */
   readonly init?: Value;
   /** The host needs it for control flow in any case. */
   readonly onHost?: boolean;
 }
 
 export interface Trip {
-  /** Whether to take this trip, in terms of the state before it. */
+  /** Whether to take this iteration, in terms of the state before it. */
   readonly condition: Scalar;
   readonly next: readonly (Value | undefined)[];
 }
@@ -70,7 +70,7 @@ export interface LoopSpec {
 
 type Part = Scalar | ArrayNode;
 
-/** What has been found out so far. Each attempt either succeeds or adds to it. */
+/** The types of the loop's state and where it runs, as far as known. Each attempt either succeeds or refines it. */
 interface Layout {
   host: boolean;
   state: (Value | undefined)[];
@@ -89,7 +89,7 @@ function zeroLike(ctx: Context, value: Value): Value {
   });
 }
 
-/** `init`, with its untyped numbers given the types that a trip assigns. Anything else must keep its type. */
+/** `init`, with its untyped numbers given the types that an iteration assigns. Anything else must keep its type. */
 function widened(ctx: Context, name: string, init: Value, next: Value, written: Value = init): Value {
   if (
     init.kind === "tuple" &&
@@ -117,10 +117,14 @@ function widened(ctx: Context, name: string, init: Value, next: Value, written: 
         : sameStatic(init, next);
   if (kept) return init;
   const help = "a variable keeps its type and shape around a loop; convert its first value";
-  return ctx.refuse("type", `${name} starts as ${ctx.describe(init)}, and a trip makes it ${ctx.describe(next)}`, help);
+  return ctx.refuse(
+    "type",
+    `${name} starts as ${ctx.describe(init)}, and an iteration makes it ${ctx.describe(next)}`,
+    help,
+  );
 }
 
-/** Moves between the language's values and the flat list of scalars and arrays that a loop carries. */
+/** Converts between the language's values and the flat list of scalars and arrays that a loop carries. */
 class Packing {
   private readonly ctx: Context;
   private readonly layout: Layout;
@@ -138,7 +142,8 @@ class Packing {
     return layout.state.flatMap((form, variable) => {
       const given = form ? partsOf(values[variable] ?? form) : [];
       return (form ? partsOf(form) : []).flatMap((part, k) => {
-        const [key, value] = [`${variable}.${k}`, given[k]];
+        const key = `${variable}.${k}`;
+        const value = given[k];
         if (part.kind === "scalar" && isNumeric(value)) {
           const stored = layout.host && (layout.lanes.length > 0 || layout.onDevice.has(key));
           return [{ key, node: toNode(ctx, value, part.node.type), shape: stored ? [] : undefined, own: [] }];
@@ -212,7 +217,7 @@ interface Attempt {
   readonly effects: Gathered;
 }
 
-/** Evaluates one trip. Returns undefined if that changed the types of the state. */
+/** Evaluates one iteration. Returns undefined if that changed the types of the state. */
 function attempt(ctx: Context, spec: LoopSpec, layout: Layout, packing: Packing): Attempt | undefined {
   const { graph, span, place } = ctx;
   const known = layout.host ? "host" : "device";
@@ -263,12 +268,13 @@ function attempt(ctx: Context, spec: LoopSpec, layout: Layout, packing: Packing)
         );
       });
     });
-    const [current, after] = [packing.cells(state), packing.cells(next.map((value, k) => value ?? state[k]))];
+    const current = packing.cells(state);
+    const after = packing.cells(next.map((value, k) => value ?? state[k]));
     return { counter, carried, first, current, next: after, condition, effects };
   });
 }
 
-/** A loop that may not end must not start in an arm that is not taken, or on what a failed check let through. */
+/** A loop that may never end must not start in an arm that is not taken, or after a check has failed. */
 function mayStart(ctx: Context, spec: LoopSpec): Scalar {
   const { graph, place } = ctx;
   if (spec.count?.known === "call" && ctx.inCell) return graph.true;
@@ -279,7 +285,8 @@ function mayStart(ctx: Context, spec: LoopSpec): Scalar {
 function cellLoop(ctx: Context, spec: LoopSpec, { counter, carried, first, next, condition, effects }: Attempt): Loop {
   const { graph } = ctx;
   if (effects.loops.length > 0) throw new NeedsHost();
-  const [zero, failure] = [graph.int(0), anyFailure(ctx, effects.checks)];
+  const zero = graph.int(0);
+  const failure = anyFailure(ctx, effects.checks);
   const failed = failure === zero ? [] : [graph.failureVariable()];
   const loop = graph.loop({
     host: false,
@@ -297,7 +304,7 @@ function cellLoop(ctx: Context, spec: LoopSpec, { counter, carried, first, next,
   return loop;
 }
 
-/** Returns undefined if it found more that must live on the device. */
+/** Returns undefined if it finds more state that must live on the device. The loop is then lowered again. */
 function hostLoop(ctx: Context, spec: LoopSpec, layout: Layout, packing: Packing, made: Attempt): Loop | undefined {
   const { graph, place } = ctx;
   const { counter, carried, first, current, next, effects } = made;
@@ -348,7 +355,7 @@ export function requireHost(ctx: Context, what: string): void {
   if (enclosures.some((enclosure) => enclosure !== "array")) throw new NeedsHost();
 }
 
-/** The state after the last trip. */
+/** The state after the last iteration. */
 export function iterate(ctx: Context, spec: LoopSpec): (Value | undefined)[] {
   const { graph, span } = ctx;
   const layout: Layout = { host: false, state: spec.carried.map(({ init }) => init), onDevice: new Set(), lanes: [] };

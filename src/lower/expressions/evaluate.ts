@@ -198,7 +198,9 @@ function range(ctx: Context, expr: ExprOf<"range">, env: Env): Value {
     constant &&= isConstant(value);
     return toInt(ctx, value, "each part of a range");
   };
-  const [start, step, stop] = [bound(expr.start), expr.step ? bound(expr.step) : ctx.graph.int(1), bound(expr.stop)];
+  const start = bound(expr.start);
+  const step = expr.step ? bound(expr.step) : ctx.graph.int(1);
+  const stop = bound(expr.stop);
   ctx.span = expr.span;
   return rangeOf(ctx, { start, step, stop }, constant);
 }

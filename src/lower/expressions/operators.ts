@@ -49,7 +49,8 @@ export function applyOperator(ctx: Context, env: Env, operator: Operator, left: 
     const result = fuses ? fused() : dottedCall(ctx, [left, right], (elements) => ctx.invoke(name, ...elements));
     return name === "*" && env.contract ? { ...result, factors: [left, right] } : result;
   }
-  const [a, b] = [force(ctx, left), force(ctx, right)];
+  const a = force(ctx, left);
+  const b = force(ctx, right);
   const site = { keywords: NO_KEYWORDS, contract: env.contract };
   const value = (name === "*" && movedRange(ctx, name, a, b)) || ctx.call(ctx.builtin(name), [a, b], site);
   // The plain sum has checked the operands' kinds and shapes.

@@ -28,7 +28,8 @@ export function arrayAnnotation({ type }: Parameter): Index | undefined {
 }
 
 function namesUsed(size: Expr): Name[] {
-  const [names, callees] = [new Array<Name>(), new Set<Expr>()];
+  const names = new Array<Name>();
+  const callees = new Set<Expr>();
   walk(size, (expr) => {
     if (expr.kind === "call") callees.add(expr.callee);
     if (expr.kind === "name" && !callees.has(expr)) names.push(expr);

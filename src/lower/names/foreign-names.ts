@@ -1,4 +1,4 @@
-/** Help for names that people bring from elsewhere. */
+/** Advice for undefined names that come from other languages, or from the rest of Julia. */
 
 function each(names: string, help: string | undefined): [string, string | undefined][] {
   return names.split(" ").map((name) => [name, help]);

@@ -21,9 +21,9 @@ export interface Exit {
   readonly unreachable: boolean;
 }
 
-/** Where exits go: a function's body, or one trip of a loop. */
+/** Where exits go: a function's body, or one iteration of a loop. */
 export interface Target {
-  /** The length of the path on entry. */
+  /** How many path conditions held on entry. */
   readonly depth: number;
   readonly exits: Exit[];
   /** Set for a loop. */
@@ -68,7 +68,7 @@ export class Scope {
   }
 }
 
-/** What the text around an expression gives it. */
+/** An expression's lexical environment: its scope, its file, and the macros and brackets around it. */
 export interface Env {
   readonly module: Module;
   readonly scope: Scope;

@@ -46,7 +46,7 @@ export function freshIndices(ctx: Context, rank: number): Index[] {
   return ctx.graph.indices(rank, ctx.place.domain.length);
 }
 
-/** Whether nodes depend on no cell but that of `own`. */
+/** Whether the nodes use no index or cell variable other than the indices `own`. */
 export function isClosed(nodes: readonly Scalar[], own: readonly Index[]): boolean {
   return nodes.every(({ free }) => free.every((it) => (it.kind === "index" ? own.includes(it) : isUniform(it))));
 }
@@ -104,7 +104,7 @@ export function view(
   return { kind: "array", shape, at: (indices) => of.at(source(indices)), constant: of.constant };
 }
 
-/** One failure number for several. */
+/** The number of one of the checks that fail, or 0 if all hold. */
 export function anyFailure(ctx: Context, checks: readonly Check[]): Scalar {
   const failures = [...new Set(checks.map(({ failure }) => failure))];
   return failures.length === 0 ? ctx.graph.int(0) : failures.reduce((a, b) => ctx.graph.apply("max", a, b));
@@ -120,7 +120,7 @@ export function noteParallelWork(ctx: Context, shape: Shape, nodes: readonly Sca
   if (onTrial && sized && !isSmall(shape, THRESHOLDS.serialWork) && !isClosed(nodes, own)) throw new NeedsHost();
 }
 
-/** Makes the checks of one element into checks of all. */
+/** Records the checks of one symbolic element as checks over every element of the shape. */
 function quantify(ctx: Context, shape: Shape, own: readonly Index[], checks: readonly Check[]): void {
   const { graph } = ctx;
   const byIndices = new Map<string, Check[]>();
@@ -130,7 +130,8 @@ function quantify(ctx: Context, shape: Shape, own: readonly Index[], checks: rea
   }
   for (const group of byIndices.values()) {
     const used = own.map((index) => group[0].failure.free.includes(index));
-    const [indices, domain] = [own.filter((_, axis) => used[axis]), shape.filter((_, axis) => used[axis])];
+    const indices = own.filter((_, axis) => used[axis]);
+    const domain = shape.filter((_, axis) => used[axis]);
     const others = shape.filter(
       (size, axis) => !used[axis] && !ctx.place.facts.proves(graph, isNonEmpty(graph, [size])),
     );

@@ -5,7 +5,7 @@ import type { Context } from "../context.js";
 import { agree } from "./sizes.js";
 import { isConstant, isSequence, tuple, type ArrayValue, type Value } from "./values.js";
 
-/** Gives an operand's element for the cell at hand. */
+/** Gives an operand's element at the indices that are being evaluated. */
 export type Pick = (operand: Value) => Value;
 
 /** A dotted expression that has not run yet. As in Julia, nested dots make one loop. */
@@ -56,7 +56,8 @@ function arraysAmong(ctx: Context, operands: readonly Value[]): Map<Value, Array
 }
 
 function picker(ctx: Context, arrays: ReadonlyMap<Value, ArrayValue>, indices: readonly Scalar[]): Pick {
-  const [zero, one] = [ctx.graph.int(0), ctx.graph.int(1)];
+  const zero = ctx.graph.int(0);
+  const one = ctx.graph.int(1);
   return (operand) => {
     const array = arrays.get(operand);
     return array ? array.at(array.shape.map((size, axis) => (size === one ? zero : indices[axis]))) : operand;

@@ -184,7 +184,7 @@ function replacement(
   return tabulate(ctx, shape, (indices) => convert(aligned.at(indices)), { constant: value.constant });
 }
 
-/** Each element tests whether it is selected. */
+/** Updates a small array by a selection in each element, between its old value and its new one. */
 function overlay(ctx: Context, array: ArrayValue, selection: Selection, values: ArrayValue): ArrayValue {
   const { graph } = ctx;
   const element = (indices: readonly Scalar[]): Value => {
@@ -218,7 +218,8 @@ export function updated(
   );
   if (isWhole) return reshaped(ctx, values, array.shape);
 
-  const [own, all] = [freshIndices(ctx, shape.length), freshIndices(ctx, array.shape.length)];
+  const own = freshIndices(ctx, shape.length);
+  const all = freshIndices(ctx, array.shape.length);
   const probe: ArrayValue = { ...array, at: (indices) => tuple(indices.map((index) => typed(index))) };
   const target = leavesOf(reshaped(ctx, probe, addressed).at(sourceOf(ctx, selection, own)));
   const written = leavesOf(values.at(own));
@@ -229,7 +230,8 @@ export function updated(
   ) {
     return reshaped(ctx, overlay(ctx, reshaped(ctx, array, addressed), selection, values), array.shape);
   }
-  const [indices, bodies] = [renumbered(ctx, target, own), renumbered(ctx, written, own)];
+  const indices = renumbered(ctx, target, own);
+  const bodies = renumbered(ctx, written, own);
   const nodes = nodesOf(ctx, array).map((base, leaf) => graph.update(base, shape, indices, bodies[leaf]));
   return storedArray(ctx, array.shape, elementForm(ctx, array), nodes);
 }

@@ -50,7 +50,7 @@ export function settledType(ctx: Context, values: readonly Numeric[]): ScalarTyp
   return commonType(ctx, values) ?? (values.some(isFloat) ? ctx.float : "Int32");
 }
 
-/** Whether a number becomes `type` without being asked. */
+/** Whether a number converts to `type` implicitly. */
 export function converts(value: Numeric, type: ScalarType): boolean {
   if (value.kind === "untyped") return isFloatType(type) || !isFloat(value);
   return value.node.type === type || (isFloatType(type) && !isFloat(value)) || value.node.type === "Bool";

@@ -101,7 +101,7 @@ export interface TypeValue {
   readonly accepts?: (value: Value) => boolean;
 }
 
-/** A value that is an error, or needs a check, only if it is used: what two arms left that does not simply merge. */
+/** A value that raises an error or a check only when it is used, such as a variable that two arms give different types. */
 export interface Deferred {
   readonly kind: "deferred";
   readonly force: () => Value;
