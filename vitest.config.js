@@ -14,7 +14,7 @@ class LongestFirst extends BaseSequencer {
 const QUICK = [
   "test/language/!(examples).test.ts",
   "test/compiler/{link,pipeline}.test.ts",
-  "test/pinned/*.test.ts",
+  "test/{julia,pinned}/*.test.ts",
   "test/tools/{audit,cache,shadow,wrap}.test.ts",
 ];
 
