@@ -14,9 +14,15 @@ const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const seeds = Array.from({ length: Number(positionals.at(-1) ?? 5000) }, (_, k) => Number(values.first) + k);
 const sources: string[] = seeds.map(randomProgram);
 
-const input = [JSON.stringify(CALLS), ...sources].join("\0");
-const words = ["--compile=min", "-O0", "scripts/julia-answers.jl"];
-const answers = execFileSync("julia", words, { input, encoding: "utf8" }).trimEnd().split("\n");
+/** Julia slows down as it gathers modules, so each process gets only this many programs. */
+const BATCH = 250;
+
+const answers: string[] = [];
+for (let first = 0; first < sources.length; first += BATCH) {
+  const input = [JSON.stringify(CALLS), ...sources.slice(first, first + BATCH)].join("\0");
+  const words = ["--compile=min", "-O0", "scripts/julia-answers.jl"];
+  answers.push(...execFileSync("julia", words, { input, encoding: "utf8" }).trimEnd().split("\n"));
+}
 
 if (values.store) {
   const sample = { sources: sourcesHash(sources.map((source) => ({ source }))), answers };

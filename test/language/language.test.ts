@@ -116,6 +116,8 @@ const GROUPS = {
     ["a = n; area(a; scale = (a += 1; 1))", 16],
     ["f(k, d = p; p = 0) = k + d + p; f(1; p = 5)", 8],
     ["a = 1; for y in (a + k for k in 1:n)\n a += y\n end; a", 19],
+    ["a = 1; b = v[(a += 1; a)] = a; b + v[2]", 3],
+    ["f(k; d = (k += 1)) = k + d; f(1)", 4],
     ["a = 1; g = (a * k for k in 1:n); a = 10; sum(g)", 60],
   ],
   "what leaves a loop": [
@@ -130,7 +132,10 @@ const GROUPS = {
     ["v' * v", [55]],
     ["y = x; while y > 0\n y += 1\n end; n", 3],
     ["[gradient(y -> max(y, 0) + min(y, 0), x - x), gradient(y -> max(y, 0) + min(0, y), x - x)]", [2, 1]],
-    ["second(f) = gradient(y -> gradient(f, y), x - x); [second(y -> abs(y)^2), second(abs2), second(y -> sqrt(y^2)^2)]", [0, 2, 0]],
+    [
+      "second(f) = gradient(y -> gradient(f, y), x - x); [second(y -> abs(y)^2), second(abs2), second(y -> sqrt(y^2)^2)]",
+      [0, 2, 0],
+    ],
     ["second(f) = gradient(y -> gradient(f, y), x - x); [second(y -> max(y, 0)^2), second(y -> max(0, y)^2)]", [2, 0]],
   ],
   "functions and tuples": [

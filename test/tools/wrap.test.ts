@@ -53,6 +53,7 @@ describe("nothing is noted of", () => {
     ["a sum that comes back into range", "r = sum([big, big, -big, one - big])"],
     ["a variable that a later iteration replaces", "r = 0; for i in 1:n; r = v[i] * v[i]; end"],
     ["unsigned arithmetic", "r = UInt32(a) * UInt32(a)"],
+    ["`mean` and `norm`, which add again with room", "r = mean(v .* 0 .+ big) + norm(v .* 0 .+ big)"],
     ["`rand` and its seed", "r = rand(Float, n, 3; seed = a * a, step = big + big)"],
   ])("%s", (_, code) => {
     expect(audited(code).notes).toEqual([]);

@@ -207,7 +207,10 @@ export function assign(ctx: Context, expr: Assignment, env: Env, inChain: boolea
   ctx.span = source.span;
   const value = force(ctx, right);
   store(ctx, env, target, value);
-  return value;
+  // Julia reads `x = A[i] = a` as `A[i] = a; x = a`, so where `i` assigns to `a`, x gets the new value.
+  let last = source;
+  while (isPlainAssignment(last)) last = last.value;
+  return inChain && last.kind === "name" && hasEffects(target) ? evaluate(ctx, last, env) : value;
 }
 
 /** A lambda, or a local function, which joins those of its name that take other numbers of arguments. */

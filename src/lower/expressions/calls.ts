@@ -10,7 +10,7 @@ import { evaluate, execute } from "./evaluate.js";
 import { checkFoldedCall } from "../warnings/lost-constants.js";
 import { arityOf, methodFor } from "../modules.js";
 import { toInt } from "../values/promote.js";
-import { Scope, type Env } from "../names/scope.js";
+import { hasEffects, Scope, type Env } from "../names/scope.js";
 import { arrayAnnotation, defaultEnv, sizeSources } from "./signature.js";
 import { agreeShapes } from "../values/sizes.js";
 import { conform, construct, isInstance, missingDot, toType } from "../values/types.js";
@@ -125,7 +125,13 @@ function bindParameters(
     if (value) continue;
     if (!parameter.fallback)
       ctx.refuse("call", `\`${name}\` needs the keyword \`${nameOf(parameter)}\``, undefined, span);
-    bind(parameter, evaluate(ctx, parameter.fallback, defaultEnv(ctx, method, parameter, env)));
+    const own = defaultEnv(ctx, method, parameter, env);
+    const seen = own.scope.own().filter((variable) => variable.value);
+    const fallback = evaluate(ctx, parameter.fallback, own);
+    // In Julia, what a keyword's default assigns to an earlier parameter lasts.
+    if (keywords.includes(parameter) && hasEffects(parameter.fallback))
+      for (const variable of seen) env.scope.declare(variable.name, variable.value);
+    bind(parameter, fallback);
   }
   ctx.span = span;
   if (hasSizes && !sized) declareSizes(ctx, method, given, env);
