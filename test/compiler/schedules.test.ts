@@ -418,3 +418,27 @@ test("each back end fuses by its own costs", () => {
   const buffers = [gpuForm(source), cpuForm(source)].map(({ steps }) => stepsOfKind(steps, "allocate").length);
   expect(buffers).toEqual([2, 1]);
 });
+
+test("independent calls of an elementary function are one call in a loop", async () => {
+  const cell = (x) => `sin(${x}) + sin(2${x}) * sin(3${x}) - sin(sin(4${x})) + atan(${x}, 2) * atan(3, ${x})`;
+  const source = kernel("A::Float[nx, ny]", `f(x) = ${cell("x")}\nB = δʸₐ(f.(A))\nreturn B`);
+  const it = await scheduled(source, { schedule: { recompute: 20_000, tileCost: 20_000, cells: [4, 1], march: 4 } });
+  // The outer call of sin(sin(…)) waits for the inner one, so it has a loop of its own.
+  const vectors = lastShader(it.form, "vectors");
+  expect([vectors.march !== undefined, countOperations(codeOf(vectors), "sin"), vectors.reportsCutOff]).toEqual([
+    true,
+    2,
+    false,
+  ]);
+  expect(countOperations(codeOf(vectors), "angle")).toBe(1);
+  await agrees(it, [{ A: array([8, 7]) }]);
+});
+
+test("calls inside a cell's own loop stay as they are", () => {
+  const source = kernel(
+    "A::Float64[n, m]",
+    "B = [foldl(+, exp(A[i, p]) + exp(-A[i, p]) for p in 1:m) for i in 1:n, _ in 1:m]\nreturn B",
+  );
+  const calls = shadersOf(gpuForm(source)).map((shader) => countOperations(codeOf(shader), "exp"));
+  expect(Math.max(...calls)).toBe(2);
+});

@@ -123,5 +123,7 @@ export const WGSL = {
     uniformCost: 6,
     workgroupWords: 4096,
     loopingOperations: 500,
+    safeIterations: 4096,
+    repeatedCallCost: 1400,
   },
 } as const satisfies GpuBackend;

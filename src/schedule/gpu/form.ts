@@ -16,6 +16,10 @@ export interface GpuBackend extends Backend {
     readonly workgroupWords: number;
     /** The operations with a loop of their own that a shader may have before a driver might cut it off. */
     readonly loopingOperations: number;
+    /** The iterations that a thread may take, in loops that no report covers. */
+    readonly safeIterations: number;
+    /** The cost of an elementary function's further copies from which its calls go into a loop. */
+    readonly repeatedCallCost: number;
   };
 }
 

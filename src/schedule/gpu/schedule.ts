@@ -6,6 +6,7 @@ import { reachingOutputs, stageTargets, type Plan } from "../../plan/plan.js";
 import { scheduleStages } from "../procedures.js";
 import { arithmeticInputs } from "../underflow.js";
 import { addressesOf } from "./addresses.js";
+import { withCallsInLoops } from "./call-loops.js";
 import { launchRoots, type Binding, type GpuBackend, type GpuSchedule, type Shader } from "./form.js";
 import { launchesOf, type ProvedLaunch } from "./launch.js";
 import { chooseUniforms, UniformBlock } from "./uniforms.js";
@@ -26,25 +27,28 @@ function bindingsOf(graph: Graph, { stage, fill, vectors }: ProvedLaunch, nodes:
 
 function shaderOf(
   graph: Graph,
-  launch: ProvedLaunch,
+  tiled: ProvedLaunch,
   storesOutput: boolean,
   block: UniformBlock,
   settings: Settings<GpuBackend>,
 ): Shader {
-  const { part, stage, threads, thread, origin, cells, margins, isActive, fill, march } = launch;
   const { workgroup, backend } = settings;
+  // The loops around calls are short, and add neither work nor a reason to report.
+  const work = cellNodes(launchRoots(tiled));
+  const launch = withCallsInLoops(graph, tiled, backend);
+  const { part, stage, threads, thread, origin, cells, margins, isActive, fill, march } = launch;
   const roots = launchRoots(launch);
-  const nodes = cellNodes(roots);
+  const nodes = launch === tiled ? work : cellNodes(roots);
   const bindings = bindingsOf(graph, launch, nodes);
   const addresses = addressesOf(graph, launch, nodes, bindings);
-  const loops = nodes.filter(isCellLoop);
-  const loopingOperations = nodes.filter((node) => isLoopingOperation(node, backend)).length;
+  const loops = work.filter(isCellLoop);
+  const loopingOperations = work.filter((node) => isLoopingOperation(node, backend)).length;
   return {
     ...{ part, stage, threads, thread, origin, cells, margins, isActive, fill, march },
     ...chooseUniforms(graph, { ...launch, addresses }, block, backend),
     workgroup,
     workgroups: graph.blocks(threads, workgroup),
-    work: workOf(graph, launch, nodes, settings),
+    work: workOf(graph, tiled, work, settings),
     bindings,
     addresses,
     arithmeticInputs: arithmeticInputs(roots, nodes),
