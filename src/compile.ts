@@ -27,7 +27,7 @@ export async function compile(source: string, options: CompileOptions = {}): Pro
     const files = {
       [`${stem}.wgsl`]: shader,
       [`${stem}.cpu.ts`]: await cpuModule(sourceName, references),
-      [`${stem}.gpu.ts`]: await gpuModule(
+      [`${stem}.gpu.ts`]: gpuModule(
         sourceName,
         kernels.map(({ kernel }) => kernel),
         programs,

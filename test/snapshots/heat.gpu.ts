@@ -11,24 +11,20 @@ export interface Kernels {
   /**
    * Explicit heat diffusion with the edges held fixed. κ is diffusivity × Δt / Δx², and is stable up to 0.25.
    */
-  heat: RecordableKernel<
-    {
-      /** nx × ny */
-      T: ArrayInput<"Float32">;
-      κ?: number;
-      steps?: number;
-    },
-    {
-      /** nx × ny */
-      T: DeviceArray<"Float32">;
-    },
-    {
-      /** nx × ny */
-      T: DeviceData<"Float32">;
-      κ?: number;
-      steps?: number;
-    }
-  >;
+  heat: RecordableKernel<{
+    /** nx × ny */
+    T: ArrayInput<"Float32">;
+    "κ"?: number;
+    steps?: number;
+  }, {
+    /** nx × ny */
+    T: DeviceArray<"Float32">;
+  }, {
+    /** nx × ny */
+    T: DeviceData<"Float32">;
+    "κ"?: number;
+    steps?: number;
+  }>;
 }
 
 /** Prepares the kernels for a device, whose arithmetic is tested the first time. */

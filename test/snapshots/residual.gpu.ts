@@ -11,20 +11,16 @@ export interface Kernels {
   /**
    * The residual of the ice thickness H. Cells past the edge repeat the edge.
    */
-  residual: RecordableKernel<
-    {
-      /** nx × ny */
-      H: ArrayInput<"Float32">;
-    },
-    {
-      /** nx × ny */
-      r: DeviceArray<"Float32">;
-    },
-    {
-      /** nx × ny */
-      H: DeviceData<"Float32">;
-    }
-  >;
+  residual: RecordableKernel<{
+    /** nx × ny */
+    H: ArrayInput<"Float32">;
+  }, {
+    /** nx × ny */
+    r: DeviceArray<"Float32">;
+  }, {
+    /** nx × ny */
+    H: DeviceData<"Float32">;
+  }>;
 }
 
 /** Prepares the kernels for a device, whose arithmetic is tested the first time. */
