@@ -110,7 +110,8 @@ export class Interpreter {
 
   /** The position in memory, or -1 outside the array. */
   private offset(shape: Shape, indices: readonly Scalar[], frame: Frame): number {
-    const [sizes, at] = [this.sizes(shape), this.scalars(indices, frame).map(Number)];
+    const sizes = this.sizes(shape);
+    const at = this.scalars(indices, frame).map(Number);
     if (at.some((index, axis) => index < 0 || index >= sizes[axis])) return -1;
     return at.reduceRight((outer, index, axis) => index + sizes[axis] * outer, 0);
   }
@@ -196,13 +197,15 @@ export class Interpreter {
     const fusible = [right, left].find((term) => term.kind === "operation" && term.contract && term.op === "mul");
     if (fusible?.kind !== "operation") return undefined;
     const [a, b] = this.scalars(fusible.args, frame).map(Number);
-    const [sign, c] = [subtract ? -1 : 1, Number(this.scalar(fusible === right ? left : right, frame))];
+    const sign = subtract ? -1 : 1;
+    const c = Number(this.scalar(fusible === right ? left : right, frame));
     const fma = primitive("fma", [left, left, left]).evaluate;
     return fusible === right ? fma(sign * a, b, c) : fma(a, b, sign * c);
   }
 
   private update(node: Update, frame: Frame): Cells {
-    const [elements, landed] = [this.elements(node.base, frame), new Map<number, ScalarValue[]>()];
+    const elements = this.elements(node.base, frame);
+    const landed = new Map<number, ScalarValue[]>();
     for (let point = 0, count = this.count(node.domain); point < count; point++) {
       const cell = this.at(frame, node.children, node.domain, point);
       const offset = this.offset(node.shape, node.indices, cell);
@@ -229,17 +232,17 @@ export class Interpreter {
     const count = node.count ? Number(this.scalar(node.count, frame)) : Infinity;
     const [own, other] = replayedParts(node);
     const tape = [other.init.map((part) => settle(part, frame))];
-    for (let trip = 0; node.replay && trip + 1 < count; trip++) {
-      const inside = extend(frame, [node.replay.counter, ...other.carried], [trip, ...tape[trip]]);
+    for (let iteration = 0; node.replay && iteration + 1 < count; iteration++) {
+      const inside = extend(frame, [node.replay.counter, ...other.carried], [iteration, ...tape[iteration]]);
       tape.push(other.next.map((part) => settle(part, inside)));
     }
     let state = own.init.map((part) => settle(part, frame));
-    for (let trip = 0; trip < count; trip++) {
+    for (let iteration = 0; iteration < count; iteration++) {
       this.spend(1);
       const inside = extend(
         frame,
         [node.counter, ...own.carried, ...other.carried],
-        [trip, ...state, ...(tape.pop() ?? [])],
+        [iteration, ...state, ...(tape.pop() ?? [])],
       );
       if (!this.scalar(node.condition, inside)) break;
       this.perform(node, inside);

@@ -10,7 +10,7 @@ import type { Definition, Op } from "./operations.js";
 
 export type { ScalarType, ScalarValue };
 
-/** Who can compute a scalar: anyone once the call's scalars and sizes are given, the host as it goes, or a shader. */
+/** When a scalar is known: from the call's arguments, on the host as it runs, or only in the code of a cell. */
 export type Known = "call" | "host" | "device";
 
 /** What the graph works out for each node. */
@@ -161,10 +161,10 @@ export interface Effects {
 export interface LoopFields extends Effects {
   /** A host loop runs dispatches. Any other runs inside a cell, carries only scalars, and has no effects. */
   readonly host: boolean;
-  /** Counts trips from 0. */
+  /** Counts iterations from 0. */
   readonly counter: Variable;
   readonly count?: Scalar;
-  /** Tested before each trip, along with the count. */
+  /** Tested before each iteration, along with the count. */
   readonly condition: Scalar;
   readonly carried: readonly (Variable | Slot)[];
   readonly init: readonly (Scalar | ArrayNode)[];
@@ -172,8 +172,8 @@ export interface LoopFields extends Effects {
   /** Counters of the loops around it, which keep a loop that may not end from being moved out of them. */
   readonly anchors: readonly Scalar[];
   /**
-   * Those of `carried` that belong to another loop, with its own counter, and have no results. In trip k of n, they
-   * hold what they would before trip n − 1 − k of that loop. How they come by it is left to the schedule.
+   * Those of `carried` that belong to another loop, with its own counter, and have no results. In iteration k of n, they
+   * hold what they would before iteration n − 1 − k of that loop. Later passes choose how to recompute them.
    */
   readonly replay?: { readonly counter: Variable; readonly carried: readonly (Variable | Slot)[] };
 }
@@ -206,8 +206,8 @@ export interface TallyFields {
 }
 
 /**
- * An exact sum of floats. Its first result is that sum, rounded once. For splitting it on the GPU, the others are the
- * words of its bins, which every-float.wgsl defines.
+ * An exact sum of floats. Its first result is that sum, rounded once. The others are the words of its
+ * fixed-point bins, by which partial sums can be added up.
  */
 export interface Tally extends Derived, TallyFields {
   readonly kind: "tally";

@@ -52,7 +52,7 @@ export const CONVERSIONS: Readonly<Record<FloatType, Primitive>> = {
 
 export interface Definition {
   readonly op: Op;
-  /** Its function in runtime/numerics/operations.ts and in the WGSL library, or the name to print its routine under. */
+  /** The name of its function in runtime/numerics/operations.ts and in each back end's library, or that of its routine. */
   readonly name: string;
   readonly operands: readonly ScalarType[];
   readonly result: ScalarType;

@@ -1,8 +1,8 @@
-/** The IR's invariants. They are checked after every pass, so that a fault is laid at the pass that made it. */
+/** The IR's invariants. They are checked after every pass, so that a fault is reported at the pass that made it. */
 import { isArray, isInCell, isUniform, reachable, rootsOf, sameNodes } from "./nodes.js";
 import type { ArrayNode, Effects, Kernel, Node, Scalar, Sequence, Shape } from "./nodes.js";
 
-function expect(holds: boolean, rule: string): void {
+export function expect(holds: boolean, rule: string): void {
   if (!holds) throw new Error(rule);
 }
 

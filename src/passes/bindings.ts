@@ -54,7 +54,8 @@ function packArrays(graph: Graph, roots: readonly Scalar[], arrays: readonly Arr
   packed.name ??= "packed";
   const leave = (node: Node): Node | undefined => {
     if (node.kind !== "read" || !arrays.includes(node.array)) return undefined;
-    const [k, offset] = [arrays.indexOf(node.array), graph.offset(node.array.shape, node.indices)];
+    const k = arrays.indexOf(node.array);
+    const offset = graph.offset(node.array.shape, node.indices);
     const words = Array.from({ length: widths[k] }, (_, n) => graph.read(packed, place(k, offset, n)));
     return graph.fromWords(node.type, words);
   };

@@ -38,7 +38,8 @@ export function splitTally(
       ? graph.apply("min", graph.apply("div", of.count, graph.int(4 * block)), graph.int(MOST_THREADS))
       : graph.int(FIXED_THREADS);
   // Both maps below have the lanes as their indices from the second on.
-  const [inner, thread] = [graph.indices(lanes.length, 1), graph.index(lanes.length + 1)];
+  const inner = graph.indices(lanes.length, 1);
+  const thread = graph.index(lanes.length + 1);
   const count = graph.blocks(graph.apply("sub", of.count, thread), threads);
   const counter = graph.counter("device", count);
   const position = graph.apply("add", thread, graph.apply("mul", threads, counter));

@@ -30,7 +30,7 @@ function repeats({ free, indices, array }: Read, { domain, owner }: Cell): boole
   );
 }
 
-/** Whether a read of one slice stands beside a test for one position along that axis, so that few cells make it. */
+/** Whether only the cells at one edge need a read, as in `i == 1 ? A[2, j] : …`. */
 function isAtEdge({ indices, array }: Read, inCell: readonly Node[]): boolean {
   const isTested = (axis: number): boolean =>
     inCell.some(
@@ -61,8 +61,8 @@ function lostSharing(reads: readonly Read[]): number {
   return ofMaps.length > 64 || [1, 2, 3].some(differ) ? 1 : differ(0) ? 0.25 : 0;
 }
 
-/** The arrays that need a buffer anyway, and how often each array's elements are wanted, with such a buffer counting as once. */
-function demand(kernel: Kernel): [Set<Node>, Map<Node, number>] {
+/** The arrays that need a buffer in any case, and how often each array's elements are used. Filling a buffer is one use. */
+function countUses(kernel: Kernel): [Set<Node>, Map<Node, number>] {
   const reads = new Map<Node, number>();
   const stored = new Set<Node>(kernel.outputs.map(({ array }) => array));
   const nodes = reachable(rootsOf(kernel));
@@ -93,19 +93,20 @@ function fieldsRead({ body }: MapNode): ArrayNode[] {
  * beside the pressure, say. Its readers then load one array instead of several.
  */
 function canShareProducersPass(graph: Graph, map: MapNode): boolean {
-  const [{ shape, body }, arrays] = [map, fieldsRead(map)];
+  const { shape, body } = map;
+  const arrays = fieldsRead(map);
   const reads = cellNodes([body]).filter((node) => node.kind === "read");
-  const carries = (other: ArrayNode): boolean =>
+  const couldStoreIt = (other: ArrayNode): boolean =>
     other.kind === "map" &&
     sameNodes(other.shape, shape) &&
     reads.every(({ array, indices }) => array !== other || sameNodes(indices, graph.indices(shape.length))) &&
     arrays.every((array) => array === other || arraysRead([other.body]).includes(array));
-  return arrays.length >= SEVERAL && arrays.some(carries);
+  return arrays.length >= SEVERAL && arrays.some(couldStoreIt);
 }
 
 export function fuse(graph: Graph, kernel: Kernel, { recompute, backend }: Settings): Kernel {
   if (recompute < 0) return kernel;
-  const [stored, wanted] = demand(kernel);
+  const [stored, wanted] = countUses(kernel);
   const inlined = new Set<Node>();
   const isWorthInlining = (map: MapNode, original: Node): boolean => {
     const uses = wanted.get(original) ?? 0;

@@ -2,7 +2,7 @@
 import type { Graph } from "../ir/graph.js";
 import type { Kernel, Output, Scalar } from "../ir/nodes.js";
 
-function packed(graph: Graph, output: Output): Output {
+function packOutput(graph: Graph, output: Output): Output {
   const { array } = output;
   if (array.type !== "Float16") return output;
   const count = graph.product(array.shape);
@@ -16,5 +16,5 @@ function packed(graph: Graph, output: Output): Output {
 }
 
 export function packHalves(graph: Graph, kernel: Kernel): Kernel {
-  return { ...kernel, outputs: kernel.outputs.map((output) => packed(graph, output)) };
+  return { ...kernel, outputs: kernel.outputs.map((output) => packOutput(graph, output)) };
 }

@@ -22,7 +22,7 @@ import { costOf, type Backend, type Settings } from "./backend.js";
 import { rewriteCells, type Cell } from "./cells.js";
 import { splitTally } from "./exact-sums.js";
 
-/** Levels of blocks, for some 2^24 elements. What is left after them, one thread combines. */
+/** Enough levels of blocks for about 2^24 elements. One thread combines what is left after them. */
 function levelsFor(block: number): number {
   return Math.min(4, Math.max(2, Math.ceil(24 / Math.log2(block)) - 1));
 }
@@ -50,7 +50,7 @@ function blockOf(graph: Graph, of: Sequence, block: Scalar, size: Scalar): Seque
 }
 
 /** The same operator over other elements. */
-function over(graph: Graph, of: Sequence, count: Scalar, element: (position: Scalar) => Scalar[]): Sequence {
+function withElements(graph: Graph, of: Sequence, count: Scalar, element: (position: Scalar) => Scalar[]): Sequence {
   const counter = graph.counter("device", count);
   return { ...of, count, counter, element: element(counter) };
 }
@@ -93,14 +93,14 @@ function splitTree(graph: Graph, of: Sequence, lanes: Shape, { block }: Settings
     const used = graph.blocks(of.count, size);
     return totals(
       graph,
-      over(graph, of, used, (k) => readAll(graph, partials, [...own, k])),
+      withElements(graph, of, used, (k) => readAll(graph, partials, [...own, k])),
     );
   }
   for (let level = 0; level < levelsFor(block) && sequence.count.range[1] > block; level++) {
     const size = blockSize(graph, sequence.count, lanes, block);
     const blocks = graph.blocks(sequence.count, size);
     const partials = blockTotals(graph, sequence, lanes, blocks, size);
-    sequence = over(graph, sequence, blocks, (k) => readAll(graph, partials, [...own, k]));
+    sequence = withElements(graph, sequence, blocks, (k) => readAll(graph, partials, [...own, k]));
   }
   return totals(graph, sequence);
 }
@@ -124,14 +124,14 @@ function splitLoop(graph: Graph, loop: Loop, lanes: Shape, { chunk }: Settings):
     [graph.apply("add", first, counter)],
   );
   const inner = graph.loop({ ...loop, counter, count, condition, init: state, next });
-  const [goesOn] = substitute(graph, [loop.condition], [loop.counter, ...loop.carried], [first, ...state]);
+  const [continues] = substitute(graph, [loop.condition], [loop.counter, ...loop.carried], [first, ...state]);
   const outer = graph.loop({
     ...loop,
     host: true,
     counter: round,
     count: chunks,
     // A lane that has ended runs no iterations in the later chunks.
-    condition: lanes.length > 0 ? graph.true : goesOn,
+    condition: lanes.length > 0 ? graph.true : continues,
     carried: slots,
     init: loop.init.map((value) => graph.map(lanes, value as Scalar)),
     next: slots.map((_, part) => graph.map(lanes, graph.result(inner, part))),
@@ -139,7 +139,7 @@ function splitLoop(graph: Graph, loop: Loop, lanes: Shape, { chunk }: Settings):
   return slots.map((_, part) => graph.read(graph.arrayResult(outer, part), own));
 }
 
-/** The indices that a loop in this cell runs once for, if they are few enough that it should be split. */
+/** The indices that a loop depends on, if it is long and they are few. Such a loop is split, to use more threads. */
 function lanesOf(graph: Graph, node: CellLoop, { domain }: Cell, longest: number): Index[] | undefined {
   const lanes = node.free.filter((binder) => binder.kind === "index").sort((a, b) => a.axis - b.axis);
   if (!node.free.every((binder) => binder.kind === "index" || isUniform(binder))) return undefined;
@@ -156,7 +156,8 @@ function splitInCells(graph: Graph, kernel: Kernel, schedule: Settings): Kernel 
       if (!isCellLoop(node)) return undefined;
       const lanes = lanesOf(graph, node, cell, node.kind === "loop" ? schedule.chunk : schedule.block);
       if (!lanes) return undefined;
-      const [sizes, first] = [lanes.map(({ axis }) => cell.domain[axis]), graph.indices(lanes.length)];
+      const sizes = lanes.map(({ axis }) => cell.domain[axis]);
+      const first = graph.indices(lanes.length);
       const [{ of: closed }] = substitute(graph, [graph.result(node, 0)], lanes, first) as ReturnType<
         Graph["result"]
       >[];
@@ -195,10 +196,12 @@ function splitScan(graph: Graph, scan: Scan, size: number, levels: number): Arra
   const results = (node: Scan): ArrayNode[] => node.left.map((_, part) => graph.arrayResult(node, part));
   if (levels === 0 || scan.count.range[1] <= size) return results(scan);
   const { lanes } = scan;
-  const [own, block, length] = [graph.indices(lanes.length), graph.index(lanes.length), graph.int(size)];
+  const own = graph.indices(lanes.length);
+  const block = graph.index(lanes.length);
+  const length = graph.int(size);
   const whole = graph.apply("fld", scan.count, length);
   const partials = blockTotals(graph, scan, lanes, whole, length);
-  const upper = over(graph, scan, whole, (k) => readAll(graph, partials, [...own, k]));
+  const upper = withElements(graph, scan, whole, (k) => readAll(graph, partials, [...own, k]));
   const above = graph.scan({
     ...upper,
     order: "tree",

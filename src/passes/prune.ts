@@ -7,7 +7,8 @@ import { rewriteKernel } from "../ir/rewrite.js";
 function livePositions(kernel: Kernel): Map<Node, Set<number>> {
   const live = new Map<Node, Set<number>>();
   // Copies of one loop share their variables, and so keep the same positions.
-  const [binders, seen] = [new Map<Node, [Loop, number][]>(), new Set<Node>()];
+  const binders = new Map<Node, [Loop, number][]>();
+  const seen = new Set<Node>();
   const pending = rootsOf(kernel);
   const need = (of: Loop | Branch, position: number): void => {
     const positions = live.get(of) ?? new Set();

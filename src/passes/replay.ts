@@ -11,15 +11,16 @@ import { replacingResults, rewriteKernel, substitute } from "../ir/rewrite.js";
 const PIECES = 8;
 const LARGEST_PIECE = PIECES ** 5;
 
-function nested(graph: Graph, loop: Loop, count: Scalar, counter: Variable): Scalar[] {
+function nestedReplay(graph: Graph, loop: Loop, count: Scalar, counter: Variable): Scalar[] {
   const [own, replayed] = replayedParts(loop);
   const repeat = (
-    trips: Scalar,
+    iterations: Scalar,
     init: readonly Scalar[],
     step: (k: Scalar, state: readonly Scalar[]) => Scalar[],
   ): Scalar[] => {
-    const [k, state] = [graph.counter("device", trips), init.map(({ type }) => graph.variable(type, "device"))];
-    const made = graph.countedLoop(k, trips, state, init, step(k, state));
+    const k = graph.counter("device", iterations);
+    const state = init.map(({ type }) => graph.variable(type, "device"));
+    const made = graph.countedLoop(k, iterations, state, init, step(k, state));
     return state.map((_, part) => graph.result(made, part));
   };
   const rewind = (
@@ -40,16 +41,16 @@ function nested(graph: Graph, loop: Loop, count: Scalar, counter: Variable): Sca
           [graph.apply("add", first, n), ...before],
         ),
       );
-      const trip = graph.apply("add", first, skipped);
+      const iteration = graph.apply("add", first, skipped);
       if (size > 1)
         return rewind(
           size / PIECES,
-          trip,
+          iteration,
           graph.apply("min", graph.apply("sub", length, skipped), graph.int(size)),
           state,
           carried,
         );
-      const back = graph.apply("sub", graph.plus(count, -1), trip);
+      const back = graph.apply("sub", graph.plus(count, -1), iteration);
       return substitute(
         graph,
         own.next as Scalar[],
@@ -67,7 +68,7 @@ function nested(graph: Graph, loop: Loop, count: Scalar, counter: Variable): Sca
 export function replayInCells(graph: Graph, kernel: Kernel): Kernel {
   const replace = (node: Compound): Scalar[] | undefined =>
     node.kind === "loop" && !node.host && node.replay && node.count
-      ? nested(graph, node, node.count, node.replay.counter)
+      ? nestedReplay(graph, node, node.count, node.replay.counter)
       : undefined;
   return rewriteKernel(graph, kernel, { leave: replacingResults(replace) });
 }

@@ -1,33 +1,34 @@
-/** Rearranges the ordered steps for the GPU: into columns, into buffers that are no longer needed, and into fewer passes. */
+/** The GPU's passes over a plan. They unroll short axes, write maps in place, and merge stages. */
 import type { Graph } from "../ir/graph.js";
 import { sameNodes, type ArrayNode } from "../ir/nodes.js";
 import type { Settings } from "../passes/backend.js";
 import { definedBy, usedBy } from "./buffers.js";
 import { withCheapScaling } from "./cheapen.js";
 import { inColumns } from "./columns.js";
-import { merged, withReads, type Pass } from "./merge.js";
+import { mergePair, withReads, type BufferedStage } from "./merge.js";
 import { allSteps, readsIn, replaceStages, stageSources, stageTargets } from "./plan.js";
 import type { Plan, Stage, StageStep, Step } from "./plan.js";
 
-function inBlocks(
+function mapBlocks(
   steps: readonly Step[],
   change: (block: readonly Step[], isLoop: boolean) => Step[],
   isLoop: boolean = false,
 ): Step[] {
   const inner = steps.map((step) => {
-    if (step.kind === "loop") return { ...step, body: inBlocks(step.body, change, true) };
-    return step.kind === "if" ? { ...step, yes: inBlocks(step.yes, change), no: inBlocks(step.no, change) } : step;
+    if (step.kind === "loop") return { ...step, body: mapBlocks(step.body, change, true) };
+    return step.kind === "if" ? { ...step, yes: mapBlocks(step.yes, change), no: mapBlocks(step.no, change) } : step;
   });
   return change(inner, isLoop);
 }
 
 /** Lets each map take over the buffer of an array that it reads only at the element that it writes, and that then dies. */
-function reuseDeadBuffers(graph: Graph, pass: Pass, dies: (array: ArrayNode) => boolean): Pass {
-  let { stage } = pass;
-  const buffers = pass.buffers.map((step): Pass["buffers"][number] => {
+function reuseDeadBuffers(graph: Graph, candidate: BufferedStage, dies: (array: ArrayNode) => boolean): BufferedStage {
+  let { stage } = candidate;
+  const buffers = candidate.buffers.map((step): BufferedStage["buffers"][number] => {
     if (step.kind !== "allocate" || step.array.kind !== "map") return step;
     const { array } = step;
-    const [reads, own] = [readsIn(stage), stage.stores.filter((store) => store.array === array)];
+    const reads = readsIn(stage);
+    const own = stage.stores.filter((store) => store.array === array);
     const canOverwrite = (old: ArrayNode): boolean =>
       old.type === array.type &&
       sameNodes(old.shape, array.shape) &&
@@ -42,7 +43,7 @@ function reuseDeadBuffers(graph: Graph, pass: Pass, dies: (array: ArrayNode) => 
   return { buffers, stage };
 }
 
-function fewerPasses(
+function mergeInBlock(
   graph: Graph,
   block: readonly Step[],
   isLoop: boolean,
@@ -58,26 +59,27 @@ function fewerPasses(
         .map((array) => [array, k] as const),
     ),
   );
-  const done: (Step | Pass)[] = [];
+  const done: (Step | BufferedStage)[] = [];
   block.forEach((step, k) => {
     if (step.kind !== "stage") return void done.push(step);
-    const [targets, buffers] = [stageTargets(step.stage), new Array<Pass["buffers"][number]>()];
-    const isForStage = (it?: Step | Pass): boolean =>
+    const targets = stageTargets(step.stage);
+    const buffers: BufferedStage["buffers"][number][] = [];
+    const isForStage = (it?: Step | BufferedStage): boolean =>
       it !== undefined &&
       "kind" in it &&
       (it.kind === "allocate" || it.kind === "move") &&
       definedBy(it).every((array) => targets.includes(array));
-    while (isForStage(done.at(-1))) buffers.unshift(done.pop() as Pass["buffers"][number]);
+    while (isForStage(done.at(-1))) buffers.unshift(done.pop() as BufferedStage["buffers"][number]);
     const previous = done.at(-1);
-    const own: Pass = { buffers, stage: step.stage };
+    const own: BufferedStage = { buffers, stage: step.stage };
     // Only an array that the loop carries is known to be dead outside this block.
     const inPlace = reuseDeadBuffers(
       graph,
       own,
       (array) => carried.includes(array) && lastUses.get(array) === k && !kept.includes(array),
     );
-    for (const pass of previous && !("kind" in previous) && schedule.merge ? new Set([inPlace, own]) : []) {
-      const both = merged(graph, previous as Pass, pass, schedule);
+    for (const candidate of previous && !("kind" in previous) && schedule.merge ? new Set([inPlace, own]) : []) {
+      const both = mergePair(graph, previous as BufferedStage, candidate, schedule);
       if (both) return void done.splice(-1, 1, both);
     }
     done.push(inPlace);
@@ -97,7 +99,7 @@ function withoutDead(steps: readonly Step[], kept: readonly ArrayNode[]): Step[]
     const stores = stage.stores.filter(({ array }) => !isDead(array));
     return stores.length > 0 || stage.failure || stage.scan ? [{ kind: "stage", stage: { ...stage, stores } }] : [];
   };
-  return inBlocks(steps, (block) =>
+  return mapBlocks(steps, (block) =>
     block.flatMap((step) =>
       step.kind === "stage" ? trimmed(step.stage) : step.kind === "allocate" && isDead(step.array) ? [] : step,
     ),
@@ -117,6 +119,6 @@ export function unrollColumns(graph: Graph, plan: Plan, schedule: Settings): Pla
 /** Lets maps overwrite the arrays that they replace, and joins stages over nearly the same cells. */
 export function mergeStages(graph: Graph, plan: Plan, schedule: Settings): Plan {
   const outputs = plan.outputs.map(({ array }) => array);
-  const steps = inBlocks(plan.steps, (block, isLoop) => fewerPasses(graph, block, isLoop, outputs, schedule));
+  const steps = mapBlocks(plan.steps, (block, isLoop) => mergeInBlock(graph, block, isLoop, outputs, schedule));
   return { ...plan, steps: withoutDead(steps, outputs) };
 }

@@ -1,5 +1,5 @@
 /**
- * Gives every buffer one owner at a time. Going backwards through the steps, it releases each array after its last use,
+ * Gives every buffer one owner at a time, by liveness analysis. It releases each array after its last use,
  * and turns a move into a copy where the source is still needed.
  */
 import type { Graph } from "../ir/graph.js";
@@ -50,9 +50,10 @@ interface Walked {
   readonly atExit: Live;
 }
 
-function walk(graph: Graph, steps: readonly Step[], after: Live, afterLoop: Live = new Set()): Walked {
+function insertReleases(graph: Graph, steps: readonly Step[], after: Live, afterLoop: Live = new Set()): Walked {
   const reversed: Step[][] = [];
-  let [live, atExit]: Live[] = [after, new Set()];
+  let live = after;
+  let atExit: Live = new Set();
   for (const step of steps.toReversed()) {
     if (step.kind === "loop") {
       const inner = allSteps(step.body);
@@ -60,14 +61,14 @@ function walk(graph: Graph, steps: readonly Step[], after: Live, afterLoop: Live
       const carried = last?.kind === "move" ? last.to : [];
       const defined = new Set(inner.flatMap(definedBy));
       const atHead = new Set([...live, ...carried, ...inner.flatMap(usedBy).filter((array) => !defined.has(array))]);
-      const body = walk(graph, step.body, atHead, live);
+      const body = insertReleases(graph, step.body, atHead, live);
       reversed.push([
         { ...step, body: [...releases(atHead, body.before), ...body.steps] },
         ...releases(body.atExit, live),
       ]);
       live = atHead;
     } else if (step.kind === "if") {
-      const [yes, no] = [step.yes, step.no].map((arm) => walk(graph, arm, live));
+      const [yes, no] = [step.yes, step.no].map((arm) => insertReleases(graph, arm, live));
       live = new Set([...yes.before, ...no.before]);
       reversed.push([
         {
@@ -81,7 +82,8 @@ function walk(graph: Graph, steps: readonly Step[], after: Live, afterLoop: Live
       reversed.push([step, ...releases(atExit, live)]);
       live = atExit;
     } else {
-      const [used, defined] = [usedBy(step), definedBy(step)];
+      const used = usedBy(step);
+      const defined = definedBy(step);
       reversed.push(
         step.kind === "move" ? transfer(graph, step, live) : [step, ...releases([...used, ...defined], live)],
       );
@@ -92,7 +94,7 @@ function walk(graph: Graph, steps: readonly Step[], after: Live, afterLoop: Live
 }
 
 export function assignBuffers(graph: Graph, plan: Plan): Plan {
-  const { steps } = walk(graph, plan.steps, new Set(plan.outputs.map(({ array }) => array)));
+  const { steps } = insertReleases(graph, plan.steps, new Set(plan.outputs.map(({ array }) => array)));
   // Whatever is left at the end is dropped with the call.
   while (steps.at(-1)?.kind === "release") steps.pop();
   return { ...plan, steps };

@@ -1,4 +1,4 @@
-/** Rewrites that spare the GPU work, and are exact for every input. */
+/** Strength reductions for the GPU. Each is exact for every input. */
 import type { Graph } from "../ir/graph.js";
 import { cellNodes, constantOf, isInCell, isOp, type Node, type Scalar } from "../ir/nodes.js";
 import { rewrite } from "../ir/rewrite.js";
@@ -6,7 +6,7 @@ import { isFloatType, roundTo } from "../runtime/numerics/formats.js";
 import type { Stage } from "./plan.js";
 import { mapScalars, rewriteStage } from "./rewrite-stage.js";
 
-function scaled(graph: Graph, node: Node): Scalar | undefined {
+function cheaperScaling(graph: Graph, node: Node): Scalar | undefined {
   if (node.kind !== "operation" || !isFloatType(node.type)) return undefined;
   const [a, b] = node.args;
   const times = (x: Scalar, factor: number | undefined): Scalar | undefined =>
@@ -24,7 +24,7 @@ function scaled(graph: Graph, node: Node): Scalar | undefined {
 
 /** Drops products with ±1, as a lattice's tables leave them, and multiplies where it divided by a power of two. */
 export function withCheapScaling(graph: Graph, stage: Stage): Stage {
-  const leave = (node: Node): Node | undefined => scaled(graph, node);
+  const leave = (node: Node): Node | undefined => cheaperScaling(graph, node);
   return rewriteStage(graph, stage, leave);
 }
 

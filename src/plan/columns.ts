@@ -12,8 +12,12 @@ import { stageNodes, type Stage } from "./plan.js";
 import { rewriteStage, tiled } from "./rewrite-stage.js";
 import { codeCost } from "./stage-cost.js";
 
-/** A very short axis is always unrolled. A short one is unrolled only if most of its work then folds away. */
-const [VERY_SHORT_AXIS, SHORT_AXIS] = [9, 32];
+/** An axis up to this long is always unrolled. */
+const VERY_SHORT_AXIS = 9;
+
+/** An axis up to this long is unrolled if most of its work then folds away. */
+const SHORT_AXIS = 32;
+
 const MOST_WORDS = 2 * BINS.Float64;
 
 /** Whether knowing the index along an axis removes most of the work. */

@@ -16,7 +16,7 @@ import { codeCost } from "./stage-cost.js";
 const NEAR = 4;
 
 /** A stage, with the steps that give its targets their buffers. */
-export interface Pass {
+export interface BufferedStage {
   readonly buffers: readonly (Step & { kind: "allocate" | "move" })[];
   readonly stage: Stage;
 }
@@ -27,7 +27,7 @@ export function withReads(graph: Graph, stage: Stage, replace: (read: Read) => S
 }
 
 /** The stage over a larger domain, in which its own starts at `first`. */
-function within(graph: Graph, stage: Stage, first: readonly number[], domain: readonly Scalar[]): Stage {
+function overLargerDomain(graph: Graph, stage: Stage, first: readonly number[], domain: readonly Scalar[]): Stage {
   const own = first.map((n, axis) => graph.plus(graph.index(axis), -n));
   const inside = graph.all(
     own.flatMap((k, axis) => [graph.apply("le", graph.int(0), k), graph.apply("lt", k, stage.domain[axis])]),
@@ -42,7 +42,7 @@ function within(graph: Graph, stage: Stage, first: readonly number[], domain: re
   return simplifiedBy(graph, guarded, new Facts().withDomain(graph, domain));
 }
 
-/** Where `b` starts among the cells of `a`, if it is to meet what it reads of `a` in the same cell. */
+/** The offset of `b`'s domain within `a`'s at which a cell of `b` reads what the same cell of `a` writes. */
 function shiftOf(graph: Graph, a: Stage, b: Stage): number[] {
   const read = readsIn(b).find(({ array }) => stageTargets(a).includes(array));
   const store = a.stores.find(({ array }) => array === read?.array);
@@ -67,20 +67,21 @@ function overOneDomain(graph: Graph, a: Stage, b: Stage): [Stage, Stage] | undef
     const ends = [graph.plus(size, firstA[axis]), graph.plus(b.domain[axis], firstB[axis])];
     return ends.find((end, k) => new Facts().nonNegative(difference(end, ends[1 - k]))) ?? graph.apply("max", ...ends);
   });
-  return [within(graph, a, firstA, domain), within(graph, b, firstB, domain)];
+  return [overLargerDomain(graph, a, firstA, domain), overLargerDomain(graph, b, firstB, domain)];
 }
 
-export function merged(
+export function mergePair(
   graph: Graph,
-  earlier: Pass,
-  later: Pass,
+  earlier: BufferedStage,
+  later: BufferedStage,
   { bindings, tileCost, backend }: Settings,
-): Pass | undefined {
-  const touched = ({ stage }: Pass): ArrayNode[] => [...stageSources(stage), ...stageTargets(stage)];
+): BufferedStage | undefined {
+  const touched = ({ stage }: BufferedStage): ArrayNode[] => [...stageSources(stage), ...stageTargets(stage)];
   const taken = new Map(
     later.buffers.flatMap((step) => (step.kind === "move" ? [[step.from[0], step.to[0]] as const] : [])),
   );
-  const [written, others] = [stageTargets(earlier.stage), touched(earlier)];
+  const written = stageTargets(earlier.stage);
+  const others = touched(earlier);
   if ([earlier, later].some(({ stage }) => stage.scan || mayLoop(stageRoots(stage), backend))) return undefined;
   if (![...touched(later), ...taken.keys()].some((array) => array.shape.length > 0 && others.includes(array)))
     return undefined;
@@ -106,7 +107,7 @@ export function merged(
     if (!store) return void (isSafe = false);
     return read.array.kind === "update" ? graph.apply("select", store.when, store.value, read) : store.value;
   });
-  // What `b` overwrites, the same cell alone may read.
+  // An element that `b` overwrites may be read only by the cell that overwrites it.
   const both = { ...a, stores: [...a.stores, ...second.stores] };
   const failures = [a.failure, second.failure].filter((it) => it !== undefined);
   const failure = failures.length > 1 ? graph.apply("max", ...failures) : failures[0];
@@ -115,6 +116,6 @@ export function merged(
     if (successor && !storeAt(b, successor, indices)) isSafe = false;
     return successor && graph.read(successor, indices);
   });
-  const pass = { buffers: [...earlier.buffers, ...later.buffers], stage };
-  return isSafe && new Set(touched(pass)).size + Number(failure !== undefined) <= bindings ? pass : undefined;
+  const joined = { buffers: [...earlier.buffers, ...later.buffers], stage };
+  return isSafe && new Set(touched(joined)).size + Number(failure !== undefined) <= bindings ? joined : undefined;
 }

@@ -1,6 +1,6 @@
 /**
- * Puts a kernel's graph in order. Work that does not depend on a loop goes before it; work that only one arm of a branch
- * needs goes in that arm; and whatever would take over a buffer waits until nothing else that is ready still reads it.
+ * Puts a kernel's graph in order. Work that does not depend on a loop goes before it. Work that only one arm of a branch
+ * needs goes in that arm. Maps and scans go before updates and loops, so that those can often take a buffer without a copy.
  */
 import type { Graph } from "../ir/graph.js";
 import { effectRoots, isArray, isInCell, isScalar, reachable, replayedParts } from "../ir/nodes.js";
@@ -79,7 +79,7 @@ class Orderer {
     return steps;
   }
 
-  /** The first work under `roots` that can be done here and is not yet. `only` looks past work that is not in it. */
+  /** The outermost work under `roots` that belongs to this block and is not done yet. With `only`, other work is looked through. */
   private nearest(roots: readonly Node[], { done, binders }: Surroundings, only?: ReadonlyMap<Node, unknown>): Work[] {
     const isHere = (node: Node): node is Work =>
       isWork(node) && node.free.every((it) => binders.has(it)) && (!only || only.has(node));
@@ -242,7 +242,7 @@ function checkpointRoom(graph: Graph, arrays: readonly ArrayNode[], mebibytes: n
   );
 }
 
-/** The first plan. In it, a `move` leaves its source usable and nothing is released: `assignBuffers` sees to that. */
+/** The first plan. In it, a `move` leaves its source usable and nothing is released: `assignBuffers` adds both. */
 export function orderKernel(graph: Graph, kernel: Kernel, limits: Limits): Plan {
   const arrays = kernel.outputs.map(({ array }) => array);
   const steps = new Orderer(graph, limits).block(arrays, kernel, { done: new Set(), binders: new Set() });

@@ -1,19 +1,8 @@
 /** The plan's invariants. They are checked after every pass, so that a fault is reported at the pass that made it. */
 import { isArray, sameNodes, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
-import {
-  stageRoots,
-  stageSources,
-  stageTargets,
-  type Plan,
-  type Stage,
-  type StageStep,
-  type Step,
-  type Work,
-} from "./plan.js";
-
-export function expect(holds: boolean, rule: string): void {
-  if (!holds) throw new Error(rule);
-}
+import { expect } from "../ir/verify.js";
+import { stageRoots, stageSources, stageTargets } from "./plan.js";
+import type { Plan, Stage, StageStep, Step, Work } from "./plan.js";
 
 /** Runs a verifier, and says in its error what was being verified. */
 export function verifying(what: string, check: () => void): void {

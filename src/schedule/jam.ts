@@ -19,7 +19,7 @@ export function widthOf(loop: CellLoop): number {
 }
 
 /** Copies of one loop share their variables, so each member gets new ones. */
-function together(graph: Graph, members: readonly (Loop | Reduce)[]): Loop | Reduce {
+function fuseLoops(graph: Graph, members: readonly (Loop | Reduce)[]): Loop | Reduce {
   const [first] = members;
   const count = first.count as Scalar;
   const counter = graph.counter("device", count);
@@ -39,7 +39,8 @@ function together(graph: Graph, members: readonly (Loop | Reduce)[]): Loop | Red
     return graph.loop({ ...first, counter, carried: carried as Variable[], init, next, anchors });
   }
   const parts = (members as Reduce[]).map((tree) => {
-    const [left, right] = [fresh(tree.left), fresh(tree.right)];
+    const left = fresh(tree.left);
+    const right = fresh(tree.right);
     const element = substitute(graph, tree.element, [tree.counter], [counter]);
     return {
       left,
@@ -70,7 +71,8 @@ function depths(nodes: readonly Node[]): Map<Node, number> {
 
 function jamDepth(graph: Graph, roots: readonly Scalar[], depth: number): Scalar[] {
   const nodes = cellNodes(roots);
-  const [loops, depthOf] = [nodes.filter(isCellLoop), depths(nodes)];
+  const loops = nodes.filter(isCellLoop);
+  const depthOf = depths(nodes);
   const places = new Map<Node, string>();
   for (const loop of loops) {
     for (const it of [loop.counter, ...(loop.kind === "loop" ? loop.carried : [])]) places.set(it, `in ${loop.id}`);
@@ -91,7 +93,7 @@ function jamDepth(graph: Graph, roots: readonly Scalar[], depth: number): Scalar
   }
   const moved = new Map<Node, [Loop | Reduce, number]>();
   for (const members of [...groups.values()].flat().filter(({ length }) => length > 1)) {
-    const one = together(graph, members);
+    const one = fuseLoops(graph, members);
     members.reduce((first, member) => (moved.set(member, [one, first]), first + widthOf(member)), 0);
   }
   const leave = (_: Node, node: Node): Node | undefined => {

@@ -13,10 +13,17 @@ export interface Carry {
   readonly carried: readonly Variable[];
   /** What each of them holds in the next row. */
   readonly next: readonly Scalar[];
-  /** What each of them stands for, by which a walk can start without warming up. */
+  /** The value that each of them stands for. Computing these first takes the place of warming up. */
   readonly first: readonly Scalar[];
-  /** The rows to walk before all that is carried is right. */
+  /** The rows to run before every carried value is right. */
   readonly warmUp: number;
+}
+
+/** A thread repeats its stage `count` times along an axis. That index of the launch's `origin` depends on the counter. */
+export interface March extends Pick<Carry, "carried" | "next"> {
+  readonly axis: number;
+  readonly counter: Variable;
+  readonly count: Scalar;
 }
 
 /** What marching would save, found without rewriting anything. */

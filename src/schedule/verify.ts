@@ -1,6 +1,7 @@
 /** The invariants that every back end's schedule has. */
 import { isArray, isInCell, reachable, type Node } from "../ir/nodes.js";
-import { expect, expectOnHost, verifying, verifySteps } from "../plan/verify.js";
+import { expect } from "../ir/verify.js";
+import { expectOnHost, verifying, verifySteps } from "../plan/verify.js";
 import { isHostLeaf, type Call, type Procedure, type Scheduled, type Verified } from "./form.js";
 
 function verifyCall<Part>({ procedure, arrays, scalars }: Call<Part>): void {

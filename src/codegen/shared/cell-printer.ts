@@ -91,7 +91,8 @@ export class CellPrinter {
 
   /** A name that holds the scalar's value as it is now. */
   snapshot(node: Scalar, name: string = "next"): string {
-    const [text, fresh] = [this.text(node), this.namer.fresh(name)];
+    const text = this.text(node);
+    const fresh = this.namer.fresh(name);
     this.add(this.syntax.declare(fresh, node.type, bare(text), false));
     return fresh;
   }
@@ -108,7 +109,8 @@ export class CellPrinter {
 
   /** A stage's stores and scan. All that it reads is loaded before anything is written. */
   stage(stage: Stage): void {
-    const [{ stores, scan }, { vectors }] = [stage, this.syntax];
+    const { stores, scan } = stage;
+    const { vectors } = this.syntax;
     const isRisky = stores.length > 1 && isInPlace(stage);
     const loaded = (node: Scalar, name?: string): string => {
       const text = bare(this.text(node));
@@ -219,7 +221,8 @@ export class CellPrinter {
 
   /** What nothing but these arms uses, and no outer scope holds or could hold. */
   private ownedBy(arms: readonly Scalar[], home: Scope): Set<Node> {
-    const [owned, visits] = [new Set<Node>(), new Map<Node, number>()];
+    const owned = new Set<Node>();
+    const visits = new Map<Node, number>();
     for (const pending: Node[] = [...arms]; pending.length > 0;) {
       const node = pending.pop() as Node;
       visits.set(node, (visits.get(node) ?? 0) + 1);

@@ -2,7 +2,7 @@
 import type { Loop, Node, Reduce, Scalar, Sequence, Tally } from "../../ir/nodes.js";
 import type { Stage } from "../../plan/plan.js";
 import type { FloatType } from "../../runtime/numerics/formats.js";
-import type { March } from "../../schedule/gpu/form.js";
+import type { March } from "../../schedule/march.js";
 import type { CellPrinter } from "./cell-printer.js";
 import { INDEX_NAMES } from "./names.js";
 import { bare } from "./syntax.js";
@@ -34,7 +34,7 @@ export function printLoop(out: CellPrinter, { counter, count, condition, carried
   counting(
     out,
     counter,
-    count && out.snapshot(count, "trips"),
+    count && out.snapshot(count, "iterations"),
     carried.map((variable, k) => [variable, names[k]]),
     () => {
       if (condition.kind !== "constant" || !condition.value) out.add(`if (!${out.text(condition)}) { break; }`);
@@ -125,7 +125,9 @@ function depth(out: CellPrinter): string {
 }
 
 export function printTree(out: CellPrinter, reduce: Reduce): string[] {
-  const [count, runs, top] = [out.snapshot(reduce.count, "count"), stacks(out, reduce, "runs"), depth(out)];
+  const count = out.snapshot(reduce.count, "count");
+  const runs = stacks(out, reduce, "runs");
+  const top = depth(out);
   counting(out, reduce.counter, count, [], (k) => {
     pushRun(out, reduce, k, runs, top, count);
     out.add(`${top}++;`);
@@ -134,7 +136,8 @@ export function printTree(out: CellPrinter, reduce: Reduce): string[] {
 }
 
 export function printTally(out: CellPrinter, { count, counter, element, seed }: Tally): string[] {
-  const [name, result] = [out.namer.fresh("bins"), out.namer.fresh("total")];
+  const name = out.namer.fresh("bins");
+  const result = out.namer.fresh("total");
   const { start, add, total, words } = out.syntax.tally(name, element.type as FloatType);
   out.add(start);
   if (seed.length > 0)
@@ -168,7 +171,9 @@ export function printScan(out: CellPrinter, { node, targets }: NonNullable<Stage
     });
   }
   // Beside each run stands the prefix that ends before it. The first of those is the seed.
-  const [runs, prefixes, top] = [stacks(out, node, "runs"), stacks(out, node, "before"), depth(out)];
+  const runs = stacks(out, node, "runs");
+  const prefixes = stacks(out, node, "before");
+  const top = depth(out);
   seed?.values.forEach((value, part) => out.add(`${prefixes[part]}[0] = ${bare(out.text(value))};`));
   counting(out, node.counter, count, [], (k) => {
     const run = pushRun(out, node, k, runs, top);

@@ -1,6 +1,6 @@
 /** Lays out generated TypeScript for people to read. */
 
-/** Prettier takes seconds over code that is longer than this, and nobody reads so much. Such code is only indented. */
+/** Prettier takes seconds over code that is longer than this. Such code is only indented. */
 const LONGEST_FORMATTED = 60_000;
 
 /** Indents by the braces that end and start lines. Our printers put no line break inside a string. */

@@ -122,7 +122,8 @@ class ReferencePrinter {
   }
 
   private checkpoint(step: Step & { kind: "save" | "restore" }, lines: string[]): string {
-    const [tape, names] = [this.tapeName(step), this.stateOf(step).map((node) => this.nameOf(node))];
+    const tape = this.tapeName(step);
+    const names = this.stateOf(step).map((node) => this.nameOf(node));
     const copies = `[${names.map((name, k) => (k < step.arrays.length ? `pool.copy(${name})` : name)).join(", ")}]`;
     if (step.kind === "save")
       return `${tape}.offer(${this.scalars([step.position, step.target, step.room], lines).join(", ")}, () => ${copies});`;
@@ -318,7 +319,8 @@ class ReferencePrinter {
         return [`if (${bare(condition)}) {`, ...this.steps(step.yes), "} else {", ...this.steps(step.no), "}"];
       }
       case "loop": {
-        const [counter, count] = [name(step.counter), this.scalars(step.count ? [step.count] : [], lines)];
+        const counter = name(step.counter);
+        const count = this.scalars(step.count ? [step.count] : [], lines);
         const progress =
           this.loops++ === 0
             ? `, { ${[`step: ${counter}`, ...count.map((text) => `steps: ${text}`)].join(", ")} }`

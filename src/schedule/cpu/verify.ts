@@ -1,6 +1,7 @@
 /** The invariants of a CPU schedule. */
+import { expect } from "../../ir/verify.js";
 import { stageTargets } from "../../plan/plan.js";
-import { expect, verifyStage } from "../../plan/verify.js";
+import { verifyStage } from "../../plan/verify.js";
 import type { Procedure, Verified } from "../form.js";
 import { verifyClosed, verifySchedule } from "../verify.js";
 import { nestRoots, type CpuSchedule, type Nest } from "./form.js";

@@ -5,7 +5,7 @@ import type { Backend } from "../../passes/backend.js";
 import { stageRoots, type Stage } from "../../plan/plan.js";
 import type { Margins } from "../edges.js";
 import type { Scheduled } from "../form.js";
-import type { Carry } from "../march.js";
+import type { March } from "../march.js";
 
 export interface GpuBackend extends Backend {
   readonly name: "gpu";
@@ -21,13 +21,6 @@ export interface GpuBackend extends Backend {
     /** The cost of an elementary function's further copies from which its calls go into a loop. */
     readonly repeatedCallCost: number;
   };
-}
-
-/** A thread repeats its stage `count` times along an axis. That index of the launch's `origin` depends on the counter. */
-export interface March extends Pick<Carry, "carried" | "next"> {
-  readonly axis: number;
-  readonly counter: Variable;
-  readonly count: Scalar;
 }
 
 /** Which cells each thread has, and its code for them. */
@@ -88,7 +81,7 @@ export interface Shader extends Launch {
   /** By array and indices, for each load and store. Use `addressOf`. */
   readonly addresses: NodeTable<Address>;
   readonly divisions: ReadonlyMap<Node, Division>;
-  /** The loads of Float32 inputs that only sums and products use. Hardware that flushes operands spares them a flush. */
+  /** The loads of Float32 inputs that only sums and products use. They need no flush on hardware that flushes operands. */
   readonly arithmeticInputs: ReadonlySet<Node>;
   /** Whether what it stores may end up in an output, where every NaN must have the same bits. */
   readonly storesOutput: boolean;

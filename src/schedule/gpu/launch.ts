@@ -14,14 +14,14 @@ import { MAX_ELEMENTS } from "../../runtime/host/arguments.js";
 import { interiorFacts, type Interior } from "../edges.js";
 import type { GpuBackend, Launch } from "./form.js";
 import { placeThread, positionIn, rimCell } from "./geometry.js";
-import { jammed } from "./loop-tiles.js";
-import { staged } from "./staging.js";
+import { jamLoops } from "./loop-tiles.js";
+import { throughWorkgroupMemory } from "./staging.js";
 import type { Tile } from "./tile-shape.js";
 import { hasCellLoops, Tiler } from "./tiles.js";
 import { groupTrees } from "./trees.js";
 import type { Vectors } from "./vectors.js";
 
-/** The code for the groups of a tree that only few threads run. */
+/** The most code for the unrolled groups of a tree in the shader that takes one cell a thread. */
 const RIM_GROUP_COST = 600;
 
 /** A launch, with what the tiler has shown about its accesses. */
@@ -39,8 +39,8 @@ interface TiledBox {
   readonly fits: Scalar;
 }
 
-/** The launch with each thread taking `rows` rows from its origin, after those that it only warms up on. */
-function marched(
+/** Makes each thread compute `rows` rows. It starts `warmUp` rows early to fill the carried values, and stores nothing there. */
+function withMarch(
   graph: Graph,
   launch: ProvedLaunch,
   { axis, carried, next, warmUp }: NonNullable<Tile["marching"]>,
@@ -77,7 +77,7 @@ function tiledBox(
   let launch: ProvedLaunch = {
     part: vectors ? "vectors" : "interior",
     stage,
-    ...(mayStage && block && staged(graph, tile, first, block, schedule.backend.limits.workgroupWords)),
+    ...(mayStage && block && throughWorkgroupMemory(graph, tile, first, block, schedule.backend.limits.workgroupWords)),
     thread,
     threads,
     origin: offsets.map((offset, axis) => graph.plus(offset, first[axis])),
@@ -89,12 +89,12 @@ function tiledBox(
   };
   if (marching) {
     const left = graph.apply("sub", box[marching.axis], offsets[marching.axis]);
-    launch = marched(graph, launch, marching, graph.apply("min", left, graph.int(schedule.march)));
+    launch = withMarch(graph, launch, marching, graph.apply("min", left, graph.int(schedule.march)));
   }
   return { launch, start: first.map((n) => graph.int(n)), box, fits: block?.fits ?? graph.true };
 }
 
-/** Whether a call has enough cells to repay the tiles' shaders. */
+/** Whether a call has enough cells to be worth compiling the tiles' shaders. */
 export function isLarge(graph: Graph, domain: Shape, { small }: Settings): Scalar {
   if (small === 0) return graph.true;
   const most = domain.reduce((cells, { range }) => cells * range[1], 1);
@@ -112,7 +112,7 @@ export function launchesOf(
   const thread = graph.variable("Int32", "device", "thread", [0, 2 ** 30]);
   const plain: ProvedLaunch = {
     part: "cells",
-    stage: stage.scan ? stage : groupTrees(graph, jammed(graph, stage), RIM_GROUP_COST, schedule.backend),
+    stage: stage.scan ? stage : groupTrees(graph, jamLoops(graph, stage), RIM_GROUP_COST, schedule.backend),
     thread,
     threads: graph.product(domain),
     origin: positionIn(graph, domain, thread),
@@ -124,7 +124,8 @@ export function launchesOf(
   const tiler = isTiny ? undefined : Tiler.for(graph, stage, schedule, interior);
   if (!tiler) return [plain];
 
-  const [tile, vectorTile] = [tiler.tile(), tiler.vectorTile()];
+  const tile = tiler.tile();
+  const vectorTile = tiler.vectorTile();
   const isOneCell = countOf(tile.cells) === 1 && !tile.marching && !stage.scan;
   // Beside a cell this costly the boundary logic is nothing, and a second shader would double the time to compile.
   const addsNothing =

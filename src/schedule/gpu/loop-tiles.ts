@@ -14,7 +14,7 @@ const SHORT_AXIS = 9;
 /** Each value of a tree has a stack in memory, and several elements an iteration. So it counts as this many. */
 const TREE_WEIGHT = 2;
 
-export function jammed(graph: Graph, stage: Stage): Stage {
+export function jamLoops(graph: Graph, stage: Stage): Stage {
   return mapScalars(graph, stage, (scalars) => jam(graph, scalars));
 }
 
@@ -23,7 +23,7 @@ function loadsInLoops(stage: Stage): number {
   return readsIn(stage).filter(repeats).length;
 }
 
-/** Grows from `least` cells along the first axis, each time along the axis that spares the most loads. */
+/** Grows from `least` cells along the first axis, each time along the axis that saves the most loads. */
 export function loopTile(
   graph: Graph,
   cell: Stage,
@@ -38,7 +38,7 @@ export function loopTile(
   const width = Math.max(...loops.map((loop) => widthOf(loop) * (loop.kind === "reduce" ? TREE_WEIGHT : 1)));
   const build = (cells: readonly number[]): (Copies & { loads: number }) | undefined => {
     if (cells.some((n, axis) => n > lengths[axis]) || countOf(cells) * width > accumulators) return undefined;
-    const stage = jammed(
+    const stage = jamLoops(
       graph,
       tiled(
         graph,
@@ -64,5 +64,5 @@ export function loopTile(
     if (!grown || !(grown.loads < 0.9 * loads)) return best;
     best = grown;
   }
-  return { cells: ones, stage: jammed(graph, cell) };
+  return { cells: ones, stage: jamLoops(graph, cell) };
 }

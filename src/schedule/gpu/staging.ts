@@ -6,7 +6,7 @@ import { countOf, rewriteStage, shiftIn } from "../../plan/rewrite-stage.js";
 import type { Placement } from "./geometry.js";
 import type { Tile } from "./tile-shape.js";
 
-/** A block must spare at least this share of the loads. */
+/** A block must save at least this fraction of the loads. */
 const GAIN = 0.2;
 
 export interface Staged {
@@ -22,7 +22,7 @@ function offsetsOf(graph: Graph, { indices }: Read): number[] | undefined {
 }
 
 /** `start` is the first cell of the first tile. */
-export function staged(
+export function throughWorkgroupMemory(
   graph: Graph,
   { stage, cells }: Tile,
   start: readonly number[],
@@ -30,8 +30,10 @@ export function staged(
   workgroupWords: number,
 ): Staged | undefined {
   const reads = readsIn(stage);
-  const [stores, replaced] = [new Array<Store>(), new Map<Node, Scalar>()];
-  const [threads, ints] = [countOf(shape), (numbers: readonly number[]): Scalar[] => numbers.map((n) => graph.int(n))];
+  const stores: Store[] = [];
+  const replaced = new Map<Node, Scalar>();
+  const threads = countOf(shape);
+  const ints = (numbers: readonly number[]): Scalar[] => numbers.map((n) => graph.int(n));
   const scaled = (position: readonly Scalar[], shifts: readonly number[]): Scalar[] =>
     position.map((k, axis) => graph.plus(graph.apply("mul", k, graph.int(cells[axis])), shifts[axis]));
   let room = workgroupWords;

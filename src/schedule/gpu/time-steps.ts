@@ -16,7 +16,7 @@ import { isLarge } from "./launch.js";
 import { timePerCell } from "./tile-shape.js";
 import { Tiler } from "./tiles.js";
 
-/** Each further step in a pass must spare this share of the time. */
+/** Each further step in a pass must save this fraction of the time. */
 const GAIN = 0.1;
 
 /** Whether an iteration is one pass over maps of one shape, and scalars that the host works out alone. */
@@ -82,11 +82,13 @@ function timeOfPass(graph: Graph, state: Loop["next"], schedule: Settings): numb
   return graph.temporarily(() => timePerCell((Tiler.for(graph, stage, schedule) as Tiler).tile(), schedule));
 }
 
-function inGroups(graph: Graph, loop: Loop, schedule: Settings): Loop | undefined {
+function groupLoop(graph: Graph, loop: Loop, schedule: Settings): Loop | undefined {
   const { counter, carried } = loop;
   const { shape } = loop.next.find(isArray) as ArrayNode;
   const large = isLarge(graph, shape, schedule);
-  let [state, size, time] = [loop.next, 1, large === graph.false ? Infinity : timeOfPass(graph, loop.next, schedule)];
+  let state = loop.next;
+  let size = 1;
+  let time = large === graph.false ? Infinity : timeOfPass(graph, loop.next, schedule);
   while (size < Math.min(schedule.steps, loop.count?.range[1] ?? 0) && time < Infinity) {
     const further = nextState(graph, loop, state, size);
     const each = timeOfPass(graph, further, schedule) / (size + 1);
@@ -110,7 +112,7 @@ function inGroups(graph: Graph, loop: Loop, schedule: Settings): Loop | undefine
 export function groupTimeSteps(graph: Graph, kernel: Kernel, schedule: Settings): Kernel {
   const leave = (node: Node): Node | undefined =>
     schedule.steps > 1 && node.kind === "loop" && isOnePass(graph, node, schedule.backend)
-      ? inGroups(graph, node, schedule)
+      ? groupLoop(graph, node, schedule)
       : undefined;
   return rewriteKernel(graph, kernel, { leave });
 }

@@ -1,4 +1,4 @@
-/** Unrolls parts of trees and scans, which spares the stacks that their loops keep in memory. */
+/** Unrolls parts of trees and scans, so that they need no stack in memory. */
 import type { Graph } from "../../ir/graph.js";
 import { constantOf, type Compound, type Reduce, type Scalar } from "../../ir/nodes.js";
 import { combination, elementAt, replacingResults, substitute, tree, treePrefixes } from "../../ir/rewrite.js";
@@ -7,10 +7,13 @@ import { unrolledScanLength } from "../../passes/parallel.js";
 import type { Stage } from "../../plan/plan.js";
 import { rewriteStage } from "../../plan/rewrite-stage.js";
 
-/** The neighbours that a thread combines without a loop. Where some may not exist, there are fewer. */
-const [GROUP, RAGGED_GROUP] = [32, 8];
+/** The neighbours that a thread combines without a loop. */
+const GROUP = 32;
 
-function grouped(graph: Graph, node: Reduce, most: number, backend: Backend): Scalar[] | undefined {
+/** The same where the last group may be incomplete, which takes a test for each element. */
+const RAGGED_GROUP = 8;
+
+function groupTree(graph: Graph, node: Reduce, most: number, backend: Backend): Scalar[] | undefined {
   const length = constantOf(node.count);
   const each = costOf([...node.element, ...node.combined], backend);
   let size = GROUP;
@@ -41,7 +44,7 @@ function grouped(graph: Graph, node: Reduce, most: number, backend: Backend): Sc
 /** Makes each tree take its elements in groups whose code costs at most `most`. */
 export function groupTrees(graph: Graph, stage: Stage, most: number, backend: Backend): Stage {
   const replace = (node: Compound): Scalar[] | undefined =>
-    node.kind === "reduce" ? grouped(graph, node, most, backend) : undefined;
+    node.kind === "reduce" ? groupTree(graph, node, most, backend) : undefined;
   const leave = replacingResults(replace);
   return rewriteStage(graph, stage, leave);
 }
@@ -63,7 +66,8 @@ export function unrolledScan(graph: Graph, stage: Stage, most: number, backend: 
   const stores = treePrefixes<readonly Scalar[]>(items, join, seed?.values).flatMap((prefix, k) => {
     const at = (scalars: readonly Scalar[]): Scalar[] => substitute(graph, scalars, [counter], [graph.int(k)]);
     const values = instead ? choose(at([instead.when])[0], at(instead.values), prefix) : prefix;
-    const [indices, when] = [at(position), graph.apply("lt", graph.int(k), count)];
+    const indices = at(position);
+    const when = graph.apply("lt", graph.int(k), count);
     return targets.flatMap((array, part) => (array ? { array, indices, value: values[part], when } : []));
   });
   return { domain: stage.domain, stores, span: stage.span };

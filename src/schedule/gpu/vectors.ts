@@ -62,14 +62,15 @@ export function vectorised(
   const strides = (indices: readonly Scalar[]): boolean =>
     indices[0]?.free.includes(graph.index(0)) && (first !== undefined || shiftIn(graph, indices, 0) === undefined);
   const reads = cellNodes([...stageRoots(stage), ...more]).filter((node) => node.kind === "read");
-  const [arrays, stores] = [new Set<ArrayNode>(), new Array<Store>()];
+  const arrays = new Set<ArrayNode>();
+  const stores: Store[] = [];
   let isComplete = true;
   for (const array of new Set([...reads.map((read) => read.array), ...stageTargets(stage)])) {
     const [loaded, stored] = [reads, stage.stores].map((all) => all.filter((it) => it.array === array)) as [
       typeof reads,
       Store[],
     ];
-    // A store to one part of a vector may write all of it, so only whole ones will do.
+    // A store to one lane may write the whole vector, so all four lanes must be stored together.
     const whole = (): Store[] =>
       stored.flatMap((store) => {
         if (laneOf(array, store.indices) !== 0) return [];

@@ -1,8 +1,9 @@
 /** The invariants of a GPU schedule. */
 import { constantCount, isInCell, type ArrayNode } from "../../ir/nodes.js";
+import { expect } from "../../ir/verify.js";
 import type { Settings } from "../../passes/backend.js";
 import { stageTargets } from "../../plan/plan.js";
-import { expect, expectOnHost, verifyStage } from "../../plan/verify.js";
+import { expectOnHost, verifyStage } from "../../plan/verify.js";
 import { isHostLeaf, type Procedure, type Verified } from "../form.js";
 import { verifyClosed, verifySchedule } from "../verify.js";
 import { bindsStatus, elementsWritten, operandsIn, threadRoots } from "./form.js";
