@@ -26,6 +26,26 @@ async function requestAdapter(wanted: string | undefined, isThere: Promise<boole
   return adapter && !/^null/i.test(adapter.info.device) ? adapter : null;
 }
 
+/**
+ * Dawn's binding polls without pause while a promise of its own is pending, which takes a whole core from the threads
+ * that compile pipelines. This makes the event loop sleep a millisecond in each turn while any is being compiled.
+ */
+function sleepWhileCompiling(device: GPUDevice): void {
+  const compile = device.createComputePipelineAsync.bind(device);
+  const neverChanged = new Int32Array(new SharedArrayBuffer(4));
+  let pending = 0;
+  const sleep = (): void => {
+    if (pending === 0) return;
+    Atomics.wait(neverChanged, 0, 0, 1);
+    setImmediate(sleep);
+  };
+  device.createComputePipelineAsync = (descriptor) => {
+    const pipeline = compile(descriptor);
+    if (pending++ === 0) setImmediate(sleep);
+    return pipeline.finally(() => pending--);
+  };
+}
+
 /** `isThere` is what `hasAdapter` gives for the same `wanted`. */
 export async function openDevice(wanted: string | undefined, isThere: Promise<boolean>): Promise<GPUDevice> {
   const none = wanted === undefined ? "there is no GPU adapter" : `no GPU adapter's name has "${wanted}" in it`;
@@ -36,5 +56,7 @@ export async function openDevice(wanted: string | undefined, isThere: Promise<bo
   if (!adapter) throw new DeviceError(none);
   const requiredLimits: Record<string, number> = {};
   for (const name in adapter.limits) requiredLimits[name] = Reflect.get(adapter.limits, name);
-  return adapter.requestDevice({ requiredLimits }).catch(refuse);
+  const device = await adapter.requestDevice({ requiredLimits }).catch(refuse);
+  sleepWhileCompiling(device);
+  return device;
 }
