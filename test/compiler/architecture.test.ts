@@ -1,0 +1,24 @@
+// Holds docs/architecture.md to what the compiler really does.
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { passNames } from "../../src/pipeline.js";
+import { blocksOf, Project } from "../support/samples.js";
+
+const PAGE = readFileSync("docs/architecture.md", "utf8");
+
+test("the page shows what its commands print", async () => {
+  const project = new Project(blocksOf(PAGE));
+  const transcripts = [...PAGE.matchAll(/```console\n([^]*?)```/g)];
+  const commands = transcripts.flatMap(([, text]) => text.split(/^\$ /m).slice(1));
+  expect(commands.join()).toMatch(/--emit ir[^]*--emit plan[^]*--emit schedule[^]*\.wgsl/);
+  for (const text of commands) {
+    const [command, ...shown] = text.split("\n");
+    expect(await project.command(command), command).toEqual({ status: 0, printed: shown.join("\n") });
+  }
+});
+
+test("the page lists each back end's passes in order", () => {
+  const rows = [...PAGE.matchAll(/^\| `(\w+)` +\| (both|GPU) /gm)];
+  expect(rows.map(([, name]) => name)).toEqual(passNames("gpu"));
+  expect(rows.filter(([, , takers]) => takers === "both").map(([, name]) => name)).toEqual(passNames("cpu"));
+});
