@@ -74,17 +74,19 @@ export function pushforward(
       const isFinite = (): Scalar => graph.apply("lt", graph.apply("abs", plain), graph.constant(node.type, Infinity));
       return graph.fallback(node.fallback === "linear" ? isFinite() : node.args[0], plain, safe, node.fallback);
     }
-    const flows = node.args.flatMap((arg, k) =>
-      activity.has(arg) ? through(graph, node, k, always(graph, tangent(arg))) : [],
-    );
-    const chained = dense(
+    const power = negativePower(graph, node);
+    const flows = node.args.flatMap((arg, k) => {
+      if (!activity.has(arg)) return [];
+      const flow = through(graph, node, k, always(graph, tangent(arg)));
+      if (!power || k === 0) return flow;
+      const direct = power.direct(tangent(power.base));
+      const holds = power.keepsChainRule(direct, [tangent(arg), flow.value]);
+      return { ...flow, value: graph.fallback(holds, flow.value, direct) };
+    });
+    return dense(
       graph,
       flows.reduce((a, b) => merged(graph, a, b)),
     );
-    const power = negativePower(graph, node);
-    if (!power) return chained;
-    const direct = power.direct(tangent(power.base));
-    return graph.fallback(power.keepsChainRule(direct, [tangent(node.args[1]), chained]), chained, direct);
   };
   const derive = (node: Part): Part => {
     switch (node.kind) {

@@ -104,11 +104,11 @@ function backOperation(sweep: Sweep, node: Operation, flow: Flow): void {
   const { graph, activity } = sweep.reversal;
   if (node.fallback) return backFallback(sweep, node, flow);
   const power = negativePower(graph, node);
-  if (power) return backNegativePower(sweep, node, power, flow);
   const isFork = node.op === "sub" && node.args.every((arg) => activity.has(arg));
   node.args.forEach((arg, k) => {
-    const forks = isFork ? forked(flow, node, k) : flow.forks;
-    if (activity.has(arg)) sweep.add(arg, { ...through(graph, node, k, flow), forks });
+    if (!activity.has(arg)) return;
+    if (power && k === 1) return backNegativePower(sweep, node, power, flow);
+    sweep.add(arg, { ...through(graph, node, k, flow), forks: isFork ? forked(flow, node, k) : flow.forks });
   });
 }
 

@@ -1,5 +1,5 @@
 /**
- * The slope of `x^-n`, which is computed as `1 / x^n`. The chain rule goes through `x^-2n`, and that leaves the type's
+ * The slope in x of `y = a / x^n`, and so of `x^-n`. The chain rule goes through `a / x^2n`, and that leaves the type's
  * range long before the slope does. Where it has, the slope is `-n * y / x`.
  */
 import type { Graph } from "../../ir/graph.js";
@@ -35,13 +35,16 @@ function asPower(product: Scalar): readonly [base: Scalar, exponent: number] {
   return visit(product, 0);
 }
 
-/** The parts of `y`, if it is 1 over a power. */
+/**
+ * The parts of `y`, if it is a quotient whose divisor is a power. A square counts only under 1, which is `x^-2`: other
+ * quotients by a square are common in inner loops, and their chain rule has three quarters of the slope's own range.
+ */
 export function negativePower(graph: Graph, y: Operation): NegativePower | undefined {
-  if (y.op !== "div" || constantOf(y.args[0]) !== 1) return undefined;
+  if (y.op !== "div") return undefined;
   const type = y.type as FloatType;
   const divisor = y.args[1];
   const [factor, count] = asPower(divisor);
-  if (count === 1 && !isOp(divisor, "pow")) return undefined;
+  if (count < (constantOf(y.args[0]) === 1 ? 2 : 3) && !isOp(divisor, "pow")) return undefined;
   const [base, exponent] = isOp(divisor, "pow")
     ? [divisor.args[0], graph.converted(divisor.args[1], type)]
     : [factor, graph.constant(type, roundTo(type, count))];
