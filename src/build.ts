@@ -49,7 +49,7 @@ export interface Built {
   readonly warnings: readonly Diagnostic[];
 }
 
-export const ARITHMETICS: readonly Arithmetic[] = ["auto", "guarded", "integer", "relaxed"];
+const ARITHMETICS: readonly Arithmetic[] = ["auto", "guarded", "integer", "relaxed"];
 
 /** Lowers and optimises. Throws a CompileError with the first error of each kernel. */
 export function build(program: Program, options: CompileOptions = {}): Built {

@@ -75,13 +75,18 @@ export interface Rule {
 }
 
 /** Rewrites all that `roots` reach, children first, and returns the mapping from old nodes to new. */
-export function rewrite(graph: Graph, roots: Iterable<Node>, { enter, instead, leave }: Rule): Mapping {
+export function rewrite(graph: Graph, roots: Iterable<Node>, rule: Rule): Mapping {
+  return rewriteInOrder(graph, reachable(roots, rule.enter), rule);
+}
+
+/** The same for nodes that `reachable` has already listed, where one graph is rewritten many times. */
+export function rewriteInOrder(graph: Graph, nodes: readonly Node[], { enter, instead, leave }: Rule): Mapping {
   // Ids are quicker to look up than objects.
   const done = new Map<number, Node>();
   const get = ((node: Node) => done.get(node.id) ?? node) as Mapping;
   const isDone = (node: Node): boolean => done.has(node.id);
   const outer = graph.span;
-  for (const node of reachable(roots, enter)) {
+  for (const node of nodes) {
     graph.span = node.span ?? outer;
     const changed = done.size > 0 && node.children.some(isDone) && (!enter || enter(node));
     const rebuilt = instead?.(node, get) ?? (changed ? withChildren(graph, node, get) : node);

@@ -8,20 +8,24 @@ function hashOf(children: readonly Node[]): number {
 }
 
 interface Entry<Value> {
+  readonly hash: number;
   readonly tag: string;
   readonly children: readonly Node[];
   readonly value: Value;
-  /** The next entry with the same hash. */
-  readonly next: Entry<Value> | undefined;
+  /** The next entry in the same bucket. */
+  next: Entry<Value> | undefined;
 }
 
 /** Maps a tag and a list of children to a value. The tag holds whatever else tells two keys apart. */
 export class NodeTable<Value = Node> {
-  private readonly entries = new Map<number, Entry<Value>>();
+  /** Its length is a power of two. A `Map` from hashes would hash each of them again. */
+  private buckets = new Array<Entry<Value> | undefined>(64).fill(undefined);
+  private size = 0;
 
   find(tag: string, children: readonly Node[]): Value | undefined {
-    for (let entry = this.entries.get(hashOf(children)); entry; entry = entry.next) {
-      if (entry.tag !== tag || entry.children.length !== children.length) continue;
+    const hash = hashOf(children);
+    for (let entry = this.buckets[hash & (this.buckets.length - 1)]; entry; entry = entry.next) {
+      if (entry.hash !== hash || entry.tag !== tag || entry.children.length !== children.length) continue;
       let k = 0;
       while (k < children.length && entry.children[k] === children[k]) k++;
       if (k === children.length) return entry.value;
@@ -29,8 +33,27 @@ export class NodeTable<Value = Node> {
     return undefined;
   }
 
+  /** The key must be new. */
   add(tag: string, children: readonly Node[], value: Value): void {
-    const hash = hashOf(children);
-    this.entries.set(hash, { tag, children, value, next: this.entries.get(hash) });
+    if (++this.size > this.buckets.length) this.grow();
+    this.insert({ hash: hashOf(children), tag, children, value, next: undefined });
+  }
+
+  private insert(entry: Entry<Value>): void {
+    const bucket = entry.hash & (this.buckets.length - 1);
+    entry.next = this.buckets[bucket];
+    this.buckets[bucket] = entry;
+  }
+
+  private grow(): void {
+    const old = this.buckets;
+    this.buckets = new Array<Entry<Value> | undefined>(4 * old.length).fill(undefined);
+    for (let entry of old) {
+      while (entry) {
+        const { next } = entry;
+        this.insert(entry);
+        entry = next;
+      }
+    }
   }
 }

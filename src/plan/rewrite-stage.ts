@@ -1,8 +1,8 @@
 /** Changes a stage's code: rewrites it, or copies it for several cells at once. */
 import type { Graph } from "../ir/graph.js";
-import { isInCell, type Scalar } from "../ir/nodes.js";
+import { isInCell, reachable, type Node, type Scalar } from "../ir/nodes.js";
 import { combine, linearAtom, linearOf } from "../ir/numerics-1/linear.js";
-import { atIndices, rewrite, type Rule } from "../ir/rewrite.js";
+import { rewrite, rewriteInOrder, type Rule } from "../ir/rewrite.js";
 import { Facts, simplify } from "../passes/facts.js";
 import type { Stage } from "./plan.js";
 
@@ -30,16 +30,14 @@ export function stageFromCopies(graph: Graph, stage: Stage, copies: readonly (re
 /** The stage at every offset of a tile. Along the axes in `whole`, the offset is the index. */
 export function tiled(graph: Graph, stage: Stage, cells: readonly number[], whole: readonly boolean[] = []): Stage {
   const scalars = scalarsOf(stage, graph.int(0));
+  const hasIndex = ({ free }: Node): boolean => free.some(({ kind }) => kind === "index");
+  const varying = reachable(scalars, hasIndex);
+  const shape = cells.map((n) => graph.int(n));
   const copies = Array.from({ length: countOf(cells) }, (_, k) => {
-    const offsets = graph.unflatten(
-      cells.map((n) => graph.int(n)),
-      graph.int(k),
-    );
-    return atIndices(
-      graph,
-      scalars,
-      offsets.map((offset, axis) => (whole[axis] ? offset : graph.apply("add", graph.index(axis), offset))),
-    );
+    const offsets = graph.unflatten(shape, graph.int(k));
+    const at = offsets.map((offset, axis) => (whole[axis] ? offset : graph.apply("add", graph.index(axis), offset)));
+    const leave = (_: Node, node: Node): Node | undefined => (node.kind === "index" ? at[node.axis] : undefined);
+    return scalars.map(rewriteInOrder(graph, varying, { enter: hasIndex, leave }));
   });
   return stageFromCopies(graph, stage, copies);
 }

@@ -1,6 +1,6 @@
 /** Describes a stage without naming its arrays and host values, so that like stages get equal descriptions. */
 import { isArray, isInCell, reachable, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
-import { stageRoots, stageTargets, type Stage } from "../plan/plan.js";
+import { stageNodes, stageRoots, stageTargets, type Stage, type Store } from "../plan/plan.js";
 
 /** A size that is known to be at most this is scheduled by its bounds, so they are part of the description. */
 const SMALL = 2 ** 16;
@@ -69,7 +69,26 @@ function describe(node: Node, isOpaque: boolean, number: (nodes: readonly Node[]
   }
 }
 
-export function signatureOf(stage: Stage): Signature {
+/** A stage's stores may be made in any order. This puts those of like stages in the same one, by a hash of their code. */
+function sortedStores(stage: Stage): readonly Store[] {
+  if (stage.stores.length < 2) return stage.stores;
+  const hashes = new Map<Node, number>();
+  const mix = (hash: number, part: number): number => Math.imul(hash ^ (hash >>> 15) ^ part, 0x2c1b3c6d);
+  const hashOf = (nodes: readonly Node[], seed: number): number =>
+    nodes.reduce((hash, node) => mix(hash, hashes.get(node) ?? 0), seed);
+  for (const node of stageNodes(stage)) {
+    if (node.kind !== "constant" && (node.known !== "device" || !isInCell(node))) continue;
+    const label = String(node.kind === "operation" ? node.op : node.kind === "constant" ? node.value : node.kind);
+    let seed = node.kind === "index" ? node.axis : 0;
+    for (let k = 0; k < label.length; k++) seed = mix(seed, label.charCodeAt(k));
+    hashes.set(node, hashOf(node.children, seed));
+  }
+  const keyOf = ({ value, indices }: Store): number => hashOf([value, ...indices], 1);
+  return stage.stores.toSorted((a, b) => keyOf(a) - keyOf(b));
+}
+
+export function signatureOf(given: Stage): Signature {
+  const stage = { ...given, stores: sortedStores(given) };
   const { domain, stores, failure, scan } = stage;
   const isCellCode = (node: Node): boolean => node === scan?.node || (isInCell(node) && node.known === "device");
   const roots = [...stageTargets(stage), ...stageRoots(stage), ...(scan ? [scan.node] : [])];

@@ -392,6 +392,13 @@ test.each([
   expect([procedures("3 .* circshift(B, 1)"), procedures(other)]).toEqual([1, 2]);
 });
 
+test("like stages share their code whatever the order of their stores", async () => {
+  const body = "P, Q = 2 .* A, circshift(A, 1) .- A\nS, R = circshift(B, 1) .- B, 2 .* B\nreturn P, Q, S, R";
+  const it = await scheduled(kernel("A::Float[n], B::Float[m]", body));
+  expect(it.form.procedures.map(({ spans, written }) => [spans.length, written.length])).toEqual([[2, 2]]);
+  await agrees(it, [{ A: array([24]), B: array([13]) }]);
+});
+
 test("a footprint says how far from its cell a stage reads each array", () => {
   const source = kernel(
     "A::Float[nx, ny], w::Float[3], K::Int32[nx, ny]",
