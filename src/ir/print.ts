@@ -77,7 +77,8 @@ export class NodePrinter {
   }
 
   private definition(node: Node): string | undefined {
-    if (node.kind === "operation") return `${node.op}${node.contract ? ".contract" : node.fallback ? ".fallback" : ""} ${this.list(node.args)}`;
+    if (node.kind === "operation")
+      return `${node.op}${node.contract ? ".contract" : node.fallback ? ".fallback" : ""} ${this.list(node.args)}`;
     if (node.kind === "read") return `${this.show(node.array)}[${this.list(node.indices)}]`;
     if (node.kind === "result" || node.kind === "arrayResult") return `${this.show(node.of)}.${node.position + 1}`;
     if (node.kind === "map") return `map ${this.show(node.body)}`;

@@ -12,7 +12,9 @@ const SEEDS = [...answers.keys()];
 test("the programs are those that Julia ran", () =>
   expect(sourcesHash(SEEDS.map((seed) => ({ source: randomProgram(seed) })))).toBe(sources));
 
-test.for(SEEDS)("program %i gives Julia's answers", (seed) => expect(answerOf(randomProgram(seed))).toBe(answers[seed]));
+test.for(SEEDS)("program %i gives Julia's answers", (seed) =>
+  expect(answerOf(randomProgram(seed))).toBe(answers[seed]),
+);
 
 test.for(SEEDS.slice(0, 8))("program %i gives Julia's answer on a GPU", async (seed) => {
   const [p, q, n] = CALLS[0];
