@@ -45,9 +45,10 @@ export async function contest(device, work) {
       const expect = options?.arithmetic === "relaxed" ? expectNear : expectSameBits;
       return checked((encoder) => kernel.record(encoder, args, { into }), expect);
     },
-    async baselines() {
+    /** `written` makes the hand-written candidates. */
+    async baselines(written = work.plain) {
       const buffers = [args, into].map((arrays) => mapValues(arrays, (value) => value.buffer ?? value));
-      const all = work.plain(device, buffers[0], Object.values(buffers[1]));
+      const all = written(device, buffers[0], Object.values(buffers[1]));
       for (const encode of all) await checked(encode, expectNear);
       return all;
     },

@@ -10,12 +10,14 @@ export const WORKGROUPS = [
 export const buffer = (device, count) => device.createBuffer({ size: 4 * count, usage: STORAGE | COPY_SRC | COPY_DST });
 
 /**
- * `names` are the arrays in the order of their bindings, each with `!` after it if it is written, or `+` if by atomics. The shader also sees
- * `size`, four integers. Returns a function from buffers to one that puts the dispatch in a pass.
+ * `names` are the arrays in the order of their bindings, each with `!` after it if it is written, or `+` if by atomics. A name that ends in
+ * `:f32` has that element type in place of `element`. The shader also sees `size`, four integers.
+ * Returns a function from buffers to one that puts the dispatch in a pass.
  */
 export function shader(device, names, code, size, workgroups, element = "f32") {
-  const arrays = names.split(" ").map((name, k) => {
-    const [access, type] = [/[!+]/.test(name) ? "read_write" : "read", name.endsWith("+") ? "atomic<u32>" : element];
+  const arrays = names.split(" ").map((word, k) => {
+    const [name, own = element] = word.split(":");
+    const [access, type] = [/[!+]/.test(name) ? "read_write" : "read", name.endsWith("+") ? "atomic<u32>" : own];
     return `@group(0) @binding(${k + 1}) var<storage, ${access}> ${name.replace(/[!+]/, "")}: array<${type}>;`;
   });
   const module = device.createShaderModule({

@@ -1,5 +1,7 @@
 // Exact kernels against hand-written WGSL, copies, their own relaxed builds, and jax-js.
 import { performance } from "node:perf_hooks";
+import { fileURLToPath } from "node:url";
+import { importTypeScript } from "../scripts/bundle.js";
 import { contest, submit } from "./contest.js";
 import { inJax } from "./jax.js";
 import { medians, ms, report } from "./measure.js";
@@ -8,6 +10,8 @@ import { convolution, filterGradient, imageGradient, matrixProduct } from "./wor
 import { heat, lattice, stokes } from "./work/solvers.js";
 import { laplacian, pullback, residual, sevenPoint } from "./work/stencils.js";
 import { scan, sum } from "./work/trees.js";
+
+const byHand = await importTypeScript(fileURLToPath(new URL("work/tuned/index.ts", import.meta.url)));
 
 /** Short work is repeated until a sample takes this long, as it must be on a graphics card. */
 const SAMPLE_MS = 50;
@@ -42,7 +46,7 @@ async function race(entrants) {
 }
 
 /** The time of the exact build, of the plain WGSL where the work has any, and of those rivals that are named. */
-async function timed(device, work, { relaxed, copy, jax } = {}) {
+async function timed(device, work, { tuned, relaxed, copy, jax } = {}) {
   const entry = await contest(device, work);
   const runs = (encodes) => encodes.map((encode) => (times) => submit(device, encode, times));
   const [from, to] = [entry.args, entry.into].map((arrays) => Object.values(arrays)[0].buffer);
@@ -52,6 +56,7 @@ async function timed(device, work, { relaxed, copy, jax } = {}) {
   const times = await race({
     exact: runs([await entry.build()]),
     ...(work.plain && { plain: runs(await entry.baselines()) }),
+    ...(tuned && { tuned: runs(await entry.baselines(tuned)) }),
     ...(relaxed && { relaxed: runs([await entry.build({ arithmetic: "relaxed" })]) }),
     ...(copy && { copy: runs(copiers) }),
     ...(jax && { jax: [await inJax(jax, entry)] }),
@@ -60,6 +65,7 @@ async function timed(device, work, { relaxed, copy, jax } = {}) {
   const against = (rival, label, goal) =>
     report(`${work.name} / ${label}`, `${ms(times.exact)} and ${ms(times[rival])}`, times.exact / times[rival], goal);
   if (work.plain) against("plain", "plain", work.goal ?? 1);
+  if (tuned) against("tuned", "tuned");
   if (relaxed) against("relaxed", "relaxed");
   if (copy) against("copy", "copy", copy.share && Number((1 / copy.share).toFixed(2)));
   if (jax) against("jax", "jax-js", 1);
@@ -69,15 +75,16 @@ async function timed(device, work, { relaxed, copy, jax } = {}) {
 export async function stencilRows(device) {
   const isCard = !device.adapterInfo.isFallbackAdapter;
   const five = [
-    await timed(device, residual(4096), { relaxed: true, copy: { share: isCard ? 0.7 : undefined }, jax: "residual" }),
-    await timed(device, laplacian(4096), { relaxed: true, copy: { share: isCard ? 0.9 : 0.8 } }),
-    await timed(device, sevenPoint(256), { relaxed: true, copy: { share: 0.8 } }),
-    await timed(device, stokes(1024, 10), { relaxed: true }),
-    await timed(device, lattice(1024, 10), { relaxed: true }),
+    await timed(device, residual(4096), { tuned: byHand.residual(4096), relaxed: true, copy: { share: isCard ? 0.7 : undefined }, jax: "residual" }),
+    await timed(device, laplacian(4096), { tuned: byHand.laplacian(4096), relaxed: true, copy: { share: isCard ? 0.9 : 0.8 } }),
+    await timed(device, sevenPoint(256), { tuned: byHand.sevenPoint(256), relaxed: true, copy: { share: 0.8 } }),
+    await timed(device, stokes(1024, 10), { tuned: byHand.stokes(1024), relaxed: true }),
+    await timed(device, lattice(1024, 10), { tuned: byHand.lattice(1024), relaxed: true }),
   ];
   const over = (all, rival) => geometricMean(all.map((times) => times.exact / times[rival]));
   report("these five / plain", "geometric mean", over(five, "plain"), 0.667);
-  const six = [...five, await timed(device, { ...heat(2048, 100), goal: 0.5 }, { relaxed: true, jax: "heat" })];
+  report("these five / tuned", "geometric mean", over(five, "tuned"));
+  const six = [...five, await timed(device, { ...heat(2048, 100), goal: 0.5 }, { tuned: byHand.heat(2048), relaxed: true, jax: "heat" })];
   report("these six / relaxed", "geometric mean", over(six, "relaxed"), 1.15);
   await timed(device, pullback(2048), { jax: "pullback" });
 }
@@ -87,7 +94,7 @@ export async function treeRows(device) {
 }
 
 export async function productRows(device) {
-  await timed(device, matrixProduct(1024), { jax: "product" });
+  await timed(device, matrixProduct(1024), { tuned: byHand.matrixProduct(1024), jax: "product" });
   for (const work of [convolution, imageGradient, filterGradient]) await timed(device, work(256, 16));
 }
 
