@@ -39,9 +39,11 @@ export async function medians(runs, rounds = 5, warmUp = true) {
   return times.map((all) => all.sort((a, b) => a - b)[all.length >> 1]);
 }
 
-/** The sizes of the buffers that `run` makes. */
+/** The sizes of the buffers that `run` makes, with none left over from earlier calls. */
 export async function buffersMadeBy(device, run) {
   const sizes = [];
+  const { pool = [] } = globalThis[Symbol.for("stencilc.devices.1")].get(device);
+  for (const { buffer } of pool.splice(0)) buffer.destroy();
   device.createBuffer = (descriptor) => (
     sizes.push(descriptor.size),
     Object.getPrototypeOf(device).createBuffer.call(device, descriptor)

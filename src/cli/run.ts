@@ -1,6 +1,6 @@
 /** `stencilc run FILE NAME=VALUE… -o DIR`. */
 import { printable } from "../diagnostics/render.js";
-import { targetOf } from "../runtime/webgpu/load.js";
+import { targetOf } from "../runtime/webgpu/device.js";
 import { compiledKernel } from "../tools/cache/compiled-kernel.js";
 import { cacheFolder } from "../tools/cache/location.js";
 import { Cache } from "../tools/cache/store.js";

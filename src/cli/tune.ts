@@ -1,6 +1,6 @@
 /** `stencilc tune FILE [NAME=VALUE…] -o SCHEDULE`. */
 import { counted } from "../diagnostics/diagnostic.js";
-import { targetOf } from "../runtime/webgpu/load.js";
+import { targetOf } from "../runtime/webgpu/device.js";
 import { ToolError } from "../tools/errors.js";
 import { destroyAfter, openGpu } from "../tools/run/gpu.js";
 import { withSource } from "../tools/run/signature.js";

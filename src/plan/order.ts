@@ -38,6 +38,13 @@ function isWork(node: Node): node is Work {
 interface Surroundings {
   readonly done: Set<Node>;
   readonly binders: ReadonlySet<Node>;
+  /** Conditions that are true in the block, since the host has tested them to enter the loops around it. */
+  readonly tested: ReadonlySet<Node>;
+}
+
+function conjuncts(condition: Scalar): Scalar[] {
+  const isAnd = condition.kind === "operation" && condition.op === "and";
+  return [condition, ...(isAnd ? condition.args.flatMap(conjuncts) : [])];
 }
 
 class Orderer {
@@ -51,7 +58,9 @@ class Orderer {
   }
 
   /** Steps that compute `roots` and make the checks. They add to `around.done`. */
-  block(roots: readonly Node[], { checks, loops }: Effects, around: Surroundings): Step[] {
+  block(roots: readonly Node[], effects: Effects, around: Surroundings): Step[] {
+    const { loops } = effects;
+    const checks = effects.checks.map((check) => this.withoutTested(check, around));
     const needs = this.dependencies([...roots, ...effectRoots({ checks, loops })], around);
     const waiting = new Map<Work | Check, readonly Work[]>([
       ...checks.map((check) => [check, this.nearest([check.failure], around)] as const),
@@ -77,6 +86,12 @@ class Orderer {
       }
     }
     return steps;
+  }
+
+  /** A check holds the conditions of the loops around it. Without them it may read no array, and be one for the host. */
+  private withoutTested({ domain, failure }: Check, { tested }: Surroundings): Check {
+    const leave = (_: Node, original: Node): Node | undefined => (tested.has(original) ? this.graph.true : undefined);
+    return { domain, failure: rewrite(this.graph, [failure], { enter: isInCell, leave })(failure) };
   }
 
   /** The outermost work under `roots` that belongs to this block and is not done yet. With `only`, other work is looked through. */
@@ -170,7 +185,7 @@ class Orderer {
       ...testFetches,
       exit,
       ...seek,
-      ...this.block(own.next, work, inside),
+      ...this.block(own.next, work, { ...inside, tested: new Set([...inside.tested, ...conjuncts(work.condition)]) }),
       ...this.assign(own.carried, own.next),
     ];
     const results = own.carried.map((it) => {
@@ -224,8 +239,8 @@ class Orderer {
   }
 }
 
-function within({ done, binders }: Surroundings, more: readonly Node[]): Surroundings {
-  return { done: new Set(done), binders: new Set([...binders, ...more]) };
+function within({ done, binders, tested }: Surroundings, more: readonly Node[]): Surroundings {
+  return { done: new Set(done), binders: new Set([...binders, ...more]), tested };
 }
 
 /** How many states of these arrays a tape may keep. */
@@ -245,7 +260,11 @@ function checkpointRoom(graph: Graph, arrays: readonly ArrayNode[], mebibytes: n
 /** The first plan. In it, a `move` leaves its source usable and nothing is released: `assignBuffers` adds both. */
 export function orderKernel(graph: Graph, kernel: Kernel, limits: Limits): Plan {
   const arrays = kernel.outputs.map(({ array }) => array);
-  const steps = new Orderer(graph, limits).block(arrays, kernel, { done: new Set(), binders: new Set() });
+  const steps = new Orderer(graph, limits).block(arrays, kernel, {
+    done: new Set(),
+    binders: new Set(),
+    tested: new Set(),
+  });
   const outputs = kernel.outputs.map((output, k) => {
     const { name, array } = output;
     if (arrays.indexOf(array) === k) return output;

@@ -141,3 +141,15 @@ test("an application's own buffer serves as an input and as an output", async ()
   expect(() => wrap(device, from, "f32", [2])).toThrow("the type is one of");
   expect(() => wrap(device, device.createBuffer({ size: 8, usage: 8 }), "Int32", [2])).toThrow("STORAGE");
 });
+
+test("an array at the start of a buffer that is too large to bind serves in calls and in recordings", async () => {
+  const size = device.limits.maxStorageBufferBindingSize + 4;
+  const [from, to] = [size, 4098].map((size) => device.createBuffer({ size, usage: 128 | 8 | 4 }));
+  device.queue.writeBuffer(from, 0, T.data);
+  const [a, b] = [from, to].map((buffer) => wrap(device, buffer, "Float32", T.shape));
+  const gpu = await loaded(heat);
+  await gpu.heat({ T: a, steps: 1 }, { into: { T: b } });
+  await submitted((encoder) => gpu.heat.record(encoder, { T: b, steps: 2 }, { into: { T: a } })).status();
+  await submitted((encoder) => gpu.heat.record(encoder, { T: a, steps: 2 }, { into: { T: b } })).status();
+  expect(mismatch({ T: await b.read() }, heat.cpu({ T, steps: 5 }))).toBeUndefined();
+});

@@ -1,8 +1,9 @@
 // The generated API as an application uses it, on a device in this process.
 import { describe, expect, test, vi } from "vitest";
+import { POOL } from "../../src/runtime/webgpu/pool.js";
 import { device, loaded } from "../support/device.js";
 import { field } from "../support/examples.js";
-import { compiled, compiledFile, floats, mismatch } from "../support/harness.js";
+import { compiled, compiledFile, floats, ints, mismatch } from "../support/harness.js";
 
 const heat = await compiledFile("examples/heat.stc");
 const T = field([40, 30], (i, j) => Math.sin(i * j));
@@ -53,20 +54,97 @@ test("an array over the device's limit, a destroyed buffer and a lost device are
 });
 
 test("a time loop allocates nothing after its first steps, and submits many at once", async () => {
-  const gpu = await loaded(heat);
   const counts = async (steps) => {
-    const spies = [
-      vi.spyOn(device, "createBuffer"),
-      vi.spyOn(device, "createBindGroup"),
-      vi.spyOn(device.queue, "submit"),
-    ];
+    const gpu = await loaded(heat);
+    const [buffers, groups] = ["createBuffer", "createBindGroup"].map((name) => vi.spyOn(device, name));
+    const submit = vi.spyOn(device.queue, "submit");
     await gpu.heat({ T, steps });
-    return spies.map((spy) => [spy.mock.calls.length, spy.mockRestore()][0]);
+    // Each submission in the queue has 16 bytes of its own for its answer.
+    const made = buffers.mock.calls.filter(([{ label }]) => label !== "readback");
+    const found = [made.length, groups.mock.calls.length, submit.mock.calls.length];
+    vi.restoreAllMocks();
+    for (const { buffer } of globalThis[Symbol.for("stencilc.devices.1")].get(device).pool.splice(0)) buffer.destroy();
+    return found;
   };
   const [short, long] = [await counts(14), await counts(2000)];
   expect(long.slice(0, 2)).toEqual(short.slice(0, 2));
   expect(long[2]).toBeGreaterThan(2);
   expect(long[2]).toBeLessThan(20);
+});
+
+describe("temporaries", () => {
+  test("serve the next call, which creates no buffer and no bind group", async () => {
+    const [gpu, { upload }] = [await loaded(heat), await import(heat.gpuModule)];
+    const into = { T: upload(device, "Float32", T) };
+    await gpu.heat({ T, steps: 9 }, { into });
+    const spies = ["createBuffer", "createBindGroup"].map((name) => vi.spyOn(device, name));
+    for (const κ of [0.1, 0.2]) await gpu.heat({ T, κ, steps: 9 }, { into });
+    expect(spies.map((spy) => spy.mock.calls.length)).toEqual([0, 0]);
+    expect(mismatch({ T: await into.T.read() }, heat.cpu({ T, κ: 0.2, steps: 9 }))).toBeUndefined();
+  });
+
+  test("are not shared by calls that overlap", async () => {
+    const gpu = await loaded(heat);
+    await gpu.heat({ T, steps: 9 });
+    const calls = [0.1, 0.15, 0.2].map((κ) => ({ T, κ, steps: 1500 }));
+    const results = await Promise.all(calls.map((args) => gpu.heat(args)));
+    for (const [k, args] of calls.entries())
+      expect(mismatch({ T: await results[k].T.read() }, heat.cpu(args))).toBeUndefined();
+  });
+
+  test("leave no failure behind for a later call", async () => {
+    const gpu = await loaded(await compiled("@kernel function k(K::Int32[n])\n x = [K[k] for k in K]\n return x\nend"));
+    const [good, bad] = [[1], [2]].map((K) => ({ K: ints(K) }));
+    for (let round = 0; round < 2; round++) {
+      expect(await (await gpu.k(good)).x.read()).toEqual(good.K);
+      await expect(gpu.k(bad)).rejects.toMatchObject({ name: "KernelError" });
+    }
+  });
+
+  test.each([
+    ["count", 400, 1],
+    ["bytes", 12, 2 ** 23],
+  ])("are kept only up to a limit in %s", async (_, calls, length) => {
+    const gpu = await loaded(await compiled("@kernel function k(A::Float[n])\n x = A[1]\n return x\nend"));
+    const alive = new Map();
+    const create = device.createBuffer.bind(device);
+    device.createBuffer = (descriptor) => {
+      const buffer = create(descriptor);
+      const destroy = buffer.destroy.bind(buffer);
+      alive.set(buffer, descriptor.size);
+      return Object.assign(buffer, { destroy: () => (alive.delete(buffer), destroy()) });
+    };
+    const data = new Float32Array(length + calls);
+    for (let n = length; n < length + calls; n++)
+      (await gpu.k({ A: { data: data.subarray(0, n), shape: [n] } })).x.destroy();
+    expect(alive.size).toBeLessThanOrEqual(POOL.buffers);
+    expect([...alive.values()].reduce((a, b) => a + b)).toBeLessThanOrEqual(POOL.bytes);
+  });
+});
+
+test("a check that follows from sizes is made by the host, and only in an iteration that reaches it", async () => {
+  const stokes = await compiledFile("examples/stokes.stc");
+  const { body } = stokes.manifest.kernels[0].steps.find((step) => step.do === "loop");
+  expect(body.filter((step) => step.do === "dispatch" && step.domain.length === 0)).toEqual([]);
+  const gpu = await loaded(stokes);
+  const thin = field([1, 4], () => 1);
+  const args = (limit) => ({ ρg: thin, η: thin, limit });
+  expect(await (await gpu.stokes(args(49))).iterations.read()).toBe(49);
+  expect(stokes.cpu(args(49)).iterations).toBe(49);
+  await expect(gpu.stokes(args(50))).rejects.toThrow("stokes.stc:21");
+  expect(stokes.cpu(args(50)).error).toContain("stokes.stc:21");
+});
+
+test("a driver's internal error fails the call, ahead of the validation errors that follow from it", async () => {
+  const gpu = await loaded(heat);
+  const scopes = [];
+  device.pushErrorScope = (filter) => void scopes.push(filter);
+  const errors = { internal: { message: "out of registers" }, validation: { message: "invalid pipeline" } };
+  device.popErrorScope = async () => errors[scopes.pop()] ?? null;
+  await expect(gpu.heat({ T })).rejects.toMatchObject({
+    name: "DeviceError",
+    message: "the GPU refused: out of registers",
+  });
 });
 
 test("a loop reads a scalar back only when it has changed", async () => {

@@ -11,6 +11,8 @@ export type Operations = object;
 export const valueUsers = new WeakMap<KernelSpec, ValueId[][]>();
 
 export class HostValues {
+  /** It goes up whenever a variable changes. */
+  version = 0;
   private readonly kernel: KernelSpec;
   private readonly operations: Operations;
   private readonly known: (ScalarValue | undefined)[];
@@ -27,6 +29,10 @@ export class HostValues {
   }
 
   get(id: ValueId): ScalarValue {
+    return this.known[id] ?? this.compute(id);
+  }
+
+  private compute(id: ValueId): ScalarValue {
     const { known } = this;
     for (const pending = [id]; known[id] === undefined;) {
       const top = pending[pending.length - 1];
@@ -45,6 +51,8 @@ export class HostValues {
   }
 
   set(id: ValueId, value: ScalarValue): void {
+    if (Object.is(this.known[id], value)) return;
+    this.version++;
     const stale = [...this.users[id]];
     for (let user = stale.pop(); user !== undefined; user = stale.pop()) {
       if (this.known[user] !== undefined) stale.push(...this.users[user]);

@@ -1,7 +1,7 @@
 /** One call of a kernel on the GPU. */
 import { reportProgress, type CallOptions } from "../host/arguments.js";
 import { bindArguments, bindTargets } from "./bind.js";
-import { deviceValue, uploaded, watched, type DeviceData } from "./device.js";
+import { deviceValue, watched, writeArray, type DeviceData } from "./device.js";
 import { HostValues } from "../host/host-values.js";
 import type { LoadedKernel } from "./pipelines.js";
 import type { Running } from "../host/steps.js";
@@ -35,14 +35,19 @@ export async function callKernel(
     reportProgress(options);
     for (const [id, array] of bindArguments(device, kernel, args, values)) {
       const { name, type } = kernel.arrays[id];
-      buffers[id] = "buffer" in array ? array.buffer : submitter.own(uploaded(device, name, type, array));
+      if ("buffer" in array) buffers[id] = runner.regionIn(array.buffer, id);
+      else {
+        buffers[id] = submitter.newBuffer(name, runner.bytes(id));
+        writeArray(device, buffers[id].buffer, type, array.data);
+      }
     }
-    runner.targets = bindTargets(device, kernel, options.into ?? {}, values, new Set(buffers));
+    const inputs = new Set(Object.values(buffers).map(({ buffer }) => buffer));
+    runner.setTargets(bindTargets(device, kernel, options.into ?? {}, values, inputs));
     yield* runner.run();
     for (const [array, target] of runner.targets) {
       if (buffers[array] !== target) submitter.copy(buffers[array], target, runner.bytes(array));
     }
-    if (submitter.mayHaveFailed || runner.progress) yield* submitter.synchronise(runner.progress);
+    if (submitter.hasStatus || runner.progress) yield* submitter.synchronise(runner.progress);
     else yield* submitter.submit();
   }
 
@@ -60,8 +65,10 @@ export async function callKernel(
       const buffer = submitter.handOver(runner.targets.get(array) ?? buffers[array]);
       return [name, deviceValue(device, { buffer, type: kernel.arrays[array].type, shape: runner.shape(array) })];
     });
+    submitter.keepBuffers();
     return Object.fromEntries(outputs);
-  } finally {
-    submitter.destroy();
+  } catch (error) {
+    submitter.destroyBuffers();
+    throw error;
   }
 }

@@ -2,11 +2,15 @@
 import type { Progress } from "../host/arguments.js";
 import type { DispatchStep } from "../host/manifest.js";
 import type { Running } from "../host/steps.js";
+import type { Region } from "./device.js";
 import type { Pipelines } from "./pipelines.js";
+
+/** The most in one dispatch, under WebGPU's default limits. */
+export const MOST_WORKGROUPS = 65535;
 
 export interface DispatchCommand {
   readonly step: DispatchStep;
-  buffers: readonly GPUBuffer[];
+  buffers: readonly Region[];
   /** Of its uniform block, in bytes. */
   readonly offset: number;
   readonly workgroups: number;
@@ -17,7 +21,7 @@ export interface DispatchCommand {
 /** Copies the start of the first buffer to `offset` in the second. */
 export interface CopyCommand {
   readonly step?: undefined;
-  buffers: readonly GPUBuffer[];
+  buffers: readonly Region[];
   readonly offset: number;
   readonly bytes: number;
 }
@@ -26,16 +30,19 @@ export type Command = DispatchCommand | CopyCommand;
 
 /** Where a call's work goes: to the queue, or into a recording. */
 export interface Commands {
-  /** Whether to synchronise before more is added. */
-  readonly full: boolean;
-  /** How many workgroups of this much work one dispatch may have. */
-  capacity(work: number): number;
-  statusBuffer(): GPUBuffer;
-  newBuffer(label: string, bytes: number): GPUBuffer;
-  dispatch(step: DispatchStep, buffers: readonly GPUBuffer[], words: number[], workgroups: number, work: number): void;
-  copy(from: GPUBuffer, to: GPUBuffer, bytes: number): void;
+  /** Whether to flush before this dispatch of this much work is added, or before a copy. */
+  isFull(step?: DispatchStep, work?: number): boolean;
+  /** How many workgroups one dispatch may have, if each has this much work. */
+  capacity(step: DispatchStep, work: number): number;
+  statusBuffer(): Region;
+  newBuffer(label: string, bytes: number): Region;
+  /** `work` is that of all the workgroups. The uniforms are the call's present values. */
+  dispatch(step: DispatchStep, buffers: readonly Region[], first: number, workgroups: number, work: number): void;
+  copy(from: Region, to: Region, bytes: number): void;
+  /** Submits the work so far. It waits only if the device is far behind. */
+  flush(progress?: Progress): Running<unknown>;
   /** Waits for all work so far, and throws if it failed. From its third word on, the result is the start of `scalar`. */
-  synchronise(progress?: Progress, scalar?: GPUBuffer, bytes?: number): Running<ArrayBuffer>;
+  synchronise(progress?: Progress, scalar?: Region, bytes?: number): Running<ArrayBuffer>;
 }
 
 export function encodeCommands(encoder: GPUCommandEncoder, commands: readonly Command[], pipelines: Pipelines): void {
@@ -49,7 +56,13 @@ export function encodeCommands(encoder: GPUCommandEncoder, commands: readonly Co
     } else {
       pass?.end();
       pass = undefined;
-      encoder.copyBufferToBuffer(command.buffers[0], 0, command.buffers[1], command.offset, command.bytes);
+      encoder.copyBufferToBuffer(
+        command.buffers[0].buffer,
+        0,
+        command.buffers[1].buffer,
+        command.offset,
+        command.bytes,
+      );
     }
   }
   pass?.end();

@@ -3,18 +3,16 @@ import { bestFit, elementCount, type Progress } from "../host/arguments.js";
 import type { HostValues, ScalarValue } from "../host/host-values.js";
 import { LOOP_CUT_OFF, type ArrayId, type DispatchStep, type KernelSpec, type ValueId } from "../host/manifest.js";
 import { StepRunner, type Running, type StepHost } from "../host/steps.js";
-import { high_f64, low_f64 } from "../numerics/floats.js";
 import { deviceBytes, valuesOf } from "../numerics/formats.js";
-import { bits_f32 } from "../numerics/scalar.js";
 import type { Commands } from "./commands.js";
-import { byteSize, DeviceError, fromWords } from "./device.js";
+import { byteSize, DeviceError, fromWords, regionOf, type Region } from "./device.js";
 
 export interface DeviceStepTypes {
   readonly value: ValueId;
   readonly array: ArrayId;
   readonly dispatch: DispatchStep;
   readonly scalar: ScalarValue;
-  readonly buffer: GPUBuffer;
+  readonly buffer: Region;
 }
 
 /** Throws the failure that the shaders' status word names, if any. */
@@ -25,18 +23,18 @@ export function expectStatus(values: HostValues, status: number): void {
 
 export class DeviceSteps implements StepHost<DeviceStepTypes> {
   /** By array. The caller sets those of the inputs. */
-  readonly buffers: GPUBuffer[] = [];
+  readonly buffers: Region[] = [];
   /** The caller's buffers for outputs. An output that is made in a loop ends up elsewhere. */
-  targets: ReadonlyMap<ArrayId, GPUBuffer> = new Map();
+  readonly targets = new Map<ArrayId, Region>();
   /** Set once a loop has run. */
   progress?: Progress;
   private readonly device: GPUDevice;
   private readonly kernel: KernelSpec;
   private readonly values: HostValues;
   private readonly commands: Commands;
-  private readonly spare: GPUBuffer[] = [];
+  private readonly spare: Region[] = [];
   /** Scalars read back, for as long as nothing writes their buffer. */
-  private readonly fetched = new Map<GPUBuffer, ScalarValue>();
+  private readonly fetched = new Map<Region, ScalarValue>();
   private loopDepth = 0;
 
   constructor(device: GPUDevice, kernel: KernelSpec, values: HostValues, commands: Commands) {
@@ -49,6 +47,15 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
   /** Runs all the kernel's steps. */
   run(): Running<boolean> {
     return new StepRunner<DeviceStepTypes>(this).run(this.kernel.steps);
+  }
+
+  /** The part of an application's buffer that holds this array. */
+  regionIn(buffer: GPUBuffer, array: ArrayId): Region {
+    return regionOf(buffer, this.bytes(array));
+  }
+
+  setTargets(targets: ReadonlyMap<ArrayId, GPUBuffer>): void {
+    for (const [array, buffer] of targets) this.targets.set(array, this.regionIn(buffer, array));
   }
 
   shape(array: ArrayId): number[] {
@@ -68,15 +75,15 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
     this.values.set(variable, scalar);
   }
 
-  buffer(array: ArrayId): GPUBuffer {
+  buffer(array: ArrayId): Region {
     return this.buffers[array];
   }
 
-  setBuffer(array: ArrayId, buffer: GPUBuffer): void {
+  setBuffer(array: ArrayId, buffer: Region): void {
     this.buffers[array] = buffer;
   }
 
-  allocate(array: ArrayId): GPUBuffer {
+  allocate(array: ArrayId): Region {
     const target = this.targets.get(array);
     if (target && this.loopDepth === 0) return target;
     const bytes = this.bytes(array);
@@ -94,32 +101,30 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
     this.spare.push(this.buffers[array]);
   }
 
-  copy(array: ArrayId, from: GPUBuffer): GPUBuffer {
+  copy(array: ArrayId, from: Region): Region {
     const buffer = this.allocate(array);
     this.commands.copy(from, buffer, this.bytes(array));
     return buffer;
   }
 
   *beforeCopying(): Running {
-    if (this.commands.full) yield* this.synchronise();
+    if (this.commands.isFull()) yield* this.commands.flush(this.progress);
   }
 
   *dispatch(step: DispatchStep): Running {
     const { values, commands } = this;
-    const domain = step.domain.map((size) => values.number(size));
-    if (elementCount(step.entryPoint, domain) === 0) return;
     const workgroups = values.number(step.workgroups);
-    if (workgroups <= 0) return;
+    const domain = step.domain.map((size) => values.number(size));
+    if (elementCount(step.entryPoint, domain) === 0 || workgroups <= 0) return;
     const work = Math.max(1, values.number(step.work));
     const buffers = step.bindings.map(({ array }) =>
       array === "status" ? commands.statusBuffer() : this.buffers[array],
     );
     step.bindings.forEach(({ access }, k) => access === "read_write" && this.fetched.delete(buffers[k]));
-    const words = this.uniformWords();
     for (let first = 0, count = 0; first < workgroups; first += count) {
-      if (commands.full) yield* this.synchronise();
-      count = Math.min(workgroups - first, commands.capacity(work));
-      commands.dispatch(step, buffers, [0, first, ...words], count, work);
+      count = Math.min(workgroups - first, commands.capacity(step, work));
+      if (commands.isFull(step, count * work)) yield* commands.flush(this.progress);
+      commands.dispatch(step, buffers, first, count, count * work);
     }
   }
 
@@ -150,14 +155,7 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
     this.loopDepth--;
   }
 
-  private uniformWords(): number[] {
-    return this.kernel.uniforms.flatMap(({ type, value }) => {
-      const x = this.values.number(value);
-      return type === "Float64" ? [low_f64(x), high_f64(x)] : type === "Float32" ? bits_f32(x) : x >>> 0;
-    });
-  }
-
-  private synchronise(scalar?: GPUBuffer, bytes?: number): Running<ArrayBuffer> {
+  private synchronise(scalar?: Region, bytes?: number): Running<ArrayBuffer> {
     return this.commands.synchronise(this.progress, scalar, bytes);
   }
 }

@@ -1,8 +1,12 @@
 /** Buffers and errors on a GPUDevice. The flags are spelled out because not every host has them as globals. */
 import { ArgumentError, elementCount, showShape, type HostArray } from "../host/arguments.js";
+import type { Target } from "../host/manifest.js";
+import type { PooledBuffer } from "./pool.js";
 import { deviceBytes, ELEMENTS, valuesOf, type Elements, type ScalarType } from "../numerics/formats.js";
 
 export const USAGE = { mapRead: 1, copySource: 4, copyTarget: 8, uniform: 64, storage: 128 } as const;
+
+export const STORAGE_USAGE = USAGE.storage | USAGE.copySource | USAGE.copyTarget;
 
 /** The device is lost, out of memory, or cannot give the exact bits. */
 export class DeviceError extends Error {
@@ -33,10 +37,29 @@ export type DeviceScalar<Type extends ScalarType> = DeviceValue<Type, Type exten
 
 export type ArrayInput<Type extends ScalarType> = HostArrayOf<Type> | DeviceData<Type>;
 
+/** The start of a buffer, as it is bound. An application's buffer may be larger than any binding can be. */
+export interface Region {
+  readonly buffer: GPUBuffer;
+  readonly size: number;
+}
+
+export const lastRegions = new WeakMap<GPUBuffer, Region>();
+
+/** It gives the same object for as long as the buffer is used with one size, and bind groups are found by that. */
+export function regionOf(buffer: GPUBuffer, size: number): Region {
+  if (lastRegions.get(buffer)?.size !== size) lastRegions.set(buffer, { buffer, size });
+  return lastRegions.get(buffer) as Region;
+}
+
+/** Modules from any release share it, and whichever comes first makes it. So a field that was added later is optional. */
 export interface DeviceState {
   lost?: string;
-  /** Operations in one submission. It follows the device's measured speed. */
+  /** Only modules from release 0.1 read it. */
   budget: number;
+  /** The most bytes in an array. The device's own limits are slow to read. */
+  largestArray?: number;
+  /** The most recently used come first. */
+  pool?: PooledBuffer[];
   /** Results of the self-test, by its shader. */
   readonly reports: Map<string, Promise<unknown>>;
   /** WebGPU does not tell whether a buffer is destroyed, so those that went through `destroy()` here are noted. */
@@ -63,18 +86,15 @@ export function expectAlive(device: GPUDevice): void {
 /** Runs `work`, then waits for its result and for whatever the device has to say about it. */
 export async function watched<T>(device: GPUDevice, work: () => T | Promise<T>): Promise<T> {
   stateOf(device);
-  device.pushErrorScope("validation");
-  device.pushErrorScope("out-of-memory");
+  // A driver that cannot compile a valid shader reports an `internal` error, after which each use is a `validation` one.
+  const filters = ["validation", "internal", "out-of-memory"] as const;
+  for (const filter of filters) device.pushErrorScope(filter);
   const result = (async () => work())();
-  const [memory, validation, outcome] = await Promise.allSettled([
-    device.popErrorScope(),
-    device.popErrorScope(),
-    result,
-  ]);
+  const [outcome, ...scopes] = await Promise.allSettled([result, ...filters.map(() => device.popErrorScope())]);
   // An error scope reports success on a lost device, and `lost` may settle just after a failed read.
   if (outcome.status === "rejected") await new Promise((resolve) => setTimeout(resolve));
   expectAlive(device);
-  for (const scope of [memory, validation]) {
+  for (const scope of scopes) {
     if (scope.status === "fulfilled" && scope.value) throw new DeviceError(`the GPU refused: ${scope.value.message}`);
   }
   if (outcome.status === "rejected") throw outcome.reason;
@@ -91,10 +111,18 @@ export function compileInBackground(
   });
 }
 
+/** Which default schedule suits a device: that for graphics cards, or that for rasterisers that run on the CPU. */
+export function targetOf({ adapterInfo }: GPUDevice): Target {
+  return (adapterInfo as { isFallbackAdapter?: boolean } | undefined)?.isFallbackAdapter ? "software" : "gpu";
+}
+
 /** The bytes that an array takes, if the device can bind them. */
 export function byteSize(device: GPUDevice, name: string, type: ScalarType, shape: readonly number[]): number {
   const bytes = deviceBytes(type, elementCount(name, shape));
-  const limit = Math.min(device.limits.maxStorageBufferBindingSize, device.limits.maxBufferSize);
+  const limit = (stateOf(device).largestArray ??= Math.min(
+    device.limits.maxStorageBufferBindingSize,
+    device.limits.maxBufferSize,
+  ));
   if (bytes <= limit) return bytes;
   throw new DeviceLimitError(
     `\`${name}\` of shape ${showShape(shape)} takes ${bytes} bytes, and this device binds at most ${limit} ` +
@@ -103,7 +131,7 @@ export function byteSize(device: GPUDevice, name: string, type: ScalarType, shap
 }
 
 export function storageBuffer(device: GPUDevice, label: string, size: number): GPUBuffer {
-  return device.createBuffer({ label, size, usage: USAGE.storage | USAGE.copySource | USAGE.copyTarget });
+  return device.createBuffer({ label, size, usage: STORAGE_USAGE });
 }
 
 export function readbackBuffer(device: GPUDevice, size: number): GPUBuffer {
@@ -124,12 +152,16 @@ export function fromWords(type: ScalarType, bytes: ArrayBuffer, start: number, c
   return new ELEMENTS[type](bytes, 4 * start, count);
 }
 
-export function uploaded(device: GPUDevice, name: string, type: ScalarType, { data, shape }: HostArray): GPUBuffer {
-  const buffer = storageBuffer(device, name, byteSize(device, name, type, shape));
+export function writeArray(device: GPUDevice, buffer: GPUBuffer, type: ScalarType, data: Elements): void {
   let words = type === "Bool" ? new Uint32Array(data) : data;
   if (words.byteLength % 4 !== 0) (words = new Uint16Array(data.length + 1)).set(data);
   if (words.length > 0)
     device.queue.writeBuffer(buffer, 0, words.buffer as ArrayBuffer, words.byteOffset, words.byteLength);
+}
+
+export function uploaded(device: GPUDevice, name: string, type: ScalarType, { data, shape }: HostArray): GPUBuffer {
+  const buffer = storageBuffer(device, name, byteSize(device, name, type, shape));
+  writeArray(device, buffer, type, data);
   return buffer;
 }
 

@@ -2,7 +2,7 @@
 import { callKernel, type GpuCallOptions } from "./call.js";
 import { expectAlive, type DeviceData } from "./device.js";
 import type { Operations } from "../host/host-values.js";
-import type { Manifest, Target } from "../host/manifest.js";
+import type { Manifest } from "../host/manifest.js";
 import { Pipelines } from "./pipelines.js";
 import { isRecordable, Recorder } from "./record.js";
 import { safeOverrides } from "./self-test.js";
@@ -38,9 +38,4 @@ export async function loadProgram(device: GPUDevice, program: GpuProgram): Promi
     return [kernel.name, call];
   });
   return Object.fromEntries(kernels);
-}
-
-/** Which default schedule suits a device: that for graphics cards, or that for rasterisers that run on the CPU. */
-export function targetOf({ adapterInfo }: GPUDevice): Target {
-  return (adapterInfo as { isFallbackAdapter?: boolean } | undefined)?.isFallbackAdapter ? "software" : "gpu";
 }

@@ -2,10 +2,12 @@
 import { ArgumentError } from "../host/arguments.js";
 import { bindArguments, bindTargets } from "./bind.js";
 import type { Targets } from "./call.js";
-import { DeviceError, download, expectAlive, storageBuffer, watched, type DeviceData } from "./device.js";
+import { DeviceError, download, expectAlive, regionOf, storageBuffer, USAGE, watched } from "./device.js";
+import type { DeviceData, Region } from "./device.js";
 import { HostValues } from "../host/host-values.js";
 import type { ArrayId, StepSpec } from "../host/manifest.js";
-import { Bindings, type LoadedKernel } from "./pipelines.js";
+import type { LoadedKernel } from "./pipelines.js";
+import { UniformBlocks } from "./uniforms.js";
 import { Script } from "./script.js";
 import { encodeCommands } from "./commands.js";
 import { DeviceSteps, expectStatus } from "./device-steps.js";
@@ -26,7 +28,7 @@ export interface RecordedCall {
 /** What one recording has to itself until it is released. */
 interface Workspace {
   readonly status: GPUBuffer;
-  bindings?: Bindings;
+  uniforms?: GPUBuffer;
   /** What it last held, which serves again for the same arguments. */
   key?: readonly unknown[];
   script?: Script;
@@ -53,7 +55,7 @@ export class Recorder {
   private readonly workspaces: Workspace[] = [];
   private readonly free: Workspace[] = [];
   /** Temporaries, with the number of scripts that use each. All recordings share them, since the queue runs one at a time. */
-  private readonly scratch = new Map<GPUBuffer, number>();
+  private readonly scratch = new Map<Region, number>();
 
   constructor(loaded: LoadedKernel) {
     this.loaded = loaded;
@@ -108,36 +110,39 @@ export class Recorder {
   ): Script {
     const { device, kernel } = this.loaded;
     const { scratch } = this;
-    const script = new Script(kernel, status, (label, bytes, taken) => {
+    const script = new Script(new UniformBlocks(kernel, values), regionOf(status, 4), (label, bytes, taken) => {
       for (const buffer of scratch.keys()) if (buffer.size === bytes && !taken.has(buffer)) return buffer;
-      const buffer = storageBuffer(device, label, bytes);
+      const buffer = regionOf(storageBuffer(device, label, bytes), bytes);
       scratch.set(buffer, 0);
       return buffer;
     });
     const runner = new DeviceSteps(device, kernel, values, script);
-    for (const [array, buffer] of inputs) runner.buffers[array] = buffer;
-    runner.targets = targets;
+    for (const [array, buffer] of inputs) runner.buffers[array] = runner.regionIn(buffer, array);
+    runner.setTargets(targets);
     runner.run().next();
-    for (const [array, target] of targets) {
+    for (const [array, target] of runner.targets) {
       if (runner.buffers[array] !== target) script.deliver(runner.buffers[array], target, runner.bytes(array));
     }
     return script;
   }
 
   private prepare(workspace: Workspace, key: readonly unknown[], script: Script): void {
-    for (const [buffer, before] of this.scratch) {
-      const users = before + Number(script.scratch.has(buffer)) - Number(workspace.script?.scratch.has(buffer) ?? 0);
-      this.scratch.set(buffer, users);
-      if (users === 0 && this.scratch.delete(buffer)) buffer.destroy();
+    const { device, pipelines } = this.loaded;
+    for (const [region, before] of this.scratch) {
+      const users = before + Number(script.scratch.has(region)) - Number(workspace.script?.scratch.has(region) ?? 0);
+      this.scratch.set(region, users);
+      if (users === 0 && this.scratch.delete(region)) region.buffer.destroy();
     }
     const { blocks, commands } = script;
-    if (!workspace.bindings || workspace.bindings.uniforms.size < 4 * blocks.words.length) {
-      workspace.bindings?.uniforms.destroy();
-      workspace.bindings = new Bindings(this.loaded, blocks, 4 + (2 * blocks.words.length) / blocks.stride);
+    if (!workspace.uniforms || workspace.uniforms.size < blocks.bytes) {
+      workspace.uniforms?.destroy();
+      const size = 4 * blocks.stride + 2 * blocks.bytes;
+      workspace.uniforms = device.createBuffer({ label: "uniforms", size, usage: USAGE.uniform | USAGE.copyTarget });
     }
-    const { bindings } = workspace;
-    bindings.write(blocks);
-    for (const command of commands) if (command.step) command.group = bindings.group(command.step, command.buffers);
+    blocks.writeTo(device, workspace.uniforms);
+    const uniforms = regionOf(workspace.uniforms, blocks.stride);
+    for (const command of commands)
+      if (command.step) command.group = pipelines.group(command.step, uniforms, command.buffers);
     Object.assign(workspace, { key, script });
   }
 

@@ -1,59 +1,66 @@
 /** A whole call worked out ahead, as a list of commands that any encoder can take. */
 import { ArgumentError } from "../host/arguments.js";
-import type { DispatchStep, KernelSpec } from "../host/manifest.js";
-import { UniformBlocks } from "./pipelines.js";
+import type { DispatchStep } from "../host/manifest.js";
+import type { Region } from "./device.js";
 import type { Running } from "../host/steps.js";
-import type { Command, Commands } from "./commands.js";
-import { SUBMISSION } from "./submitter.js";
+import { MOST_WORKGROUPS, type Command, type Commands } from "./commands.js";
+import type { UniformBlocks } from "./uniforms.js";
 
 export const MOST_COMMANDS = 65536;
 
 export class Script implements Commands {
-  readonly full = false;
   readonly commands: Command[] = [];
   readonly blocks: UniformBlocks;
   /** The buffers for its temporaries. */
-  readonly scratch = new Set<GPUBuffer>();
+  readonly scratch = new Set<Region>();
   /** Whether any of its shaders can report a failure. */
   mayFail = false;
-  private readonly status: GPUBuffer;
-  private readonly borrow: (label: string, bytes: number, taken: ReadonlySet<GPUBuffer>) => GPUBuffer;
+  private readonly status: Region;
+  private readonly borrow: (label: string, bytes: number, taken: ReadonlySet<Region>) => Region;
 
-  constructor(kernel: KernelSpec, status: GPUBuffer, borrow: Script["borrow"]) {
-    this.blocks = new UniformBlocks(kernel);
+  constructor(blocks: UniformBlocks, status: Region, borrow: Script["borrow"]) {
+    this.blocks = blocks;
     this.status = status;
     this.borrow = borrow;
   }
 
-  capacity(): number {
-    return SUBMISSION.workgroups;
+  isFull(): boolean {
+    return false;
   }
 
-  statusBuffer(): GPUBuffer {
+  capacity(): number {
+    return MOST_WORKGROUPS;
+  }
+
+  statusBuffer(): Region {
     this.mayFail = true;
     return this.status;
   }
 
-  newBuffer(label: string, bytes: number): GPUBuffer {
+  newBuffer(label: string, bytes: number): Region {
     const buffer = this.borrow(label, bytes, this.scratch);
     this.scratch.add(buffer);
     return buffer;
   }
 
-  dispatch(step: DispatchStep, buffers: readonly GPUBuffer[], words: number[], workgroups: number): void {
-    this.add({ step, buffers, offset: this.blocks.add(words), workgroups });
+  dispatch(step: DispatchStep, buffers: readonly Region[], first: number, workgroups: number): void {
+    this.add({ step, buffers, offset: this.blocks.offsetFor(first), workgroups });
   }
 
-  copy(from: GPUBuffer, to: GPUBuffer, bytes: number): void {
+  copy(from: Region, to: Region, bytes: number): void {
     this.add({ buffers: [from, to], offset: 0, bytes });
   }
 
   /** Leaves what ends up in `from` in `to`. Where `to` can stand in for a temporary all along, nothing is copied. */
-  deliver(from: GPUBuffer, to: GPUBuffer, bytes: number): void {
+  deliver(from: Region, to: Region, bytes: number): void {
     const standsIn =
       this.scratch.has(from) && from.size <= to.size && !this.commands.some(({ buffers }) => buffers.includes(to));
     if (!standsIn) return this.copy(from, to, bytes);
     for (const command of this.commands) command.buffers = command.buffers.map((it) => (it === from ? to : it));
+  }
+
+  flush(): Running<unknown> {
+    return this.synchronise();
   }
 
   /** Only a loop of very many iterations asks for this, since a kernel that reads back is never recorded. */

@@ -1,123 +1,199 @@
-/** Gathers one call's dispatches and copies into submissions that are long enough to be efficient, and too short for the GPU's watchdog. */
+/**
+ * Gathers one call's dispatches and copies into submissions that are too short for the GPU's watchdog. Several are
+ * queued at once, so the device works while the host encodes, and while an answer is on its way.
+ */
 import { reportProgress, type CallOptions, type Progress } from "../host/arguments.js";
-import type { Running } from "../host/steps.js";
-import { encodeCommands, type Command, type Commands } from "./commands.js";
-import { expectStatus } from "./device-steps.js";
-import { mappedCopy, readbackBuffer, stateOf, storageBuffer } from "./device.js";
 import type { HostValues } from "../host/host-values.js";
 import type { DispatchStep } from "../host/manifest.js";
-import { Bindings, UniformBlocks, type LoadedKernel } from "./pipelines.js";
+import type { Running } from "../host/steps.js";
+import { adjustBudgets, CEILINGS, type Budgeted, type Portion } from "./budget.js";
+import { encodeCommands, MOST_WORKGROUPS, type Command, type Commands } from "./commands.js";
+import { expectStatus } from "./device-steps.js";
+import { mappedCopy, regionOf, STORAGE_USAGE, targetOf, USAGE, type Region } from "./device.js";
+import type { LoadedKernel } from "./pipelines.js";
+import { keepBuffers, takeBuffer, type PooledBuffer } from "./pool.js";
+import { UniformBlocks } from "./uniforms.js";
 
-export const SUBMISSION = { dispatches: 512, uniformBlocks: 128, workgroups: 65535, milliseconds: 100 } as const;
+/** An idle device gets its `first` commands early, and each later submission may have twice as many. */
+export const COMMANDS = { first: 64, most: 512 } as const;
+
+/** The host waits while this much is queued. */
+export const QUEUE = { shares: 4, submissions: 32 } as const;
+
+/** What a dispatch costs apart from its workgroups, as work. */
+export const DISPATCH_WORK = 2 ** 17;
+
+/** A submission whose answer the call has not taken yet. */
+export interface Queued {
+  readonly share: number;
+  readonly progress?: Progress;
+  readonly readback: Region;
+  readonly answer: Promise<ArrayBuffer>;
+}
 
 export class Submitter implements Commands {
   private readonly loaded: LoadedKernel;
-  private readonly device: GPUDevice;
   private readonly values: HostValues;
   private readonly options: CallOptions;
-  /** Every buffer that the call made and has not handed to the caller. */
-  private readonly owned = new Set<GPUBuffer>();
+  private readonly limits: (typeof CEILINGS)[keyof typeof CEILINGS];
+  /** Every buffer that the call took and has not handed to the caller. */
+  private readonly owned = new Map<GPUBuffer, PooledBuffer>();
   private readonly blocks: UniformBlocks;
-  private bindings?: Bindings;
-  private status?: GPUBuffer;
-  private readback?: GPUBuffer;
-  /** The next submission, and a rough count of its operations. */
+  private readonly queued: Queued[] = [];
+  private readonly spareReadbacks: Region[] = [];
+  private uniforms?: Region;
+  private status?: Region;
+  /** The next submission. */
   private commands: Command[] = [];
+  private portions = new Map<Budgeted, Portion>();
   private work = 0;
+  private share = 0;
   /** Whether it may wait for pipelines before it submits. It always may once the call has waited for anything. */
   private mayWait: boolean;
 
   constructor(loaded: LoadedKernel, values: HostValues, options: CallOptions, mayWait: boolean) {
     this.loaded = loaded;
-    this.device = loaded.device;
     this.values = values;
     this.options = options;
     this.mayWait = mayWait;
-    this.blocks = new UniformBlocks(loaded.kernel);
+    this.limits = CEILINGS[targetOf(loaded.device)];
+    this.blocks = new UniformBlocks(loaded.kernel, values);
   }
 
-  get full(): boolean {
-    const { words, stride } = this.blocks;
-    return (
-      this.work >= stateOf(this.device).budget ||
-      words.length === stride * SUBMISSION.uniformBlocks ||
-      this.commands.length >= SUBMISSION.dispatches
-    );
-  }
-
-  /** Whether any shader so far could have failed. */
-  get mayHaveFailed(): boolean {
+  /** Whether any shader so far could have failed, or any submission is to be answered. */
+  get hasStatus(): boolean {
     return this.status !== undefined;
   }
 
-  capacity(work: number): number {
-    return Math.min(SUBMISSION.workgroups, Math.max(64, Math.floor(stateOf(this.device).budget / work)));
+  capacity(step: DispatchStep, work: number): number {
+    const { ceiling, workgroups } = this.limits;
+    const budget = Math.min(ceiling, this.loaded.pipelines.entryPoint(step).budget);
+    return Math.min(MOST_WORKGROUPS, Math.max(workgroups, Math.floor(budget / work)));
   }
 
-  statusBuffer(): GPUBuffer {
-    return (this.status ??= this.newBuffer("status", 4));
+  isFull(step?: DispatchStep, work: number = 0): boolean {
+    const { length } = this.commands;
+    const share = step ? work / this.loaded.pipelines.entryPoint(step).budget : 0;
+    return (
+      length >= Math.min(COMMANDS.most, COMMANDS.first * 2 ** this.queued.length) ||
+      (length > 0 && (this.share + share > 1 || this.work + work > this.limits.ceiling))
+    );
   }
 
-  newBuffer(label: string, bytes: number): GPUBuffer {
-    return this.own(storageBuffer(this.device, label, bytes));
+  statusBuffer(): Region {
+    if (!this.status) {
+      this.status = this.newBuffer("status", 4);
+      this.loaded.device.queue.writeBuffer(this.status.buffer, 0, new Uint32Array(1));
+    }
+    return this.status;
   }
 
-  dispatch(step: DispatchStep, buffers: readonly GPUBuffer[], words: number[], workgroups: number, work: number): void {
-    this.bindings ??= new Bindings(this.loaded, this.blocks, SUBMISSION.uniformBlocks);
-    const group = this.bindings.group(step, buffers);
-    this.commands.push({ step, buffers, group, offset: this.blocks.add(words), workgroups });
-    this.work += workgroups * work;
+  newBuffer(label: string, bytes: number): Region {
+    return regionOf(this.take(label, bytes, STORAGE_USAGE), bytes);
   }
 
-  copy(from: GPUBuffer, to: GPUBuffer, bytes: number, offset: number = 0): void {
+  dispatch(step: DispatchStep, buffers: readonly Region[], first: number, workgroups: number, work: number): void {
+    const { blocks, portions } = this;
+    const { pipelines } = this.loaded;
+    this.uniforms ??= regionOf(
+      this.take("uniforms", blocks.stride * COMMANDS.most, USAGE.uniform | USAGE.copyTarget),
+      blocks.stride,
+    );
+    const group = pipelines.group(step, this.uniforms, buffers);
+    this.commands.push({ step, buffers, group, offset: blocks.offsetFor(first), workgroups });
+    const entry = pipelines.entryPoint(step);
+    const portion = portions.get(entry) ?? { budget: entry.budget, share: 0 };
+    const share = Math.min(1, Math.min(work + DISPATCH_WORK, this.limits.ceiling) / entry.budget);
+    portions.set(entry, portion);
+    portion.share += share;
+    this.share += share;
+    this.work += work;
+  }
+
+  copy(from: Region, to: Region, bytes: number, offset: number = 0): void {
     this.commands.push({ buffers: [from, to], offset, bytes });
     this.work += bytes;
+    this.share += bytes / this.limits.ceiling;
   }
 
+  /** Submits, and asks for no answer. */
   *submit(): Running {
     const { device, pipelines } = this.loaded;
     if (this.commands.length === 0) return;
-    const compiling = this.mayWait && pipelines.prepare(this.commands.flatMap(({ step }) => step ?? []));
+    const compiling = this.mayWait && pipelines.prepare(this.commands);
     if (compiling) yield compiling;
     const encoder = device.createCommandEncoder();
     encodeCommands(encoder, this.commands, pipelines);
-    this.bindings?.write(this.blocks);
+    if (this.uniforms) this.blocks.writeTo(device, this.uniforms.buffer);
     device.queue.submit([encoder.finish()]);
     this.commands = [];
-    this.blocks.words = [];
-    this.work = 0;
+    this.portions = new Map();
+    this.work = this.share = 0;
   }
 
-  /** It also ends a call that was aborted. */
-  *synchronise(progress?: Progress, scalar?: GPUBuffer, bytes: number = 4): Running<ArrayBuffer> {
-    const { work } = this;
-    this.readback ??= this.own(readbackBuffer(this.device, 16));
-    this.copy(this.statusBuffer(), this.readback, 4);
-    if (scalar) this.copy(scalar, this.readback, bytes, 8);
-    yield* this.submit();
-    const started = Date.now();
-    const words = (yield mappedCopy(this.readback)) as ArrayBuffer;
-    this.mayWait = true;
-    const state = stateOf(this.device);
-    const pace = SUBMISSION.milliseconds / Math.max(1, Date.now() - started);
-    if (work >= state.budget / 2) state.budget = Math.max(2 ** 24, state.budget * Math.min(2, Math.max(0.5, pace)));
-    expectStatus(this.values, new Uint32Array(words)[0]);
-    reportProgress(this.options, progress);
-    return words;
+  *flush(progress?: Progress): Running {
+    yield* this.enqueue(progress);
+    while (this.queuedShare() >= QUEUE.shares || this.queued.length >= QUEUE.submissions) yield* this.takeAnswer();
   }
 
-  own(buffer: GPUBuffer): GPUBuffer {
-    this.owned.add(buffer);
-    return buffer;
+  *synchronise(progress?: Progress, scalar?: Region, bytes?: number): Running<ArrayBuffer> {
+    yield* this.enqueue(progress, scalar, bytes);
+    while (this.queued.length > 1) yield* this.takeAnswer();
+    return yield* this.takeAnswer();
   }
 
-  handOver(buffer: GPUBuffer): GPUBuffer {
+  handOver({ buffer }: Region): GPUBuffer {
     this.owned.delete(buffer);
     return buffer;
   }
 
-  destroy(): void {
-    this.bindings?.uniforms.destroy();
-    for (const buffer of this.owned) buffer.destroy();
+  /** Ends a call that succeeded. */
+  keepBuffers(): void {
+    keepBuffers(this.loaded.device, this.owned.values());
+  }
+
+  /** Ends a call that failed, whose buffers may be invalid or waiting to be mapped. */
+  destroyBuffers(): void {
+    for (const buffer of this.owned.keys()) buffer.destroy();
+  }
+
+  private take(label: string, bytes: number, usage: number): GPUBuffer {
+    const taken = takeBuffer(this.loaded.device, label, bytes, usage);
+    this.owned.set(taken.buffer, taken);
+    return taken.buffer;
+  }
+
+  private queuedShare(): number {
+    return this.queued.reduce((sum, { share }) => sum + share, 0);
+  }
+
+  /** Submits, and asks for the status and any scalar. */
+  private *enqueue(progress?: Progress, scalar?: Region, bytes: number = 4): Running {
+    const { share, portions } = this;
+    const readback =
+      this.spareReadbacks.pop() ?? regionOf(this.take("readback", 16, USAGE.mapRead | USAGE.copyTarget), 16);
+    this.copy(this.statusBuffer(), readback, 4);
+    if (scalar) this.copy(scalar, readback, bytes, 8);
+    yield* this.submit();
+    const started = Date.now();
+    const queued = this.queuedShare() + share;
+    const answer = mappedCopy(readback.buffer);
+    // A failure is thrown where the answer is taken, and a call that has ended takes no more.
+    answer.then(
+      () => adjustBudgets(portions, queued, Date.now() - started, this.limits.ceiling),
+      () => {},
+    );
+    this.queued.push({ share, progress, readback, answer });
+  }
+
+  /** Waits for the oldest submission. It throws if that failed, or if the call was aborted. */
+  private *takeAnswer(): Running<ArrayBuffer> {
+    const [{ progress, readback, answer }] = this.queued.splice(0, 1);
+    const words = (yield answer) as ArrayBuffer;
+    this.mayWait = true;
+    this.spareReadbacks.push(readback);
+    expectStatus(this.values, new Uint32Array(words)[0]);
+    reportProgress(this.options, progress);
+    return words;
   }
 }

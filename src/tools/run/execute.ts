@@ -1,6 +1,6 @@
 /** Generates a built kernel's code for either back end, and makes it ready to run. */
 import { gpuProgram, referenceCode, type Built, type BuiltKernel } from "../../build.js";
-import { targetOf } from "../../runtime/webgpu/load.js";
+import { targetOf } from "../../runtime/webgpu/device.js";
 import { deviceRunner, referenceRunner, type Output, type Runner } from "./runners.js";
 import { signatureOf } from "./signature.js";
 

@@ -1,6 +1,6 @@
 /** Times a kernel on a device, and compares its bandwidth with that of a kernel that only copies. */
 import { gpuProgram } from "../../build.js";
-import { targetOf } from "../../runtime/webgpu/load.js";
+import { targetOf } from "../../runtime/webgpu/device.js";
 import type { OneKernel } from "../compile/one-kernel.js";
 import type { Arguments } from "../run/runners.js";
 import { copyKernels, trafficOf } from "./traffic.js";
