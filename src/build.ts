@@ -2,20 +2,22 @@
 import { evaluateReference, type Reference, type Results } from "./codegen/typescript/evaluate.js";
 import { header } from "./codegen/typescript/modules.js";
 import { referenceBody, referenceNamer, referenceRoutines } from "./codegen/typescript/reference.js";
+import { WGSL, wgslBackend } from "./codegen/wgsl/backend.js";
 import { selfTestShader } from "./codegen/wgsl/library.js";
 import { describeKernel } from "./codegen/wgsl/manifest.js";
 import { printShaderModule } from "./codegen/wgsl/shaders.js";
 import { CompileError, refuse, type Diagnostic } from "./diagnostics/diagnostic.js";
-import type { Kernel } from "./ir/nodes.js";
+import { reachable, rootsOf, type Kernel, type Node } from "./ir/nodes.js";
 import { NUMERICS_VERSION } from "./ir/numerics-1/thresholds.js";
 import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
+import { operationCost, type Settings } from "./passes/backend.js";
 import { defaultSchedule, scheduleProblem, TARGETS, type Schedule } from "./passes/choices.js";
-import { cpuSchedule, gpuSchedule, optimise } from "./pipeline.js";
+import { cpuSchedule, gpuSchedule, optimise, unrollAndFuse } from "./pipeline.js";
 import type { Arithmetic, Target } from "./runtime/host/manifest.js";
 import type { GpuProgram } from "./runtime/webgpu/load.js";
 import type { Verified } from "./schedule/form.js";
-import type { GpuSchedule } from "./schedule/gpu/form.js";
+import type { GpuBackend, GpuSchedule } from "./schedule/gpu/form.js";
 import { expectTuning, tunedFields, type Tuning } from "./tuning.js";
 import * as operations from "./runtime/numerics/operations.js";
 
@@ -32,7 +34,7 @@ export interface CompileOptions extends SourceOptions {
 }
 
 export interface BuiltKernel extends Lowered {
-  /** `kernel` after unrolling and fusion for the GPU. */
+  /** `kernel` after unrolling and fusion for a software adapter. */
   readonly optimised: Kernel;
   readonly schedules: Readonly<Record<Target, Schedule>>;
 }
@@ -49,7 +51,7 @@ export interface Built {
   readonly warnings: readonly Diagnostic[];
 }
 
-const ARITHMETICS: readonly Arithmetic[] = ["auto", "guarded", "integer", "relaxed"];
+const ARITHMETICS: readonly Arithmetic[] = ["auto", "fused", "guarded", "integer", "relaxed"];
 
 /** Lowers and optimises. Throws a CompileError with the first error of each kernel. */
 export function build(program: Program, options: CompileOptions = {}): Built {
@@ -59,7 +61,7 @@ export function build(program: Program, options: CompileOptions = {}): Built {
   const tuning = options.tuning === undefined ? undefined : expectTuning(options.tuning);
   const asked = Object.fromEntries(Object.entries(options.schedule ?? {}).filter(([, value]) => value !== undefined));
   const scheduleFor = (kind: Target, tuned: Partial<Schedule> = {}): Schedule => {
-    const whole = { ...defaultSchedule(kind, arithmetic), ...tuned, ...asked };
+    const whole = { ...defaultSchedule(kind), ...tuned, ...asked };
     const problem = scheduleProblem(whole);
     return problem ? refuse("option", problem) : whole;
   };
@@ -73,7 +75,7 @@ export function build(program: Program, options: CompileOptions = {}): Built {
       kernels.push({
         ...lowered,
         schedules: { gpu, software },
-        optimised: optimise(lowered.graph, lowered.kernel, schedule),
+        optimised: optimise(lowered.graph, lowered.kernel, { ...schedule, backend: WGSL }),
       });
     } catch (error) {
       if (!(error instanceof CompileError)) throw error;
@@ -97,12 +99,25 @@ export function targetFor({ targets }: Built, adapter: Target): Target {
   return targets.includes(adapter) ? adapter : targets[0];
 }
 
+/** A kernel's schedule for a kind of adapter, with the costs of the lowering that will run there. */
+export function gpuSettings(built: Built, { schedules }: BuiltKernel, adapter: Target): Settings<GpuBackend> {
+  const target = targetFor(built, adapter);
+  return { ...schedules[target], backend: wgslBackend(built.arithmetic, target) };
+}
+
+/** Whether `optimised` is what these settings would make too. */
+function fusesAlike(built: Built, { kernel }: BuiltKernel, { recompute, backend }: Settings<GpuBackend>): boolean {
+  const costsTheSame = (node: Node): boolean =>
+    node.kind !== "operation" || operationCost(node.definition, backend) === operationCost(node.definition, WGSL);
+  return recompute === built.schedule.recompute && (backend === WGSL || reachable(rootsOf(kernel)).every(costsTheSame));
+}
+
 /** The scheduled form of each kernel, for a kind of adapter. */
 export function gpuSchedules(built: Built, adapter: Target = "gpu"): Verified<GpuSchedule>[] {
-  return built.kernels.map(({ graph, kernel, optimised, schedules }) => {
-    const schedule = schedules[targetFor(built, adapter)];
-    const fused = schedule.recompute === built.schedule.recompute ? optimised : optimise(graph, kernel, schedule);
-    return gpuSchedule(graph, fused, schedule);
+  return built.kernels.map((it) => {
+    const settings = gpuSettings(built, it, adapter);
+    const fused = fusesAlike(built, it, settings) ? it.optimised : unrollAndFuse(it.graph, it.kernel, settings);
+    return gpuSchedule(it.graph, fused, settings);
   });
 }
 
@@ -122,7 +137,7 @@ export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
       kernels: forms.map((form) => describeKernel(form, entryPoints)),
     },
     shader: `${header(sourceName)}\n\n${text}`,
-    selfTestShader: arithmetic === "auto" ? selfTestShader() : undefined,
+    selfTestShader: arithmetic === "auto" || arithmetic === "fused" ? selfTestShader() : undefined,
     operations,
   };
 }

@@ -1,5 +1,6 @@
 /** Prints the state of a kernel after any pass, for `--emit`. */
-import { targetFor, type Built } from "./build.js";
+import { gpuSettings, type Built } from "./build.js";
+import { TYPESCRIPT } from "./codegen/typescript/backend.js";
 import { printKernel } from "./ir/print.js";
 import { LAST_PASS, passNames, runPasses, type BackendName, type State } from "./pipeline.js";
 import { printPlan } from "./plan/print.js";
@@ -32,9 +33,9 @@ function printState(state: State): string {
 /** The text of each kernel. The GPU's passes run with the schedule of `target`, if the build has it. */
 export function printAfter(built: Built, what: string, target: Target = "gpu"): string[] {
   const [backend, pass] = backendAndPass(what);
-  return built.kernels.map(({ graph, kernel, schedules }) => {
-    if (pass === "ir") return printKernel(kernel);
-    const schedule = backend === "cpu" ? built.schedule : schedules[targetFor(built, target)];
-    return printState(runPasses(graph, kernel, schedule, backend, ALIASES[pass] ?? pass));
+  return built.kernels.map((it) => {
+    if (pass === "ir") return printKernel(it.kernel);
+    const settings = backend === "cpu" ? { ...built.schedule, backend: TYPESCRIPT } : gpuSettings(built, it, target);
+    return printState(runPasses(it.graph, it.kernel, settings, ALIASES[pass] ?? pass));
   });
 }

@@ -1,6 +1,5 @@
 /** The one list of passes. It takes a kernel through IR, a plan and a schedule, and verifies what each pass makes. */
 import { TYPESCRIPT } from "./codegen/typescript/backend.js";
-import { WGSL } from "./codegen/wgsl/backend.js";
 import { refuse } from "./diagnostics/diagnostic.js";
 import { Graph } from "./ir/graph.js";
 import { reachable, rootsOf, sameNodes, type Kernel } from "./ir/nodes.js";
@@ -29,7 +28,7 @@ import type { CpuSchedule } from "./schedule/cpu/form.js";
 import { scheduleForCpu } from "./schedule/cpu/schedule.js";
 import { verifyCpuSchedule } from "./schedule/cpu/verify.js";
 import type { Verified } from "./schedule/form.js";
-import type { GpuSchedule } from "./schedule/gpu/form.js";
+import type { GpuBackend, GpuSchedule } from "./schedule/gpu/form.js";
 import { scheduleForGpu } from "./schedule/gpu/schedule.js";
 import { groupTimeSteps } from "./schedule/gpu/time-steps.js";
 import { verifyGpuSchedule } from "./schedule/gpu/verify.js";
@@ -96,7 +95,7 @@ function order(graph: Graph, state: State, { backend, bindings, chunk, checkpoin
 }
 
 function scheduleShaders(graph: Graph, state: State, schedule: Settings): State {
-  const settings = { ...schedule, backend: WGSL };
+  const settings = schedule as Settings<GpuBackend>;
   return {
     kind: "gpu",
     form: verifyGpuSchedule(scheduleForGpu(graph, expectState(state, "plan").plan, settings), settings),
@@ -134,8 +133,6 @@ const PASSES: readonly Pass[] = [
 /** The last passes that make the optimised IR, and the plan. */
 export const LAST_PASS = { optimised: "narrow", plan: "assignBuffers" } as const;
 
-const BACKENDS: Readonly<Record<BackendName, Backend>> = { gpu: WGSL, cpu: TYPESCRIPT };
-
 const passesFor = (backend: BackendName): Pass[] =>
   PASSES.filter((pass) => pass.for === "both" || pass.for === backend);
 
@@ -144,17 +141,9 @@ export function passNames(backend: BackendName): string[] {
 }
 
 /** Runs a back end's passes up to and including `last`. `kernel` is as lowered, or else as the pass `done` left it. */
-export function runPasses(
-  graph: Graph,
-  kernel: Kernel,
-  schedule: Schedule,
-  backend: BackendName,
-  last: string,
-  done?: string,
-): State {
-  const names = passNames(backend);
-  const passes = passesFor(backend).slice(done ? names.indexOf(done) + 1 : 0, names.indexOf(last) + 1);
-  const settings = { ...schedule, backend: BACKENDS[backend] };
+export function runPasses(graph: Graph, kernel: Kernel, settings: Settings, last: string, done?: string): State {
+  const names = passNames(settings.backend.name);
+  const passes = passesFor(settings.backend.name).slice(done ? names.indexOf(done) + 1 : 0, names.indexOf(last) + 1);
   if (!done) verify(kernel, "lowering", false);
   graph.span = kernel.span;
   return passes.reduce<State>(
@@ -166,10 +155,13 @@ export function runPasses(
   );
 }
 
+export function unrollAndFuse(graph: Graph, kernel: Kernel, settings: Settings<GpuBackend>): Kernel {
+  return expectState(runPasses(graph, kernel, settings, LAST_PASS.optimised), "ir").kernel;
+}
+
 /** Unrolls and fuses a lowered kernel by the GPU's costs, and refuses it if it is then too large. */
-export function optimise(graph: Graph, kernel: Kernel, schedule: Schedule): Kernel {
-  const run = (lowered: Kernel): Kernel =>
-    expectState(runPasses(graph, lowered, schedule, "gpu", LAST_PASS.optimised), "ir").kernel;
+export function optimise(graph: Graph, kernel: Kernel, settings: Settings<GpuBackend>): Kernel {
+  const run = (lowered: Kernel): Kernel => unrollAndFuse(graph, lowered, settings);
   const isTooLarge = (it: Kernel): boolean => reachable(rootsOf(it)).length > LIMITS.operations;
   const optimised = run(kernel);
   if (isTooLarge(optimised) && isTooLarge(run(withoutFallbacks(graph, kernel)))) {
@@ -180,16 +172,16 @@ export function optimise(graph: Graph, kernel: Kernel, schedule: Schedule): Kern
 }
 
 /** Takes the result of `optimise`. */
-export function gpuSchedule(graph: Graph, optimised: Kernel, schedule: Schedule): Verified<GpuSchedule> {
-  return expectState(runPasses(graph, optimised, schedule, "gpu", "schedule", LAST_PASS.optimised), "gpu").form;
+export function gpuSchedule(graph: Graph, optimised: Kernel, settings: Settings<GpuBackend>): Verified<GpuSchedule> {
+  return expectState(runPasses(graph, optimised, settings, "schedule", LAST_PASS.optimised), "gpu").form;
 }
 
 /** Takes a kernel as lowered. */
 export function cpuPlan(graph: Graph, kernel: Kernel, schedule: Schedule): Plan {
-  return expectState(runPasses(graph, kernel, schedule, "cpu", LAST_PASS.plan), "plan").plan;
+  return expectState(runPasses(graph, kernel, { ...schedule, backend: TYPESCRIPT }, LAST_PASS.plan), "plan").plan;
 }
 
 /** Takes a kernel as lowered. */
 export function cpuSchedule(graph: Graph, kernel: Kernel, schedule: Schedule): Verified<CpuSchedule> {
-  return expectState(runPasses(graph, kernel, schedule, "cpu", "schedule"), "cpu").form;
+  return expectState(runPasses(graph, kernel, { ...schedule, backend: TYPESCRIPT }, "schedule"), "cpu").form;
 }

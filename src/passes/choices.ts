@@ -1,5 +1,5 @@
 /** A schedule's fields: the choices that change speed, and never a bit of a result. */
-import type { Arithmetic, Target } from "../runtime/host/manifest.js";
+import type { Target } from "../runtime/host/manifest.js";
 
 export interface Schedule {
   /** The cells that one thread computes along each axis, at most. */
@@ -82,10 +82,8 @@ const GPU: Schedule = {
   block: 32,
 };
 
-export function defaultSchedule(target: Target, arithmetic: Arithmetic): Schedule {
-  const schedule = target === "gpu" ? GPU : SOFTWARE;
-  // In integers, a Float32 operation is many instructions.
-  return arithmetic === "integer" ? { ...schedule, tileCost: 400 } : schedule;
+export function defaultSchedule(target: Target): Schedule {
+  return target === "gpu" ? GPU : SOFTWARE;
 }
 
 type Rule = readonly [holds: (value: unknown) => boolean, expected: string];

@@ -1,21 +1,28 @@
 /** A self-test's results as text, for `doctor` and for the playground. */
-import { TESTED_OPERATIONS, type SelfTestReport, type TestedOperation } from "../runtime/webgpu/self-test.js";
+import { TESTED_OPERATIONS, type TestedOperation } from "../runtime/webgpu/probes.js";
+import type { SelfTestReport } from "../runtime/webgpu/self-test.js";
 
-const ROWS: Readonly<Record<TestedOperation, readonly [label: string, guarded: string]>> = {
-  add: ["+ -", "hardware, then an explicit flush"],
-  mul: ["*", "hardware, then an explicit flush"],
-  div: ["/", "hardware estimate, corrected by an integer remainder"],
-  sqrt: ["sqrt", "hardware estimate, corrected by an integer remainder"],
-  fma: ["fma", "in integers"],
+const UNLESS_TINY = "hardware, and again with a flush where values are tiny";
+const FLUSHED = "hardware, then an explicit flush";
+const BY_FMA = "hardware estimate, corrected by fma";
+const BY_INTEGERS = "hardware estimate, corrected by an integer remainder";
+
+const ROWS: Readonly<Record<TestedOperation, readonly [label: string, fused: string, guarded: string]>> = {
+  add: ["+ -", UNLESS_TINY, FLUSHED],
+  mul: ["*", UNLESS_TINY, FLUSHED],
+  div: ["/", BY_FMA, BY_INTEGERS],
+  sqrt: ["sqrt", BY_FMA, BY_INTEGERS],
+  fma: ["fma", UNLESS_TINY, "in integers"],
 };
 
 /** One row for each operation: how often the hardware was wrong, and what `auto` does about it. */
 export function loweringRows(operations: SelfTestReport["operations"]): string[] {
   return TESTED_OPERATIONS.map((operation) => {
     const { wrong, of, lowering } = operations[operation];
-    const [label, guarded] = ROWS[operation];
+    const [label, fused, guarded] = ROWS[operation];
     const how = {
       native: "native, behind a barrier",
+      fused: `fused: ${fused}`,
       guarded: `guarded: ${guarded}`,
       integer: "integer: the hardware is wrong even when guarded",
     };

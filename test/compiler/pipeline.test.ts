@@ -60,7 +60,7 @@ describe("the plan's verifier refuses", () => {
 
 describe("the verifier of a GPU schedule refuses", () => {
   const form = gpuForm(example("laplacian"));
-  const settings = { ...defaultSchedule("software", "auto"), backend: WGSL };
+  const settings = { ...defaultSchedule("software"), backend: WGSL };
   const [{ parts }] = form.procedures;
   const rim = parts[parts.length - 1];
 

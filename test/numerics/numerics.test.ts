@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { loweringRows } from "../../src/tools/self-test-report.js";
 import { drawElement, randomSource } from "../../src/tools/run/samples.js";
 import { DEFINITIONS } from "../../src/ir/operations.js";
-import { selfTestOperands } from "../../src/runtime/webgpu/self-test.js";
+import { selfTestOperands } from "../../src/runtime/webgpu/probe-operands.js";
 import { compiled, everywhere, floats, ints, mismatch, STACKS } from "../support/harness.js";
 
 /** The self-test's hard cases, and as many more from another seed. */

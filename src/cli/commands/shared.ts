@@ -30,7 +30,7 @@ export function withSharedOptions(command: Command): Command {
     )
     .addOption(
       new Option("--arithmetic <lowering>", "how the WGSL does floats; relaxed is not exact")
-        .choices(["auto", "guarded", "integer", "relaxed"])
+        .choices(["auto", "fused", "guarded", "integer", "relaxed"])
         .default("auto"),
     )
     .addOption(new Option("--target <kind>", "schedule for this kind of adapter alone").choices(["gpu", "software"]))

@@ -1,13 +1,13 @@
 /** Prints the code of a cell as statements, in either target. It chooses names and places, and nothing numerical. */
 import { lineOf } from "../../diagnostics/source.js";
 import type { Graph } from "../../ir/graph.js";
-import { cellNodes, isArray, isInCell } from "../../ir/nodes.js";
+import { cellNodes, isArray, isInCell, isScalar } from "../../ir/nodes.js";
 import type { ArrayNode, CellLoop, Node, Operation, Read, Scalar } from "../../ir/nodes.js";
 import { isInPlace, type Stage } from "../../plan/plan.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
 import { printLoop, printScan, printTally, printTree } from "./loops.js";
 import { commentText, type Namer } from "./names.js";
-import { bare, type Access, type Syntax } from "./syntax.js";
+import { bare, type Access, type Share, type Syntax } from "./syntax.js";
 import { nameFor } from "./value-names.js";
 
 /** A longer expression gets a name even if it is used once. */
@@ -15,6 +15,11 @@ const INLINE_LENGTH = 56;
 
 /** Selections inside more scopes than this evaluate both arms, which bounds the recursion. */
 const LAZY_DEPTH = 24;
+
+const isName = (text: string): boolean => /^[\p{L}\w]+$/u.test(text);
+
+const usesFloats = (node: Scalar): boolean =>
+  isFloatType(node.type) || cellNodes([node]).some((it) => isScalar(it) && isFloatType(it.type));
 
 interface Scope {
   readonly texts: Map<Node, string>;
@@ -24,6 +29,8 @@ interface Scope {
   /** For an arm of a selection: what is evaluated only there. */
   readonly owned?: ReadonlySet<Node>;
   readonly lines: string[];
+  /** The names of the values that are made from these. */
+  shared?: Map<Node, string>;
   place?: string;
 }
 
@@ -101,7 +108,7 @@ export class CellPrinter {
   assign(names: readonly string[], values: readonly Scalar[]): void {
     const texts = values.map((value, k) => {
       const text = bare(this.text(value));
-      const isSettled = values.length === 1 || (/^[\p{L}\w]+$/u.test(text) && !names.slice(0, k).includes(text));
+      const isSettled = values.length === 1 || (isName(text) && !names.slice(0, k).includes(text));
       return isSettled ? text : this.snapshot(value, `next_${names[k]}`);
     });
     this.add(...names.map((name, k) => `${name} = ${texts[k]};`));
@@ -110,27 +117,41 @@ export class CellPrinter {
   /** A stage's stores and scan. All that it reads is loaded before anything is written. */
   stage(stage: Stage): void {
     const { stores, scan } = stage;
-    const { vectors } = this.syntax;
+    const { vectors, doubts } = this.syntax;
     const isRisky = stores.length > 1 && isInPlace(stage);
+    const checks: string[] = [];
     const loaded = (node: Scalar, name?: string): string => {
       const text = bare(this.text(node));
-      return isRisky && this.homeOf(node).inline.has(node) && node.known === "device"
-        ? this.snapshot(node, name)
-        : text;
+      const mustWait = doubts
+        ? !isName(text) && usesFloats(node)
+        : isRisky && this.homeOf(node).inline.has(node) && node.known === "device";
+      return mustWait || (doubts && isRisky && !isName(text)) ? this.snapshot(node, name) : text;
     };
+    const index = (node: Scalar): string =>
+      (isRisky && cellNodes([node]).some(isArray)) || (doubts && usesFloats(node))
+        ? this.snapshot(node)
+        : this.text(node);
     const pending = stores.map(({ array, indices, value, when, lanes }) => {
-      const values = [value, ...(lanes ?? [])].map((it) => loaded(it, array.name));
+      const scalars = [value, ...(lanes ?? [])];
+      const values = scalars.map((it) => loaded(it, array.name));
       const { operands, text } = lanes && vectors ? vectors.at(array, indices) : this.syntax.element(array, indices);
-      const place = text(
-        operands.map((it) => (isRisky && cellNodes([it]).some(isArray) ? this.snapshot(it) : this.text(it))),
-      );
+      const place = text(operands.map(index));
       const store =
         lanes && vectors ? vectors.store(array.type, place, values) : this.syntax.store(array.type, place, values[0]);
-      if (when.kind === "constant" && when.value) return store;
-      return `if (${cellNodes([when]).some(isArray) ? loaded(when) : bare(this.text(when))}) { ${store} }`;
+      const condition =
+        cellNodes([when]).some(isArray) || (doubts && usesFloats(when)) ? loaded(when) : bare(this.text(when));
+      checks.push(...scalars.flatMap((it, k) => doubts?.beforeStoring(it, values[k], condition) ?? []));
+      return when.kind === "constant" && when.value ? store : `if (${condition}) { ${store} }`;
     });
+    if (doubts && stores.length > 0) this.add(...checks, doubts.stop);
     this.add(...pending);
     if (scan) printScan(this, scan);
+  }
+
+  /** For the start of an iteration. A value in doubt that decides how long a loop runs could keep it from ending. */
+  stopIfDoubted(...deciding: (Scalar | undefined)[]): void {
+    const { doubts } = this.syntax;
+    if (doubts && deciding.some((node) => node?.known === "device")) this.add(doubts.stop);
   }
 
   element(array: ArrayNode, indices: readonly Scalar[]): string {
@@ -166,8 +187,21 @@ export class CellPrinter {
   private use(node: Node, from: Scope): string {
     const home = this.homeOf(node);
     if (home !== from && home.inline.has(node)) this.declare(node as Scalar, home);
-    return home.texts.get(node) as string;
+    const text = home.texts.get(node) as string;
+    const isComputedHere = node.kind === "read" || (node.kind === "operation" && !this.isOuter(node));
+    return isComputedHere ? text : (this.syntax.doubts?.checked(node, text) ?? text);
   }
+
+  private readonly share: Share = (operand, name, make) => {
+    const home = this.homeOf(operand);
+    const shared = (home.shared ??= new Map());
+    if (!shared.has(operand)) {
+      const value = make(bare(this.use(operand, home)));
+      shared.set(operand, this.namer.fresh(name));
+      home.lines.push(this.syntax.declare(shared.get(operand), operand.type, value, false));
+    }
+    return shared.get(operand);
+  };
 
   private declare(node: Scalar, home: Scope): void {
     const name = this.namer.fresh(nameFor(node));
@@ -194,8 +228,8 @@ export class CellPrinter {
     const text =
       node.kind === "read"
         ? syntax.load(node.array, this.accessOf(node).text(operands), node)
-        : syntax.operation(node, operands);
-    this.define(node, text, home);
+        : syntax.operation(node, operands, this.share);
+    this.define(node, syntax.doubts?.checked(node, text) ?? text, home);
   }
 
   private define(node: Scalar, text: string, home: Scope): void {
@@ -239,6 +273,7 @@ export class CellPrinter {
     const group = (this.syntax.branches?.get(node) ?? [node]).filter(
       (it) => this.homeOf(it) === home && !home.texts.has(it),
     );
+    const checked = (it: Node, text: string): string => this.syntax.doubts?.checked(it, text) ?? text;
     const condition = this.text(node.args[0]);
     const printed = [1, 2].map((side) => {
       const arms = group.map(({ args }) => args[side]);
@@ -257,11 +292,14 @@ export class CellPrinter {
       return { texts, lines: scope.lines };
     });
     if (group.length === 1 && printed.every(({ lines }) => lines.length === 0)) {
-      return this.define(node, this.syntax.operation(node, [condition, ...printed.map(({ texts }) => texts[0])]), home);
+      const text = this.syntax.operation(node, [condition, ...printed.map(({ texts }) => texts[0])], this.share);
+      return this.define(node, checked(node, text), home);
     }
     const names = group.map((it) => this.namer.fresh(nameFor(it)));
     const [yes, no] = printed.map(({ texts, lines }) =>
-      [...lines, ...names.map((name, k) => `${name} = ${bare(texts[k])};`)].map((line) => `  ${line}`),
+      [...lines, ...names.map((name, k) => `${name} = ${bare(checked(group[k], texts[k]))};`)].map(
+        (line) => `  ${line}`,
+      ),
     );
     this.add(...group.map(({ type }, k) => this.syntax.declare(names[k], type, undefined, true)));
     this.add(`if (${bare(condition)}) {`, ...yes, "} else {", ...no, "}");

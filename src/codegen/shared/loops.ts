@@ -37,6 +37,7 @@ export function printLoop(out: CellPrinter, { counter, count, condition, carried
     count && out.snapshot(count, "iterations"),
     carried.map((variable, k) => [variable, names[k]]),
     () => {
+      out.stopIfDoubted(count, condition);
       if (condition.kind !== "constant" || !condition.value) out.add(`if (!${out.text(condition)}) { break; }`);
       out.assign(names, next as Scalar[]);
     },
@@ -129,6 +130,7 @@ export function printTree(out: CellPrinter, reduce: Reduce): string[] {
   const runs = stacks(out, reduce, "runs");
   const top = depth(out);
   counting(out, reduce.counter, count, [], (k) => {
+    out.stopIfDoubted(reduce.count);
     pushRun(out, reduce, k, runs, top, count);
     out.add(`${top}++;`);
   });
@@ -144,7 +146,10 @@ export function printTally(out: CellPrinter, { count, counter, element, seed }: 
     counting(out, counter, String(words.length / 2), [], (k) =>
       out.add(`${name}[${k}] = vec2u(${seed.map((word) => bare(out.text(word))).join(", ")});`),
     );
-  counting(out, counter, out.snapshot(count, "count"), [], () => out.add(add(bare(out.text(element)))));
+  counting(out, counter, out.snapshot(count, "count"), [], () => {
+    out.stopIfDoubted(count);
+    out.add(add(bare(out.text(element))));
+  });
   out.add(out.syntax.declare(result, element.type, total, false));
   return [result, ...words];
 }

@@ -49,7 +49,7 @@ function printRoutine(
 /** Prints those among the identifiers in `words`, and adds to `words` the identifiers that they use. */
 export function printRoutines(
   words: Set<string>,
-  syntax: ScalarSyntax,
+  syntaxFor: (routine: Routine) => ScalarSyntax,
   backend: Backend,
   outer: Namer,
   head: Head,
@@ -58,7 +58,13 @@ export function printRoutines(
   for (const word of words) {
     const definition = BY_NAME.get(word)?.();
     if (!definition) continue;
-    const text = printRoutine(definition, syntax, backend, new Namer([], outer), head);
+    const text = printRoutine(
+      definition,
+      syntaxFor(definition.routine as Routine),
+      backend,
+      new Namer([], outer),
+      head,
+    );
     texts.push(text);
     for (const inner of identifiersIn(text)) words.add(inner);
   }

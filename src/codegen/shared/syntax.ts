@@ -1,5 +1,5 @@
 /** What the printer of a cell needs from a target language. */
-import type { ArrayNode, Constant, Operation, Read, Scalar, ScalarType } from "../../ir/nodes.js";
+import type { ArrayNode, Constant, Node, Operation, Read, Scalar, ScalarType } from "../../ir/nodes.js";
 import type { FloatType } from "../../runtime/numerics/formats.js";
 import type { Branches } from "../../schedule/branches.js";
 
@@ -9,10 +9,23 @@ export interface Access {
   readonly text: (operands: readonly string[]) => string;
 }
 
+/** Declares a value that is made from an operand, once for all that use that operand, and gives its name. */
+export type Share = (operand: Scalar, name: string, make: (operand: string) => string) => string;
+
+/** For code that may find one of its values in doubt, and must then stop before it has any effect. */
+export interface Doubts {
+  /** The expression for a value, with the checks on it. */
+  checked(node: Node, text: string): string;
+  /** The statements that check a value before it is stored. */
+  beforeStoring(node: Node, text: string, when: string): string[];
+  /** The statement that stops if any check so far has failed. */
+  readonly stop: string;
+}
+
 /** What differs between WGSL and TypeScript. */
 export interface ScalarSyntax {
   constant(node: Constant): string;
-  operation(node: Operation, operands: readonly string[]): string;
+  operation(node: Operation, operands: readonly string[], share: Share): string;
   load(array: ArrayNode, element: string, read?: Read): string;
   store(type: ScalarType, element: string, value: string): string;
   declare(name: string, type: ScalarType, value: string | undefined, mutable: boolean): string;
@@ -25,6 +38,7 @@ export interface ScalarSyntax {
   readonly lazyArms: boolean;
   /** If given, only these selections skip an arm, each in one `if` with the others in its list. */
   readonly branches?: Branches;
+  readonly doubts?: Doubts;
 }
 
 /** The same, with the way to a kernel's own values. */

@@ -55,14 +55,16 @@ function sharedEndings([first, second = []]: readonly (readonly string[])[]): Ma
 
 /** A second program's constants start with `SOFTWARE_`. */
 export function embeddedPrograms(programs: readonly Omit<GpuProgram, "operations">[]): string {
-  const { selfTestShader } = programs[0];
+  const { selfTestShader, manifest } = programs[0];
   const shaders = programs.map(({ shader }) =>
     declarationsOf(shader).map((part) => (part.startsWith("@compute") ? minified(part) : part)),
   );
   const tested = selfTestShader ? declarationsOf(selfTestShader) : [];
   // The self-test's text is the same in every module, so that a device is tested once. Its library follows its entry point.
   const ownEnd = tested.findIndex((part) => part.startsWith("@compute")) + 1;
-  const library = tested.slice(ownEnd);
+  // Under `fused` some declarations differ from the self-test's, so the two share none.
+  const libraryStart = manifest.arithmetic === "fused" ? tested.length : ownEnd;
+  const library = tested.slice(libraryStart);
   const common = shaders[0].filter((part) => !library.includes(part) && shaders.every((all) => all.includes(part)));
   const prefix = (k: number): string => (k > 0 ? "SOFTWARE_" : "");
   const own = shaders.map((all) => all.filter((part) => !library.includes(part) && !common.includes(part)));
@@ -75,7 +77,7 @@ export function embeddedPrograms(programs: readonly Omit<GpuProgram, "operations
   const text = (parts: readonly string[]): string => `\`${parts.map((part) => `${partText(part)}\n\n`).join("")}\``;
   return [
     `const TESTED_SHADER = ${text(library)};`,
-    ...(selfTestShader ? [`const SELF_TEST_SHADER = ${text(tested.slice(0, ownEnd))} + TESTED_SHADER;`] : []),
+    ...(selfTestShader ? [`const SELF_TEST_SHADER = ${text(tested.slice(0, libraryStart))} + TESTED_SHADER;`] : []),
     `const COMMON_SHADER = ${text(common)};`,
     ...(listed.length > 0 ? [`const ENDINGS = [${listed.map(templateLiteral).join(", ")}];`] : []),
     ...own.map((parts, k) => `const ${prefix(k)}SHADER = ${text(parts)} + COMMON_SHADER + TESTED_SHADER;`),

@@ -347,7 +347,7 @@ export function referenceRoutines(code: string, outer: Namer, typed: boolean): s
   const type = typed ? ": number" : "";
   return printRoutines(
     identifiersIn(code),
-    typescriptSyntax(typed, false),
+    () => typescriptSyntax(typed, false),
     TYPESCRIPT,
     outer,
     ({ name }, parameters) => {

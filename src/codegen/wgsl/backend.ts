@@ -1,5 +1,6 @@
-/** The GPU back end's record: how WGSL spells each operation, what each costs when guarded, and the limits. */
-import { isElementary, type Definition, type Elementary, type Primitive } from "../../ir/operations.js";
+/** The GPU back end's record: how WGSL spells each operation, what each costs under each lowering, and the limits. */
+import { isElementary, type Definition, type Elementary, type Op, type Primitive } from "../../ir/operations.js";
+import type { Arithmetic, Target } from "../../runtime/host/manifest.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
 import type { GpuBackend } from "../../schedule/gpu/form.js";
 import { costFor, forFloats, forIntegers, infix, tabulated, type Cost, type Templates } from "../shared/operations.js";
@@ -99,7 +100,18 @@ interface Entry {
   readonly loops: boolean;
 }
 
-function entryFor(definition: Definition): Entry {
+/** How Float32 arithmetic is expected to run. `native` is as on a software adapter, which needs no guards. */
+export type ExpectedLowering = "native" | "fused" | "guarded" | "integer";
+
+/** The costs of Float32 operations that differ from those under `native`, which are in the rows above. */
+const SINGLE_COSTS: Readonly<Record<ExpectedLowering, Partial<Record<Op, number>>>> = {
+  native: {},
+  fused: { div: 6, over: 8, sqrt: 8, fma: 1 },
+  guarded: { add: 2, sub: 2, mul: 4, chain: 5, div: 24, over: 26, sqrt: 22, fma: 60 },
+  integer: { add: 14, sub: 14, mul: 12, chain: 13, div: 40, over: 42, sqrt: 40, fma: 60 },
+};
+
+function entryFor(definition: Definition, lowering: ExpectedLowering): Entry {
   const { op, operands, result } = definition;
   const row: Row = isElementary(op) ? { relaxed: RELAXED_ELEMENTARY[op] } : PRIMITIVES[op];
   const types = [...operands, result];
@@ -107,14 +119,17 @@ function entryFor(definition: Definition): Entry {
   return {
     exact: row[operands[0]],
     relaxed: plain && result === "Float16" && !row.isExact ? `quantizeToF16(${plain})` : plain,
-    cost: costFor(definition, (operands[0] === "UInt32" && row.unsignedCost) || row.cost),
+    cost:
+      (result === "Float32" && SINGLE_COSTS[lowering][op]) ||
+      costFor(definition, (operands[0] === "UInt32" && row.unsignedCost) || row.cost),
     loops: row.loops === "all" || (row.loops === "floats" && isFloatType(result)),
   };
 }
 
 export const WGSL = {
   name: "gpu",
-  operation: tabulated(entryFor),
+  hasFirstPass: false,
+  operation: tabulated((definition) => entryFor(definition, "native")),
   costs: { access: 4, memory: 8, loop: 200 },
   limits: {
     unrolledCost: 2000,
@@ -127,3 +142,25 @@ export const WGSL = {
     repeatedCallCost: 1400,
   },
 } as const satisfies GpuBackend;
+
+function backendWith(lowering: ExpectedLowering): GpuBackend {
+  const operation = tabulated((definition) => entryFor(definition, lowering));
+  return { ...WGSL, hasFirstPass: lowering === "fused", operation };
+}
+
+const BACKENDS: Readonly<Record<ExpectedLowering, GpuBackend>> = {
+  native: WGSL,
+  fused: backendWith("fused"),
+  guarded: backendWith("guarded"),
+  integer: backendWith("integer"),
+};
+
+/** `relaxed` is the control for `auto`, so it is scheduled by the same costs. */
+const RELAXED_ON_CARDS: GpuBackend = { ...BACKENDS.fused, hasFirstPass: false };
+
+/** The record with the costs of the lowering that will run. Under `auto`, a graphics card is expected to take `fused`. */
+export function wgslBackend(arithmetic: Arithmetic, target: Target): GpuBackend {
+  if (arithmetic !== "auto" && arithmetic !== "relaxed") return BACKENDS[arithmetic];
+  if (target === "software") return WGSL;
+  return arithmetic === "auto" ? BACKENDS.fused : RELAXED_ON_CARDS;
+}

@@ -3,11 +3,13 @@ import type { Graph } from "../../ir/graph.js";
 import type { ArrayNode, Node, Scalar, ScalarType } from "../../ir/nodes.js";
 import type { Arithmetic } from "../../runtime/host/manifest.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
+import type { FirstPass } from "../../schedule/gpu/first-pass.js";
 import { threadRoots, type Shader } from "../../schedule/gpu/form.js";
 import { CellPrinter } from "../shared/cell-printer.js";
 import { printMarch } from "../shared/loops.js";
 import { INDEX_NAMES, Namer } from "../shared/names.js";
 import { bare, type Syntax } from "../shared/syntax.js";
+import { firstPassSyntax } from "./first-pass.js";
 import { ShaderMemory } from "./memory.js";
 import { mayGuard, stored, wgslSyntax } from "./syntax.js";
 
@@ -17,6 +19,8 @@ export const THREAD_NAMES = ["group", "local", "thread"];
 /** What the module has declared for an entry point. */
 export interface Declared {
   readonly name: string;
+  /** For the function that holds its cells' code, if it has a first pass. */
+  readonly cellsName?: string;
   readonly arithmetic: Arithmetic;
   readonly namer: Namer;
   readonly arrays: ReadonlyMap<ArrayNode, string>;
@@ -35,9 +39,9 @@ function shaderSyntax(shader: Shader, { arithmetic, arrays }: Declared, outer: (
     ...scalars,
     outer,
     isOuter: (node) => shader.uniforms.has(node),
-    operation: (node, operands) => {
+    operation: (node, operands, share) => {
       const division = shader.divisions.get(node);
-      if (!division) return scalars.operation(node, operands);
+      if (!division) return scalars.operation(node, operands, share);
       const both = operands.map(bare).join(", ");
       if (division.kind === "wrap") return `once_round(${both}, ${Number(node.op === "mod1")}i)`;
       return `${node.op}_by(${both}, ${outer(division.inverse)})`;
@@ -55,43 +59,76 @@ function shaderSyntax(shader: Shader, { arithmetic, arrays }: Declared, outer: (
   };
 }
 
-function printThread(out: CellPrinter, shader: Shader): void {
-  const { stage, thread, threads, origin, march, fill, isActive } = shader;
-  out.bind(thread, "thread");
+/** Prints the statements of one function, after those that fetch the uniforms which they use. */
+function printBody(
+  shader: Shader,
+  graph: Graph,
+  declared: Declared,
+  pass: FirstPass | undefined,
+  print: (out: CellPrinter) => void,
+): string[] {
+  const namer = new Namer([], declared.namer);
+  const names = new Map<Node, string>();
+  const fetches: string[] = [];
+  const outer = (node: Scalar): string => {
+    if (!names.has(node)) {
+      names.set(node, namer.fresh(node.name ?? "value"));
+      fetches.push(`let ${names.get(node)} = ${declared.uniforms[shader.uniforms.get(node) as number]};`);
+    }
+    return names.get(node) as string;
+  };
+  const plain = shaderSyntax(shader, declared, outer);
+  const syntax = pass ? firstPassSyntax(plain, pass, shader.arithmeticInputs) : plain;
+  const out = new CellPrinter(graph, syntax, namer, threadRoots(shader));
+  out.bind(shader.thread, "thread");
+  print(out);
+  return [...fetches, ...out.lines];
+}
+
+/** What a thread does before it reaches its cells. */
+function printStart(out: CellPrinter, { threads, fill, isActive, stopsAfterFailure }: Shader): void {
   if (fill) {
     out.stage(fill);
     out.add("workgroupBarrier();");
   }
   out.add(`if (${isActive ? `!${out.text(isActive)}` : `thread >= ${out.text(threads)}`}) { return; }`);
-  if (shader.stopsAfterFailure) out.add("if (atomicLoad(&status) != 0u) { return; }");
+  if (stopsAfterFailure) out.add("if (atomicLoad(&status) != 0u) { return; }");
+}
+
+function printCells(out: CellPrinter, { stage, origin, march, reportsCutOff }: Shader): void {
+  const { doubts } = out.syntax;
   origin.forEach((index, axis) => {
     if (axis !== march?.axis) out.bind(out.graph.index(axis), out.snapshot(index, INDEX_NAMES[axis] ?? "index"));
   });
-  if (stage.failure) out.add(`report(${bare(out.text(stage.failure))});`);
+  if (stage.failure && doubts) {
+    const failure = out.snapshot(stage.failure, "failure");
+    out.add(doubts.stop, `report(${failure});`);
+  } else if (stage.failure) out.add(`report(${bare(out.text(stage.failure))});`);
   if (march) printMarch(out, stage, march, origin[march.axis]);
   else out.stage(stage);
-  if (shader.reportsCutOff) out.add("report_cut_off();");
+  if (reportsCutOff) out.add("report_cut_off();");
 }
 
+const printFunction = (head: string, lines: readonly string[]): string => `${head} {\n  ${lines.join("\n  ")}\n}`;
+
+/** With a first pass, the code for the cells is a function of its own. No blank line comes before it: see `Pipelines`. */
 export function printEntryPoint(graph: Graph, shader: Shader, declared: Declared): string {
-  const { name, block } = declared;
-  const namer = new Namer([], declared.namer);
-  const names = new Map<Node, string>();
-  const start = [`zero = ${block}.zero;`];
-  const outer = (node: Scalar): string => {
-    if (!names.has(node)) {
-      names.set(node, namer.fresh(node.name ?? "value"));
-      start.push(`let ${names.get(node)} = ${declared.uniforms[shader.uniforms.get(node) as number]};`);
-    }
-    return names.get(node) as string;
-  };
-  const out = new CellPrinter(graph, shaderSyntax(shader, declared, outer), namer, threadRoots(shader));
-  printThread(out, shader);
-  start.push(`let thread = i32((${block}.first_group + group.x) * ${shader.workgroup}u + local);`);
-  return [
-    `@compute @workgroup_size(${shader.workgroup})`,
-    `fn ${name}(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {`,
-    `  ${[...start, ...out.lines].join("\n  ")}`,
-    "}",
-  ].join("\n");
+  const { name, cellsName, block } = declared;
+  const { firstPass, workgroup } = shader;
+  const main = printBody(shader, graph, declared, undefined, (out) => {
+    out.add(`let thread = i32((${block}.first_group + group.x) * ${workgroup}u + local);`);
+    printStart(out, shader);
+    if (!firstPass) return printCells(out, shader);
+    const wanted = firstPass.operations.map((operation) => `fused_${operation}`).join(" | ");
+    const call = `${cellsName}(thread);`;
+    out.add(`if ${wanted} { first_pass = true; ${call} if end_first_pass() { return; } }`, call);
+  });
+  const builtins = "@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32";
+  const entry = printFunction(`@compute @workgroup_size(${workgroup})\nfn ${name}(${builtins})`, [
+    `zero = ${block}.zero;`,
+    ...main,
+  ]);
+  if (!firstPass) return entry;
+  const cells = printBody(shader, graph, declared, firstPass, (out) => printCells(out, shader));
+  return `${entry}\n${printFunction(`fn ${cellsName}(thread: i32)`, cells)}`;
 }

@@ -3,12 +3,14 @@ import { SUFFIX } from "../../ir/operations.js";
 import { BINS } from "../../passes/exact-sums.js";
 import { FLOAT_TYPES, type FloatType } from "../../runtime/numerics/formats.js";
 import type { Arithmetic } from "../../runtime/host/manifest.js";
-import { PROBES } from "../../runtime/webgpu/self-test.js";
+import { FUSED_PROBES, NO_RESULT, PROBES, type Probe } from "../../runtime/webgpu/probes.js";
 import { identifiersIn, Library } from "../shared/link.js";
 import everyFloatText from "./library/every-float.wgsl?raw";
+import firstPassText from "./library/first-pass.wgsl?raw";
 import float16Text from "./library/float16.wgsl?raw";
 import float32Text from "./library/float32.wgsl?raw";
 import float64Text from "./library/float64.wgsl?raw";
+import fusedOnlyText from "./library/fused-only.wgsl?raw";
 import integerOnlyText from "./library/integer-only.wgsl?raw";
 import integersText from "./library/integers.wgsl?raw";
 import relaxedText from "./library/relaxed.wgsl?raw";
@@ -33,12 +35,24 @@ function forType(type: FloatType): string {
   return everyFloatText.replace(/\$(\w+)/g, (_, name: string) => String(blanks[name]));
 }
 
-const REPLACEMENTS: Partial<Record<Arithmetic, string>> = { integer: integerOnlyText, relaxed: relaxedText };
+const REPLACEMENTS: Partial<Record<Arithmetic, string>> = {
+  fused: fusedOnlyText,
+  integer: integerOnlyText,
+  relaxed: relaxedText,
+};
 
 let exact: readonly WgslDeclaration[] | undefined;
 
 function exactDeclarations(): readonly WgslDeclaration[] {
-  const texts = [float32Text, float16Text, float64Text, ...FLOAT_TYPES.map(forType), wideText, integersText];
+  const texts = [
+    float32Text,
+    firstPassText,
+    float16Text,
+    float64Text,
+    ...FLOAT_TYPES.map(forType),
+    wideText,
+    integersText,
+  ];
   return (exact ??= texts.flatMap(parseWgsl));
 }
 
@@ -47,26 +61,39 @@ export function wgslLibrary(arithmetic: Arithmetic): Library {
   return new Library(exactDeclarations(), parseWgsl(REPLACEMENTS[arithmetic] ?? ""));
 }
 
-export function isOverride(name: string): boolean {
-  return exactDeclarations().some((it) => it.name === name && it.keyword === "override");
+export function isOverride(name: string, arithmetic: Arithmetic): boolean {
+  const declarations = [...parseWgsl(REPLACEMENTS[arithmetic] ?? ""), ...exactDeclarations()];
+  return declarations.find((it) => it.name === name)?.keyword === "override";
 }
 
-/** The shader that runtime/webgpu/self-test.ts runs. It uses the same functions as kernels do. */
+function probeEntryPoint(name: string, probes: readonly Probe[], result: (code: string) => string): string {
+  const lines = probes.map(([, code], k) => `  results[${probes.length}u * id.x + ${k}u] = ${result(code)};`);
+  return `@compute @workgroup_size(64)
+fn ${name}(@builtin(global_invocation_id) id: vec3u) {
+  if 3u * id.x + 2u >= arrayLength(&operands) { return; }
+  zero = given.zero;
+  let u = given.shared_operand;
+  let a = operands[3u * id.x];
+  let b = operands[3u * id.x + 1u];
+  let c = operands[3u * id.x + 2u];
+${name === "fused_test" ? "  first_pass = true;\n" : ""}${lines.join("\n")}
+}`;
+}
+
+/** The shader that runtime/webgpu/self-test.ts runs. It has the functions of kernels, and gets `zero` as they do. */
 export function selfTestShader(): string {
-  const probes = PROBES.map(([, code], k) => `  results[${PROBES.length}u * id.x + ${k}u] = bits_f32(${code});`);
-  const main = `@group(0) @binding(0) var<storage, read> operands: array<u32>;
+  const main = `struct Given { zero: u32, shared_operand: u32 }
+@group(0) @binding(0) var<storage, read> operands: array<u32>;
 @group(0) @binding(1) var<storage, read_write> results: array<u32>;
-
-@compute @workgroup_size(64)
-fn self_test(@builtin(global_invocation_id) id: vec3u) {
-  if 3u * id.x + 4u >= arrayLength(&operands) { return; }
-  zero = operands[0];
-  let u = operands[1];
-  let a = operands[3u * id.x + 2u];
-  let b = operands[3u * id.x + 3u];
-  let c = operands[3u * id.x + 4u];
-${probes.join("\n")}
+@group(0) @binding(2) var<uniform> given: Given;
+fn unless_suspect(a: Float32) -> u32 {
+  let result = select(bits_f32(a), ${NO_RESULT}u, suspect);
+  suspect = false;
+  return result;
 }
+
+${probeEntryPoint("self_test", PROBES, (code) => `bits_f32(${code})`)}
+${probeEntryPoint("fused_test", FUSED_PROBES, (code) => `unless_suspect(${code})`)}
 `;
   return `${main}\n${wgslLibrary("auto").textFor(identifiersIn(main))}`;
 }

@@ -1,15 +1,19 @@
 /** Prints a WGSL module: each kernel's uniform block, bindings and entry points, and the library functions that they call. */
 import { constantCount, type ArrayNode } from "../../ir/nodes.js";
 import { showSize } from "../../ir/print.js";
+import type { Routine } from "../../ir/routine.js";
 import { stageTargets } from "../../plan/plan.js";
 import type { Arithmetic } from "../../runtime/host/manifest.js";
 import type { Procedure, Verified } from "../../schedule/form.js";
+import { routineFirstPass } from "../../schedule/gpu/first-pass.js";
 import type { Binding, GpuSchedule, Shader } from "../../schedule/gpu/form.js";
 import { identifiersIn } from "../shared/link.js";
 import { identifier, Namer, placesComment } from "../shared/names.js";
 import { printRoutines, ROUTINE_NAMES } from "../shared/routines.js";
+import type { ScalarSyntax } from "../shared/syntax.js";
 import { WGSL } from "./backend.js";
 import { printEntryPoint, THREAD_NAMES } from "./entry-point.js";
+import { firstPassSyntax } from "./first-pass.js";
 import { isOverride, wgslLibrary } from "./library.js";
 import { isPacked, storedType, TYPES, wgslSyntax } from "./syntax.js";
 
@@ -105,11 +109,12 @@ function printKernel(
     procedure.parts.map((shader) => {
       const name = namer.fresh(`${prefix}_${procedure.number}_${shader.part}`);
       entryPoints.set(shader, name);
-      return { procedure, shader, name, arrays: variables.namesFor(shader) };
+      const cellsName = shader.firstPass && namer.fresh(`${name}_pass`);
+      return { procedure, shader, name, cellsName, arrays: variables.namesFor(shader) };
     }),
   );
-  const bodies = named.map(({ procedure, shader, name, arrays }) => {
-    const code = printEntryPoint(form.graph, shader, { name, arithmetic, namer, arrays, block, uniforms });
+  const bodies = named.map(({ procedure, shader, ...names }) => {
+    const code = printEntryPoint(form.graph, shader, { ...names, arithmetic, namer, block, uniforms });
     return `${describeShader(procedure, shader)}\n${code}`;
   });
   return [[...lines, ...variables.lines].join("\n"), ...bodies].join("\n\n");
@@ -121,12 +126,16 @@ export function printShaderModule(forms: readonly Verified<GpuSchedule>[], arith
   const entryPoints = new Map<Shader, string>();
   const kernels = forms.map((form) => printKernel(form, arithmetic, namer, entryPoints)).join("\n\n");
   const used = identifiersIn(kernels);
-  const routines = printRoutines(used, wgslSyntax(arithmetic), WGSL, namer, ({ name, result }, parameters) => {
+  const plain = wgslSyntax(arithmetic);
+  const hasFirstPass = forms.some(({ backend }) => backend.hasFirstPass);
+  const syntaxFor = (routine: Routine): ScalarSyntax =>
+    hasFirstPass ? firstPassSyntax(plain, routineFirstPass(routine)) : plain;
+  const routines = printRoutines(used, syntaxFor, WGSL, namer, ({ name, result }, parameters) => {
     return `fn ${name}(${parameters.map((parameter) => `${parameter}: ${TYPES[result]}`).join(", ")}) -> ${TYPES[result]}`;
   });
   const overrides = library
     .neededBy(used)
     .map(({ name }) => name)
-    .filter(isOverride);
+    .filter((name) => isOverride(name, arithmetic));
   return { text: [kernels, ...routines, library.textFor(used)].join("\n\n"), overrides, entryPoints };
 }

@@ -39,7 +39,7 @@ function constantText({ type, value }: Constant, relaxed: boolean): string {
 }
 
 /** Whether float hardware is used, with flushes that a self-test may turn off. */
-export const mayGuard = (arithmetic: Arithmetic): boolean => arithmetic === "auto" || arithmetic === "guarded";
+export const mayGuard = (arithmetic: Arithmetic): boolean => arithmetic !== "integer" && arithmetic !== "relaxed";
 
 /** A value as it goes into a buffer. What leaves a shader has the one NaN. */
 export function stored(arithmetic: Arithmetic, type: ScalarType, value: string): string {

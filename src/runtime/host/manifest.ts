@@ -104,7 +104,7 @@ export interface KernelSpec {
   readonly failures: readonly FailureSpec[];
 }
 
-export type Arithmetic = "auto" | "guarded" | "integer" | "relaxed";
+export type Arithmetic = "auto" | "fused" | "guarded" | "integer" | "relaxed";
 
 export type Target = "gpu" | "software";
 

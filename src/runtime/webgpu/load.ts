@@ -5,12 +5,12 @@ import type { Operations } from "../host/host-values.js";
 import type { Manifest } from "../host/manifest.js";
 import { Pipelines } from "./pipelines.js";
 import { isRecordable, Recorder } from "./record.js";
-import { safeOverrides } from "./self-test.js";
+import { expectFused, safeOverrides } from "./self-test.js";
 
 export interface GpuProgram {
   readonly manifest: Manifest;
   readonly shader: string;
-  /** Present where the arithmetic is `auto`. */
+  /** Present where the arithmetic is `auto` or `fused`. */
   readonly selfTestShader?: string;
   readonly operations: Operations;
 }
@@ -23,11 +23,12 @@ export interface GpuKernel {
 export async function loadProgram(device: GPUDevice, program: GpuProgram): Promise<Record<string, GpuKernel>> {
   const { manifest, shader, selfTestShader, operations } = program;
   expectAlive(device);
-  const safe = selfTestShader ? await safeOverrides(device, selfTestShader) : [];
+  if (selfTestShader && manifest.arithmetic === "fused") await expectFused(device, selfTestShader);
+  const safe = selfTestShader && manifest.arithmetic === "auto" ? await safeOverrides(device, selfTestShader) : [];
   const constants = Object.fromEntries(manifest.overrides.map((name) => [name, Number(safe.includes(name))]));
-  // Some drivers inline a fallback before they see that it is never taken, which slows every compilation.
-  const code = shader.replace(/^ {2}if (integer_\w+) .*\n/gm, (line, name: string) =>
-    safe.includes(name) ? line : "",
+  // Some drivers inline a line's calls before they see that it never runs, which slows every compilation.
+  const code = shader.replace(/^ *if ((?:integer|fused)_[\w |]+) [{&].*\n/gm, (line, names: string) =>
+    names.split(" | ").every((name) => constants[name] === 0) ? "" : line,
   );
   const pipelines = new Pipelines(device, code, constants);
   const kernels = manifest.kernels.map((kernel): [string, GpuKernel] => {

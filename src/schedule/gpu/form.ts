@@ -6,9 +6,12 @@ import { stageRoots, type Stage } from "../../plan/plan.js";
 import type { Margins } from "../edges.js";
 import type { Scheduled } from "../form.js";
 import type { March } from "../march.js";
+import type { FirstPass } from "./first-pass.js";
 
 export interface GpuBackend extends Backend {
   readonly name: "gpu";
+  /** Whether threads first try their cells with no guards. */
+  readonly hasFirstPass: boolean;
   readonly limits: Backend["limits"] & {
     /** The cost from which the host computes an integer that is the same in all threads. */
     readonly uniformCost: number;
@@ -83,6 +86,7 @@ export interface Shader extends Launch {
   readonly divisions: ReadonlyMap<Node, Division>;
   /** The loads of Float32 inputs that only sums and products use. They need no flush on hardware that flushes operands. */
   readonly arithmeticInputs: ReadonlySet<Node>;
+  readonly firstPass?: FirstPass;
   /** Whether what it stores may end up in an output, where every NaN must have the same bits. */
   readonly storesOutput: boolean;
   /** Whether it reports in the status a loop that the driver cut off. */
@@ -92,6 +96,7 @@ export interface Shader extends Launch {
 }
 
 export interface GpuSchedule extends Scheduled<Shader> {
+  readonly backend: GpuBackend;
   /** The kernel's one uniform block, after its first two words. */
   readonly uniforms: readonly Scalar[];
 }

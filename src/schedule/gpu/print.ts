@@ -20,6 +20,17 @@ function codeLines(out: PlanPrinter, { stage, fill, march, origin, isActive }: S
   ];
 }
 
+function firstPassLines(out: PlanPrinter, { firstPass }: Shader): string[] {
+  if (!firstPass) return [];
+  const bounds = [...firstPass.checked, ...firstPass.quotients];
+  const exponents = [...new Set(bounds.map(([, exponent]) => exponent))].sort((a, b) => a - b);
+  const checkedAt = (exponent: number): Node[] => bounds.flatMap(([node, own]) => (own === exponent ? node : []));
+  return [
+    `first pass for ${firstPass.operations.join(", ")}`,
+    ...indented(exponents.map((exponent) => `zero or at least 2^${exponent}: ${out.list(checkedAt(exponent))}`)),
+  ];
+}
+
 function shaderLines(out: PlanPrinter, shader: Shader, defined: Set<Node>): string[] {
   const { part, cells, margins, workgroup, threads, bindings, uniforms, march, isActive } = shader;
   const binding = ({ array, isWritten, vectors }: Binding): string =>
@@ -34,6 +45,7 @@ function shaderLines(out: PlanPrinter, shader: Shader, defined: Set<Node>): stri
       `bindings ${[...(bindsStatus(shader) ? ["status"] : []), ...bindings.map(binding)].join(", ")}`,
       `uniforms ${out.list([...uniforms.keys()]) || "none"}`,
       ...codeLines(out, shader, defined),
+      ...firstPassLines(out, shader),
     ]),
   ];
 }

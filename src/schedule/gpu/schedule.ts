@@ -7,6 +7,7 @@ import { scheduleStages } from "../procedures.js";
 import { arithmeticInputs } from "../underflow.js";
 import { addressesOf } from "./addresses.js";
 import { withCallsInLoops } from "./call-loops.js";
+import { threadFirstPass } from "./first-pass.js";
 import { launchRoots, type Binding, type GpuBackend, type GpuSchedule, type Shader } from "./form.js";
 import { launchesOf, type ProvedLaunch } from "./launch.js";
 import { chooseUniforms, UniformBlock } from "./uniforms.js";
@@ -43,15 +44,18 @@ function shaderOf(
   const addresses = addressesOf(graph, launch, nodes, bindings);
   const loops = work.filter(isCellLoop);
   const loopingOperations = work.filter((node) => isLoopingOperation(node, backend)).length;
+  const { uniforms, divisions } = chooseUniforms(graph, { ...launch, addresses }, block, backend);
   return {
     ...{ part, stage, threads, thread, origin, cells, margins, isActive, fill, march },
-    ...chooseUniforms(graph, { ...launch, addresses }, block, backend),
+    uniforms,
+    divisions,
     workgroup,
     workgroups: graph.blocks(threads, workgroup),
     work: workOf(graph, tiled, work, settings),
     bindings,
     addresses,
     arithmeticInputs: arithmeticInputs(roots, nodes),
+    firstPass: backend.hasFirstPass ? threadFirstPass(launch, uniforms) : undefined,
     storesOutput,
     reportsCutOff: stage.scan !== undefined || loops.length > 0 || loopingOperations > backend.limits.loopingOperations,
     stopsAfterFailure: loops.some((loop) => loop.kind === "loop" && loop.condition !== graph.true),
@@ -69,5 +73,5 @@ export function scheduleForGpu(graph: Graph, plan: Plan, settings: Settings<GpuB
         .map((launch) => shaderOf(graph, launch, storesOutput, block, settings)),
     );
   });
-  return { ...scheduled, uniforms: block.scalars };
+  return { ...scheduled, backend: settings.backend, uniforms: block.scalars };
 }

@@ -157,7 +157,7 @@ export class CellCompiler {
       ...PLAIN,
       outer,
       constant: (node) => (isFloatType(node.type) ? object(exactly(Number(node.value))) : PLAIN.constant(node)),
-      operation: (node, operands) => tracked(node, operands) ?? PLAIN.operation(node, operands),
+      operation: (node, operands, share) => tracked(node, operands) ?? PLAIN.operation(node, operands, share),
       element: (array, indices) => ({
         operands: [graph.offset(array.shape, indices)],
         text: ([at]) => `${outer(array)}[${at}]`,

@@ -1,4 +1,5 @@
 /** Notes the signed integer operations whose wrap reaches an output. */
+import { WGSL } from "../../codegen/wgsl/backend.js";
 import { referenceFunction, type Built } from "../../build.js";
 import { CompileError, counted, placeOf } from "../../diagnostics/diagnostic.js";
 import { excerpt } from "../../diagnostics/source.js";
@@ -26,7 +27,7 @@ export function wrapNotes({ kernels: [built], schedule }: Built, args: Arguments
     if (marks.origins.length === 0) return [];
     const outputs = kernel.outputs.map(({ name, array }) => ({ name, array: marks.markOf(array) }));
     const marking = { ...kernel, outputs, checks: [], loops: [] };
-    const optimised = optimise(graph, marking, schedule);
+    const optimised = optimise(graph, marking, { ...schedule, backend: WGSL });
     results = referenceFunction({ ...built, kernel: marking, optimised }, schedule)(Object.fromEntries(args));
   } catch (error) {
     if (!(error instanceof CompileError)) throw error;

@@ -61,7 +61,7 @@ export async function tune(
   args: Arguments,
   { target, seconds, log }: TuneOptions,
 ): Promise<Tuned> {
-  const defaults = defaultSchedule(target, built.arithmetic);
+  const defaults = defaultSchedule(target);
   const firstProgram = gpuProgram(built, targetOf(device));
   const deviceArgs = onDevice(device, chosen.kernel, args);
   const first = await startTrial(device, firstProgram, deviceArgs);

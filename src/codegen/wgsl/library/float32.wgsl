@@ -88,7 +88,10 @@ fn hardware_div(a: f32, b: f32) -> Float32 { return pin(a / b); }
 
 fn hardware_sqrt(a: f32) -> Float32 { return pin(sqrt(a)); }
 
-fn hardware_fma(a: f32, b: f32, c: f32) -> Float32 { return pin(fma(a, b, c)); }
+// For a caller that makes its own barrier.
+fn bare_fma(a: f32, b: f32, c: f32) -> u32 { return bitcast<u32>(fma(a, b, c)); }
+
+fn hardware_fma(a: f32, b: f32, c: f32) -> Float32 { return bare_fma(a, b, c) | zero; }
 
 fn add_f32(a: Float32, b: Float32) -> Float32 {
   if integer_add { return software_add(a, b); }
@@ -241,6 +244,7 @@ fn software_fma(a: Float32, b: Float32, c: Float32) -> Float32 {
 }
 
 fn fma_f32(a: Float32, b: Float32, c: Float32) -> Float32 {
+  if fused_fma { return flushed_fma(a, b, c); }
   var sum: Float32;
   if native_fma { sum = hardware_fma(disguised(a), bitcast<f32>(b), bitcast<f32>(c)); } else { sum = software_fma(a, b, c); }
   return sum;
