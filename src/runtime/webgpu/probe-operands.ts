@@ -2,13 +2,14 @@
 import { bits_f32, f32, frombits_u32 } from "../numerics/scalar.js";
 
 /**
- * A whole number whose root is as near to halfway between two floats as it can be for `gap`, which is 1 more than a
- * multiple of 8. The halfway point m has 25 bits, and is found bit by bit so that m² ends in the 26 bits of `gap`.
+ * One or two whole numbers whose roots are as near to halfway between two floats as `gap` allows, which is 1 more than a
+ * multiple of 8. A halfway point m has 25 bits, and is found bit by bit so that m² ends in the bits of `gap`.
  */
-export function hardRadicand(gap: number, mirrored: boolean): number {
+export function hardRadicands(gap: number): number[] {
   let m = 1;
   for (let bit = 3; bit < 26; bit++) if (((Math.imul(m, m) - gap) >> bit) & 1) m += 1 << (bit - 1);
-  return f32((((mirrored ? -m : m) & 0x1ffffff) | 0x1000000) ** 2);
+  const low = Math.min(m, 2 ** 25 - m);
+  return [(2 ** 25 - low) ** 2, (2 ** 24 + low) ** 2].filter((square) => square - f32(square) === gap).map(f32);
 }
 
 /** The same for a quotient by an odd divisor of 24 bits: divisor × m ends in the 25 bits of ±`gap`, which is odd. */
@@ -36,12 +37,11 @@ export function selfTestOperands(): Uint32Array {
     operands.push(small, nudged(2 ** -126 / small), k % 2 ? 0 : near(-126, 2));
     operands.push(nudged(2 ** -126 * large), large, near(120, 8));
     // Quotients, roots and fused sums that are nearly halfway between two floats.
-    for (const mirrored of [false, true]) {
-      // Divisors just below a power of two have the hardest reciprocals.
-      const divisor = mirrored ? 2 ** 24 - 1 - 2 * (k >> 2) : (word() >>> 8) | 0x800001;
-      const dividend = hardDividend(divisor, mirrored ? 1 + 2 * (k & 3) : 1);
-      operands.push(dividend * 2 ** -47, divisor * 2 ** -23, hardRadicand(8 * (k - 256) + 1, mirrored) * 2 ** -48);
-    }
+    const radicands = hardRadicands(8 * (k - 256) + 1).map((it) => it * 2 ** -48);
+    // Divisors just below a power of two have the hardest reciprocals.
+    const [any, high] = [(word() >>> 8) | 0x800001, 2 ** 24 - 1 - 2 * (k >> 2)];
+    operands.push(hardDividend(any, 1) * 2 ** -47, any * 2 ** -23, radicands[0]);
+    operands.push(hardDividend(high, 1 + 2 * (k & 3)) * 2 ** -47, high * 2 ** -23, radicands[1] ?? 4 * radicands[0]);
     operands.push(f32(1 + (k + 1) * 2 ** -12), f32(1 + 2 ** -12), near(-90, 60));
   }
   return new Uint32Array([0, bits_f32(3), ...operands.map(bits_f32)]);
