@@ -1,6 +1,7 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 import { declarationsForVite } from "./scripts/declarations.js";
+import { HAS_KNOWN_DRIVERS } from "./scripts/stacks.js";
 
 /** The conformance cases take longest by far, so the other files run beside them. */
 class LongestFirst extends BaseSequencer {
@@ -18,13 +19,21 @@ const QUICK = [
   "test/tools/{audit,cache,shadow,wrap}.test.ts",
 ];
 
+/** The browsers, and the devices that are simulated on lavapipe 26. */
+const NEED_KNOWN_DRIVERS = [
+  "test/browser/firefox.test.ts",
+  "test/packaging/browser.test.ts",
+  "test/numerics/fused.test.ts",
+];
+
 // Dawn needs a process of its own, and software drivers compile slowly.
 export default defineConfig(({ mode }) => ({
   plugins: [declarationsForVite],
   test: {
     include: mode === "quick" ? QUICK : ["test/**/*.test.ts"],
+    exclude: HAS_KNOWN_DRIVERS ? [] : NEED_KNOWN_DRIVERS,
     provide: { referenceOnly: mode === "quick" },
-    globalSetup: "test/support/own-cache.ts",
+    globalSetup: ["test/support/own-cache.ts", "test/support/own-adapter.ts"],
     pool: "forks",
     maxWorkers: 2,
     sequence: { sequencer: LongestFirst },

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { environmentFor, STACKS } from "../scripts/stacks.js";
+import { DAWN_STACKS, environmentFor } from "../scripts/stacks.js";
 import { encodeNpy } from "../src/tools/arrays/npy.js";
 import { medians, ms, noise, report } from "./measure.js";
 
@@ -60,10 +60,9 @@ async function timeRuns(
 
 export async function firstResultRows(release: string): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), "stencilc-bench-"));
-  const dawn = STACKS.filter(({ runtime }) => runtime === "node");
   const backEnds: BackEnd[] = [
     { name: "the CPU", on: "cpu", env: process.env },
-    ...dawn.map((stack): BackEnd => ({ name: stack.name, on: "gpu", env: environmentFor(stack) })),
+    ...DAWN_STACKS.map((stack): BackEnd => ({ name: stack.name, on: "gpu", env: environmentFor(stack) })),
   ];
   try {
     for (const backEnd of backEnds) {

@@ -1,6 +1,6 @@
 /**
  * What the host costs, against the release: node scripts/run.js bench/host.ts [RELEASE-FOLDER]
- * The late answers are timed on the adapter that Dawn finds, which is SwiftShader unless VK_ICD_FILENAMES is set.
+ * The late answers are timed on the first of the tests' stacks, unless VK_ICD_FILENAMES names another driver.
  */
 import { setTimeout as delay } from "node:timers/promises";
 import { join } from "node:path";

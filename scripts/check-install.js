@@ -60,6 +60,21 @@ function embed(project) {
   return cpu;
 }
 
+const MATCHER = `import { expect } from "vitest";
+import "stencilc/vitest";
+await expect({ x: 1 }).toMatchGolden("folder");
+// @ts-expect-error: a folder is a string
+expect({ x: 1 }).toMatchGolden(1);`;
+
+/** The tests use vitest 4. This checks types alone, since vitest 5 needs a later Node to run. */
+function checkMatcherTypes(project) {
+  run(project, "npm", "install", "--save-dev", "vitest@5", "@types/node@22");
+  writeFileSync(join(project, "matcher.ts"), MATCHER);
+  const words = ["--noEmit", "--strict", "--module", "nodenext", "--types", "node", "matcher.ts"];
+  run(project, resolve("node_modules/.bin/tsc"), ...words);
+  console.log("the matcher's types work with vitest 5");
+}
+
 /** Visits both as static files, each in a folder of a site. */
 async function visit(project, hash) {
   const { url, stop } = await startServer(["npx", "vite", "preview", "--outDir", "site"], { cwd: project });
@@ -85,6 +100,7 @@ try {
   console.log("publint passes");
   const project = installed("tarball", tarball);
   await visit(project, embed(project));
+  checkMatcherTypes(project);
   installed("git-url", `git+${pathToFileURL(resolve("."))}`);
 } finally {
   rmSync(root, { recursive: true, force: true });

@@ -1,7 +1,10 @@
-// Installs the software Vulkan drivers that the tests need and that are missing, and says what it installs.
+// Installs the software Vulkan drivers and the browsers that the tests need and that are missing, and says what it installs.
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { LAVAPIPE_PREFIX, STACKS } from "./stacks.js";
+import { HAS_KNOWN_DRIVERS, LAVAPIPE_PREFIX, STACKS } from "./stacks.js";
+
+// The tests then use the machine's own adapter, and say so.
+if (!HAS_KNOWN_DRIVERS) process.exit(0);
 
 const [swiftShader, newLavapipe, oldLavapipe] = STACKS;
 const succeeds = (command, ...args) => spawnSync(command, args, { stdio: "ignore" }).status === 0;
@@ -21,11 +24,11 @@ const packages = [
   !succeeds("dpkg", "-s", "libvulkan1") && ["libvulkan1", "the Vulkan loader"],
   !existsSync(swiftShader.driver) && ["chromium", "for its SwiftShader driver and the tests of pages"],
   !existsSync(oldLavapipe.driver) && ["mesa-vulkan-drivers", "for lavapipe 22"],
+  !succeeds("dpkg", "-s", "firefox-esr") && ["firefox-esr", "for the conformance cases in Firefox"],
 ].filter(Boolean);
 
 if (packages.length > 0) {
   const list = packages.map(([name, why]) => `${name} (${why})`).join(", ");
-  if (!succeeds("apt-get", "--version")) stop(`The GPU tests need Debian 12 and its packages ${list}.`);
   console.log(`Installing Debian packages: ${list}.`);
   const sudo = process.getuid() === 0 ? [] : ["sudo"];
   run(...sudo, "apt-get", "update");

@@ -1,4 +1,5 @@
-// The software WebGPU stacks that the tests and the benchmark run on.
+// The WebGPU stacks that the tests and the benchmark run on.
+import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 
@@ -6,8 +7,13 @@ const machine = process.arch === "arm64" ? "aarch64" : "x86_64";
 
 export const LAVAPIPE_PREFIX = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "stencilc", "lavapipe");
 
+const system = existsSync("/etc/os-release") ? readFileSync("/etc/os-release", "utf8") : "";
+
+/** Debian 12 has software drivers whose quirks the tests know. Elsewhere, or if an adapter is named, they use the machine's own. */
+export const HAS_KNOWN_DRIVERS = /^VERSION_CODENAME=bookworm$/m.test(system) && !process.env.STENCILC_ADAPTER;
+
 /** `driver` is what VK_ICD_FILENAMES must name. */
-export const STACKS = [
+const KNOWN_STACKS = [
   { name: "Dawn on SwiftShader", runtime: "node", driver: "/usr/lib/chromium/vk_swiftshader_icd.json" },
   {
     name: "Dawn on lavapipe 26",
@@ -17,6 +23,17 @@ export const STACKS = [
   { name: "Deno on lavapipe 22", runtime: "deno", driver: `/usr/share/vulkan/icd.d/lvp_icd.${machine}.json` },
 ];
 
+const OWN_DAWN = { name: "Dawn on this machine's adapter", runtime: "node", driver: undefined };
+const OWN_DENO = { name: "Deno on this machine's adapter", runtime: "deno", driver: undefined };
+
+/** Always Dawn, Dawn and Deno, so that a test can take one by its position. */
+export const STACKS = HAS_KNOWN_DRIVERS ? KNOWN_STACKS : [OWN_DAWN, OWN_DAWN, OWN_DENO];
+
+/** Each Dawn stack once. */
+export const DAWN_STACKS = [...new Set(STACKS.slice(0, 2))];
+
+/** A stack with a driver of its own has only that adapter. */
 export function environmentFor({ driver }) {
-  return { ...process.env, VK_ICD_FILENAMES: driver, XDG_RUNTIME_DIR: process.env.XDG_RUNTIME_DIR ?? "/tmp" };
+  const chosen = driver === undefined ? {} : { VK_ICD_FILENAMES: driver, STENCILC_ADAPTER: "" };
+  return { ...process.env, ...chosen, XDG_RUNTIME_DIR: process.env.XDG_RUNTIME_DIR ?? "/tmp" };
 }

@@ -10,8 +10,8 @@ import type { HostArray } from "./runtime/host/arguments.js";
 import { ELEMENTS, type ScalarType } from "./runtime/numerics/formats.js";
 
 declare module "vitest" {
-  // eslint-disable-next-line @typescript-eslint/no-unused-vars -- vitest's own declaration has this parameter
-  interface Assertion<T> {
+  // Vitest's versions give it different type parameters. All have defaults, so a declaration with none fits each.
+  interface Assertion {
     /**
      * Expects a kernel's outputs to have the bits of the golden in `folder`, which is relative to the test's file.
      * Outputs that are still on a device are read first, and the assertion must then be awaited.

@@ -26,7 +26,7 @@ export interface RunCommand extends SharedOptions {
 function gpuIfAny(open: () => Promise<OpenGpu>, { on, adapter }: RunCommand): Promise<OpenGpu | undefined> {
   return open().catch((error: unknown) => {
     if (on === "gpu" || adapter !== undefined || !(error instanceof NoAdapter)) throw error;
-    printNote("there is no GPU adapter, so this runs on the CPU, which gives the same bits");
+    printNote(printable(`${error.message}, so this runs on the CPU, which gives the same bits`));
     return undefined;
   });
 }

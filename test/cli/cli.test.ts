@@ -10,7 +10,7 @@ import { encodeNpy } from "../../src/tools/arrays/npy.js";
 import { readArray } from "../support/cases.js";
 import { LOST_UPDATE } from "../support/command.js";
 import { field } from "../support/examples.js";
-import { floats, scratch, STACKS } from "../support/harness.js";
+import { CAN_HIDE_GPU, floats, HAS_KNOWN_DRIVERS, scratch, STACKS } from "../support/harness.js";
 
 const [BIN, HEAT, RESIDUAL] = ["bin/stencilc.js", "examples/heat.stc", "examples/residual.stc"].map((path) =>
   resolve(path),
@@ -193,7 +193,7 @@ describe("run", () => {
     expect(existsSync(at("out"))).toBe(false);
   });
 
-  test("without an adapter uses the CPU, unless told to use the GPU", () => {
+  test.runIf(CAN_HIDE_GPU)("without an adapter uses the CPU, unless told to use the GPU", () => {
     const words = ["run", HEAT, "T=T.npy"];
     expect(stencilc(words, NO_GPU)).toMatchObject({
       status: 0,
@@ -311,7 +311,7 @@ describe("verify and doctor", () => {
     expect(stencilc(["verify", resolve("examples/brackets.stc"), "--repeat", "2"]).stderr).not.toContain("associative");
   });
 
-  test("doctor names the adapter and each operation's lowering", () => {
+  test.runIf(HAS_KNOWN_DRIVERS)("doctor names the adapter and each operation's lowering", () => {
     expect(stencilc(["doctor"], STACKS[0])).toMatchObject({
       status: 0,
       stdout: expect.stringMatching(/SwiftShader[^]*sqrt .*native[^]*fma .*guarded/),

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { compile } from "../../src/index.js";
 import { CASES, outsideTolerance } from "../support/cases.js";
-import { compiled, everywhere, inTurn, mismatch, STACKS } from "../support/harness.js";
+import { compiled, everywhere, HAS_KNOWN_DRIVERS, inTurn, mismatch, STACKS } from "../support/harness.js";
 
 const valid = CASES.filter(({ fails }) => !fails);
 
@@ -48,9 +48,12 @@ test.each(valid.filter(({ name }) => name !== "stokes"))(
   },
 );
 
-test.each(["order", "whole-range"])("under relaxed, %s runs and gives other bits on every stack", async (name) => {
-  const { source, options, args, expected } = CASES.find((it) => it.name === name);
-  const kernel = await compiled(source, { ...options, arithmetic: "relaxed" });
-  for (const stack of STACKS)
-    expect(mismatch(await kernel.gpu(stack, args()), expected()), stack.name).toMatch(/\] is |another NaN/);
-});
+test.runIf(HAS_KNOWN_DRIVERS).each(["order", "whole-range"])(
+  "under relaxed, %s runs and gives other bits on every stack",
+  async (name) => {
+    const { source, options, args, expected } = CASES.find((it) => it.name === name);
+    const kernel = await compiled(source, { ...options, arithmetic: "relaxed" });
+    for (const stack of STACKS)
+      expect(mismatch(await kernel.gpu(stack, args()), expected()), stack.name).toMatch(/\] is |another NaN/);
+  },
+);

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { drawElement, randomSource } from "../../src/tools/run/samples.js";
 import { field } from "../support/examples.js";
-import { compiled, everywhere, floats, inTurn, mismatch, STACKS } from "../support/harness.js";
+import { compiled, everywhere, floats, HAS_KNOWN_DRIVERS, inTurn, mismatch, STACKS } from "../support/harness.js";
 
 function noise(...shape) {
   const random = randomSource(shape[0]);
@@ -66,7 +66,7 @@ end`);
   ]);
 });
 
-test("a loop that a driver cuts off inside a cell fails the call", async () => {
+test.runIf(HAS_KNOWN_DRIVERS)("a loop that a driver cuts off inside a cell fails the call", async () => {
   const kernel = await compiled(
     "@kernel function k(x::Float[n], m::Int32)\n y = [foldl(+, x[k] * (i + j) for k in 1:n) for i in 1:m, j in 1:m]\n return y\nend",
   );

@@ -3,7 +3,7 @@ import { loweringRows } from "../../src/tools/self-test-report.js";
 import { drawElement, randomSource } from "../../src/tools/run/samples.js";
 import { DEFINITIONS } from "../../src/ir/operations.js";
 import { selfTestOperands } from "../../src/runtime/webgpu/probe-operands.js";
-import { compiled, everywhere, floats, ints, mismatch, STACKS } from "../support/harness.js";
+import { compiled, everywhere, floats, HAS_KNOWN_DRIVERS, ints, mismatch, STACKS } from "../support/harness.js";
 
 /** The self-test's hard cases, and as many more from another seed. */
 function operands() {
@@ -98,7 +98,7 @@ test.each(["auto", "guarded", "integer"])(
   },
 );
 
-describe.each(STACKS)("$name", (stack) => {
+describe.runIf(HAS_KNOWN_DRIVERS).each(STACKS)("$name", (stack) => {
   /** Moves an ordinary result by −4 to 4 ULP, depending on its bits. */
   const pushed = (call) => [
     `return pin(${call});`,
@@ -183,7 +183,7 @@ test.each(["Float16", "Float32", "Float64"])("under integer, %s takes no float i
   expect(code.replace(/\/\/.*|\/\*.*?\*\//g, "")).not.toMatch(/\bf(16|32)\b|vec\df|\d\.\d|override/);
 });
 
-test("auto leaves to the hardware what it gets right, and only that", async () => {
+test.runIf(HAS_KNOWN_DRIVERS)("auto leaves to the hardware what it gets right, and only that", async () => {
   const kernel = await elementwise(["a + b"]);
   const native = async (stack) =>
     Object.entries((await kernel.gpuCalls(stack, [])).report.operations)

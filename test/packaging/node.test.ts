@@ -1,10 +1,8 @@
 // `stencilc/node`, each time in a process of its own, which must end by itself.
 import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { environmentFor } from "../../scripts/stacks.js";
-import { compiledFile, floats, STACKS } from "../support/harness.js";
-
-const DAWN = STACKS.filter(({ runtime }) => runtime === "node");
+import { DAWN_STACKS as DAWN, environmentFor } from "../../scripts/stacks.js";
+import { CAN_HIDE_GPU, compiledFile, floats } from "../support/harness.js";
 
 function runScript(stack, script) {
   const words = [
@@ -43,7 +41,8 @@ test.each(DAWN)("on $name, the device has each of its adapter's limits", (stack)
   const { printed } = runScript(
     stack,
     `const listed = ({ limits }) => { const all = {}; for (const name in limits) all[name] = limits[name]; return all; };
-    const adapter = await (globalThis.dawn = (await import("webgpu")).create([])).requestAdapter();
+    const { createDawn, FASTEST } = await import("./test/support/dawn.js");
+    const adapter = await (globalThis.dawn = await createDawn()).requestAdapter(FASTEST);
     console.log(JSON.stringify([await requestDevice(), adapter, await adapter.requestDevice()].map(listed)));`,
   );
   const [ours, adapters, defaults] = printed;
@@ -52,8 +51,12 @@ test.each(DAWN)("on $name, the device has each of its adapter's limits", (stack)
 });
 
 test.each([
-  [{ driver: "/no/such/driver.json" }, {}, "there is no GPU adapter"],
-  [DAWN[0], { adapter: "abacus" }, 'no GPU adapter\'s name has "abacus" in it'],
+  ...(CAN_HIDE_GPU ? [[{ driver: "/no/such/driver.json" }, {}, "there is no GPU adapter"]] : []),
+  [
+    DAWN[0],
+    { adapter: "abacus" },
+    expect.stringMatching(/^no GPU adapter's name has "abacus" in it; this machine has ".+"$/),
+  ],
 ])("without an adapter it throws a DeviceError, and prints nothing (%#)", (stack, options, message) => {
   const script = `await requestDevice(${JSON.stringify(options)}).catch((e) => console.log(JSON.stringify([e.name, e.message])));`;
   expect(runScript(stack, script)).toEqual({ printed: ["DeviceError", message], stderr: "" });

@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { transformSync } from "esbuild";
 import { afterAll, expect, inject } from "vitest";
-import { environmentFor, STACKS } from "../../scripts/stacks.js";
+import { environmentFor, HAS_KNOWN_DRIVERS, STACKS } from "../../scripts/stacks.js";
 import { build } from "../../src/build.js";
 import { readIncluded } from "../../src/tools/files.js";
 import { compile, renderDiagnostic } from "../../src/index.js";
@@ -18,7 +18,10 @@ import { elementsOf } from "../../src/runtime/numerics/formats.js";
 import { finished } from "../../src/runtime/host/reference.js";
 import { bytesOf, decode, encode, hashOf } from "./wire.js";
 
-export { hashOf, STACKS };
+export { HAS_KNOWN_DRIVERS, hashOf, STACKS };
+
+/** Only Vulkan's drivers can be hidden from a process. */
+export const CAN_HIDE_GPU = process.platform === "linux";
 
 const root = mkdtempSync(join(tmpdir(), "stencilc-test-"));
 const workers = new Map();
@@ -164,7 +167,8 @@ export function mismatch(got, expected) {
 }
 
 /** Runs the reference, expects each stack to give its bits, and returns them. `npm run test:quick` has no stacks. */
-export async function everywhere(kernel, args = {}, stacks = STACKS) {
+export async function everywhere(kernel, args = {}, among = STACKS) {
+  const stacks = [...new Set(among)];
   const expected = kernel.cpu(args);
   if (inject("referenceOnly")) return expected;
   const outcomes = await Promise.all(stacks.map((stack) => kernel.gpu(stack, args)));

@@ -2,16 +2,17 @@
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers";
+import { createDawn, FASTEST } from "./dawn.js";
 import { decode, encode, hashOf } from "./wire.js";
 
 // Dawn polls through setImmediate for as long as the device is busy, which takes a core from the driver.
 if (!globalThis.Deno) globalThis.setImmediate = (poll) => setTimeout(poll, 1);
 
-const gpu = globalThis.navigator?.gpu ?? (globalThis.dawn = (await import("webgpu")).create([]));
+const gpu = globalThis.navigator?.gpu ?? (globalThis.dawn = await createDawn());
 
 /** A device with WebGPU's default limits. Each fault replaces a piece of every shader that it compiles. */
 async function openDevice(faults) {
-  const adapter = await gpu.requestAdapter();
+  const adapter = await gpu.requestAdapter(FASTEST);
   // Deno 2.9 panics on `device.adapterInfo` once the adapter has been collected, so the device keeps it.
   const device = Object.assign(await adapter.requestDevice(), { adapter });
   const compile = device.createShaderModule.bind(device);

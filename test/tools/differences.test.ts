@@ -15,7 +15,7 @@ import { rewriteKernel } from "../../src/ir/rewrite.js";
 import { loadProgram } from "../../src/lower/modules.js";
 import { command } from "../support/command.js";
 import { field } from "../support/examples.js";
-import { floats, ints, scratch, STACKS } from "../support/harness.js";
+import { floats, HAS_KNOWN_DRIVERS, ints, scratch, STACKS } from "../support/harness.js";
 
 let folder;
 const at = (name) => join(folder, name);
@@ -225,7 +225,7 @@ describe("narrowing finds the one operation that a back end gets wrong", () => {
   });
 });
 
-test("docs/differences.md shows what the commands print", () => {
+test.runIf(HAS_KNOWN_DRIVERS)("docs/differences.md shows what the commands print", () => {
   cpSync("examples", at("examples"), { recursive: true });
   const sessions = [...readFileSync("docs/differences.md", "utf8").matchAll(/```console\n([^]*?)```/g)];
   const commands = sessions.flatMap(([, text]) => text.split(/^\$ stencilc /m).slice(1));

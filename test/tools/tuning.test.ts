@@ -10,7 +10,7 @@ import { trafficOf } from "../../src/tools/tune/traffic.js";
 import { compile } from "../../src/index.js";
 import { loadProgram } from "../../src/lower/modules.js";
 import { field } from "../support/examples.js";
-import { scratch, STACKS } from "../support/harness.js";
+import { HAS_KNOWN_DRIVERS, scratch, STACKS } from "../support/harness.js";
 
 const example = (name) => readFileSync(`examples/${name}.stc`, "utf8");
 const LAPLACIAN = resolve("examples/laplacian.stc");
@@ -78,20 +78,26 @@ test("the search keeps each gain, goes round again, and stops when told", async 
   expect(await search({}, { time: 100 }, { ...contest, isOver: () => true })).toEqual([{}, { time: 100 }]);
 });
 
-test("tune keeps a file's other kernels, and what it saves is taken by a run with the same bits", () => {
-  const cwd = scratch();
-  writeFileSync(join(cwd, "laplacian.schedule.json"), `\uFEFF${STORED.replaceAll("\n", "\r\n")}`);
-  const tuned = stencilc(cwd, ["tune", LAPLACIAN, "--size", "64x40", "--cells", "2x2", "--seconds", "1", "--json"]);
-  const { ok, schedule, candidates } = JSON.parse(tuned.stdout);
-  expect([tuned.status, ok, candidates > 1, tuned.stderr.includes("A[64, 40]")]).toEqual([0, true, true, true]);
-  const { kernels } = JSON.parse(readFileSync(join(cwd, "laplacian.schedule.json"), "utf8"));
-  expect(kernels).toEqual({ laplacian: schedule, gone: { steps: 1 } });
-  expect(stencilc(cwd, ["verify", LAPLACIAN, "--schedule", "laplacian.schedule.json", "--repeat", "2"]).status).toBe(0);
-  expect(stencilc(cwd, ["tune", LAPLACIAN, "--target", "gpu"]).stderr).toContain("is for the target software");
-  expect(stencilc(cwd, ["tune", LAPLACIAN, "--arithmetic", "relaxed"]).status).toBe(2);
-});
+// The stored schedule is for the target `software`, which a card would refuse.
+test.runIf(HAS_KNOWN_DRIVERS)(
+  "tune keeps a file's other kernels, and what it saves is taken by a run with the same bits",
+  () => {
+    const cwd = scratch();
+    writeFileSync(join(cwd, "laplacian.schedule.json"), `\uFEFF${STORED.replaceAll("\n", "\r\n")}`);
+    const tuned = stencilc(cwd, ["tune", LAPLACIAN, "--size", "64x40", "--cells", "2x2", "--seconds", "1", "--json"]);
+    const { ok, schedule, candidates } = JSON.parse(tuned.stdout);
+    expect([tuned.status, ok, candidates > 1, tuned.stderr.includes("A[64, 40]")]).toEqual([0, true, true, true]);
+    const { kernels } = JSON.parse(readFileSync(join(cwd, "laplacian.schedule.json"), "utf8"));
+    expect(kernels).toEqual({ laplacian: schedule, gone: { steps: 1 } });
+    expect(stencilc(cwd, ["verify", LAPLACIAN, "--schedule", "laplacian.schedule.json", "--repeat", "2"]).status).toBe(
+      0,
+    );
+    expect(stencilc(cwd, ["tune", LAPLACIAN, "--target", "gpu"]).stderr).toContain("is for the target software");
+    expect(stencilc(cwd, ["tune", LAPLACIAN, "--arithmetic", "relaxed"]).status).toBe(2);
+  },
+);
 
-test("tune never saves a candidate with wrong bits", () => {
+test.runIf(HAS_KNOWN_DRIVERS)("tune never saves a candidate with wrong bits", () => {
   const cwd = scratch();
   // A driver that is wrong in every tile of 4 × 4 cells, which is the first candidate.
   writeFileSync(

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { AuditCommand } from "../audit.js";
 import type { DiffCommand } from "../diff.js";
-import type { SharedOptions } from "../options.js";
+import type { DoctorCommand } from "../doctor.js";
 import type { RunCommand } from "../run.js";
 import type { VerifyCommand } from "../verify.js";
 import { wholeNumber, withSharedOptions, type Invocation } from "./shared.js";
@@ -88,10 +88,13 @@ export function declareChecking(program: Command, invocation: Invocation): void 
   program
     .command("doctor")
     .description("test the GPU's arithmetic, and say which lowering each operation gets")
+    .option("--full [examples...]", "also check the bits and times of the examples, and write a report to send")
+    .option("-o, --output <dir>", "the folder for that report (default: this one)")
     .option("--adapter <text>", "use the GPU whose name has this in it")
     .option("--json", "print the result as JSON")
-    .action(async (options: SharedOptions) => {
+    .action(async (options: DoctorCommand, command: Command) => {
+      if (options.output !== undefined && !options.full) command.error("error: -o needs --full");
       const { doctorCommand } = await import("../doctor.js");
-      invocation.status = await doctorCommand(options.adapter, invocation.report);
+      invocation.status = await doctorCommand(options, invocation.report);
     });
 }

@@ -1,25 +1,13 @@
 /** A WebGPU device in Node, from Dawn. Only this file loads Dawn, and only when a device is wanted. */
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { DeviceError } from "../../runtime/webgpu/device.js";
+import { chooseAdapter } from "./adapters.js";
 
 /** Dawn crashes if the object that made a device is collected. Holding it does not keep the process alive. */
 const instances: GPU[] = [];
 
-const flagsFor = (adapter?: string): string[] => (adapter === undefined ? [] : [`adapter=${adapter}`]);
-
-/** Dawn writes its own traces to stderr where it finds no driver, so a silent child process looks first. */
-export async function hasAdapter(wanted?: string): Promise<boolean> {
-  const script = `const gpu = (await import(process.argv[1])).create(process.argv.slice(2));
-    process.exit((await gpu.requestAdapter()) ? 0 : 1);`;
-  const words = ["--input-type=module", "-e", script, import.meta.resolve("webgpu"), ...flagsFor(wanted)];
-  const [status] = await once(spawn(process.execPath, words, { stdio: "ignore" }), "exit");
-  return status === 0;
-}
-
-async function requestAdapter(wanted: string | undefined, isThere: Promise<boolean>): Promise<GPUAdapter | null> {
-  if (!(await isThere)) return null;
-  const gpu = (await import("webgpu")).create(flagsFor(wanted));
+/** `name` is an adapter's whole name. */
+async function requestAdapter(name?: string): Promise<GPUAdapter | null> {
+  const gpu = (await import("webgpu")).create(name === undefined ? [] : [`adapter=${name}`]);
   instances.push(gpu);
   const adapter = await gpu.requestAdapter({ powerPreference: "high-performance" });
   // Dawn offers an adapter that computes nothing where it finds no other.
@@ -46,17 +34,20 @@ function sleepWhileCompiling(device: GPUDevice): void {
   };
 }
 
-/** `isThere` is what `hasAdapter` gives for the same `wanted`. */
-export async function openDevice(wanted: string | undefined, isThere: Promise<boolean>): Promise<GPUDevice> {
-  const none = wanted === undefined ? "there is no GPU adapter" : `no GPU adapter's name has "${wanted}" in it`;
+export function limitsOf({ limits }: GPUAdapter | GPUDevice): Record<string, number> {
+  const listed: Record<string, number> = {};
+  for (const name in limits) listed[name] = Reflect.get(limits, name);
+  return listed;
+}
+
+/** `names` are what `adapterNames` gives, and `wanted` is a part of one of them. */
+export async function openDevice(names: readonly string[], wanted?: string): Promise<GPUDevice> {
   const refuse = (cause: Error): never => {
-    throw new DeviceError(`${none} (${cause.message.trim()})`, { cause });
+    throw new DeviceError(`the GPU adapter could not be opened: ${cause.message.trim()}`, { cause });
   };
-  const adapter = await requestAdapter(wanted, isThere).catch(refuse);
-  if (!adapter) throw new DeviceError(none);
-  const requiredLimits: Record<string, number> = {};
-  for (const name in adapter.limits) requiredLimits[name] = Reflect.get(adapter.limits, name);
-  const device = await adapter.requestDevice({ requiredLimits }).catch(refuse);
+  const adapter = await requestAdapter(chooseAdapter(names, wanted)).catch(refuse);
+  if (!adapter) throw new DeviceError("there is no GPU adapter");
+  const device = await adapter.requestDevice({ requiredLimits: limitsOf(adapter) }).catch(refuse);
   sleepWhileCompiling(device);
   return device;
 }

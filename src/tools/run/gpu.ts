@@ -1,39 +1,45 @@
 /** A GPU for a command, or the advice on how to get one. */
-import { hasAdapter, openDevice } from "./dawn.js";
+import { adapterNames, DawnLoadError, wantedAdapter } from "./adapters.js";
+import { adviceFor } from "./advice.js";
+import { openDevice } from "./dawn.js";
 import { reasonOf, ToolError } from "../errors.js";
 
 export interface OpenGpu {
   readonly device: GPUDevice;
   readonly name: string;
+  /** The names of all the machine's adapters. */
+  readonly adapters: readonly string[];
 }
 
-const HOW_TO_GET_ONE = [
-  "WebGPU needs a Vulkan, Metal or Direct3D 12 driver. Without a graphics card, a software one will do. On Debian:",
-  "apt-get install libvulkan1 chromium",
-  "export VK_ICD_FILENAMES=/usr/lib/chromium/vk_swiftshader_icd.json",
-  "`stencilc run --on cpu` needs no GPU and gives the same bits.",
-].join("\n");
-
 export class NoAdapter extends ToolError {
-  constructor(reason: string) {
-    super("noGpu", reason, HOW_TO_GET_ONE);
+  constructor(reason: string, help?: string) {
+    super("noGpu", reason, help);
   }
 }
 
 /**
  * Starts to look for an adapter in another process, so that the caller can compile meanwhile. The function that it
- * returns opens the device. `wanted` is a part of the adapter's name.
+ * returns opens the device. `given` is a part of the adapter's name.
  */
-export function lookForGpu(wanted?: string): () => Promise<OpenGpu> {
-  const isThere = hasAdapter(wanted);
+export function lookForGpu(given?: string): () => Promise<OpenGpu> {
+  const wanted = wantedAdapter(given);
+  const listing = adapterNames().catch((error: unknown) => {
+    throw new NoAdapter(
+      reasonOf(error),
+      adviceFor(error instanceof DawnLoadError ? "dawn" : "driver", process.platform),
+    );
+  });
   // A failure is reported when the device is opened, and not at all if it never is.
-  isThere.catch(() => {});
+  listing.catch(() => {});
   return async () => {
-    const device = await openDevice(wanted, isThere).catch((error: unknown) => {
-      throw new NoAdapter(reasonOf(error));
+    const adapters = await listing;
+    const device = await openDevice(adapters, wanted).catch((error: unknown) => {
+      // Where a name was asked for, the message lists the adapters that work.
+      const needsAdvice = wanted === undefined || adapters.length === 0;
+      throw new NoAdapter(reasonOf(error), needsAdvice ? adviceFor("driver", process.platform) : undefined);
     });
     const { device: name, description } = device.adapterInfo;
-    return { device, name: [name, description].filter(Boolean).join(", ") };
+    return { device, name: [name, description].filter(Boolean).join(", "), adapters };
   };
 }
 
