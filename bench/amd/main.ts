@@ -47,9 +47,10 @@ const { create, globals } = await import("webgpu");
 const dawn = create([]);
 const device = await ((await dawn.requestAdapter()) as GPUAdapter).requestDevice();
 
-/** The workgroups of each entry point in one call. The dispatches are counted, and not run. */
-async function workgroupsIn(program: GpuProgram, args: object): Promise<Map<string, number>> {
-  const kernels = await loadOnDevice(device, program);
+/** The workgroups of each entry point in one call, which runs with shaders that do nothing. */
+async function workgroupsIn({ manifest, shader, operations }: GpuProgram, args: object): Promise<Map<string, number>> {
+  const empty = [...shader.matchAll(/^@compute .*\nfn \w+/gm)].map(([head]) => `${head}() {}`).join("\n\n");
+  const kernels = await loadOnDevice(device, { manifest: { ...manifest, overrides: [] }, shader: empty, operations });
   const { prototype } = Reflect.get(globals, "GPUComputePassEncoder") as typeof GPUComputePassEncoder;
   const { setPipeline, dispatchWorkgroups } = prototype;
   const counts = new Map<string, number>();

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { compile } from "../../src/index.js";
 import { CASES, outsideTolerance } from "../support/cases.js";
 import { compiled, everywhere, HAS_KNOWN_DRIVERS, inTurn, mismatch, STACKS } from "../support/harness.js";
+import { SIMULATED, WITH_FMA } from "../support/simulated.js";
 
 const valid = CASES.filter(({ fails }) => !fails);
 
@@ -36,6 +37,27 @@ describe.each(["auto", "guarded", "integer"])("under %s", (arithmetic) => {
       ...(await Promise.all(STACKS.map((stack) => kernel.gpu(stack, args())))),
     ]) {
       expect(outcome.error).toContain(`.stc:${fails}:`);
+    }
+  });
+});
+
+describe("with fused arithmetic", () => {
+  const setups = [
+    { name: "fused", arithmetic: "fused", faults: [] },
+    ...SIMULATED.map(({ name, faults }) => ({ name: `auto on a device that ${name}`, arithmetic: "auto", faults })),
+  ];
+
+  // Each case takes one setup in turn, and all of them with THOROUGH=1.
+  test.each(CASES)("$name", { timeout: 400_000 }, async (example) => {
+    const { source, options, args, fails } = example;
+    for (const { name, arithmetic, faults } of process.env.THOROUGH ? setups : [setups[CASES.indexOf(example) % 4]]) {
+      const settings = { ...options, arithmetic, target: "gpu", schedule: NO_TILES };
+      const [diagnostic] = fails ? (await compile(source, settings)).diagnostics : [];
+      if (diagnostic) return expect(diagnostic.location.line).toBe(fails);
+      const kernel = await compiled(source, settings);
+      const [outcome] = (await kernel.gpuCalls(WITH_FMA, [args()], faults)).outcomes;
+      expect(mismatch(outcome, kernel.cpu(args())), name).toBeUndefined();
+      if (fails) expect(outcome.error, name).toContain(`.stc:${fails}:`);
     }
   });
 });

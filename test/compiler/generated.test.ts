@@ -178,7 +178,7 @@ test("the built compiler bundles for a browser, and runs with nothing of Node", 
 });
 
 test("a module for both kinds of adapter holds their common code once, and loses none of it", async () => {
-  const source = `@kernel function k(A::Float[nx, ny])
+  const source = `@kernel function k(A::Int32[nx, ny])
     B = [sum(window(A, 2, i, j) .^ 2) for i in 1:nx, j in 1:ny]\n return B\nend`;
   const [both, alone] = [undefined, "gpu"].map((target) => compiled(source, { target, schedule: { small: 2 ** 30 } }));
   const embedded = async (kernel) =>
@@ -189,5 +189,5 @@ test("a module for both kinds of adapter holds their common code once, and loses
       .sort();
   expect((await embedded(both)).match(/\$\{ENDINGS\[0\]\}/g)).toHaveLength(2);
   expect([...(await declarations(both))]).toEqual([...(await declarations(alone))]);
-  await everywhere(await both, { A: floats([1, 2, 3, 4, 5, 6], [3, 2]) });
+  await everywhere(await both, { A: ints([1, 2, 3, 4, 5, 6], [3, 2]) });
 });

@@ -64,4 +64,4 @@ export const SIMULATED = [
 ];
 
 /** Makes every second pass store nothing, so that right results can come only from first passes. */
-export const NO_SECOND_PASS = [["return !suspect;", "return true;"]];
+export const NO_SECOND_PASS = [["return !is_suspect();", "return true;"]];

@@ -1,12 +1,16 @@
 /** How WGSL writes code that can run as a first pass. The functions are in library/first-pass.wgsl. */
 import type { Node } from "../../ir/nodes.js";
-import { isShortened, type FirstPass } from "../../schedule/gpu/first-pass.js";
+import { isShortened, USUAL_EXPONENTS, type FirstPass } from "../../schedule/gpu/first-pass.js";
 import { bare, type Doubts, type ScalarSyntax } from "../shared/syntax.js";
+
+function above(text: string, exponent: number): string {
+  return USUAL_EXPONENTS.includes(exponent) ? `above_${-exponent}(${text})` : `above(${text}, ${exponent})`;
+}
 
 function doubtsOf({ checked, unsure, tested }: FirstPass, flush: (node: Node, text: string) => string): Doubts {
   return {
     checked: (node, text) => {
-      const bounded = checked.has(node) ? flush(node, `above(${bare(text)}, ${checked.get(node)})`) : text;
+      const bounded = checked.has(node) ? flush(node, above(bare(text), checked.get(node) as number)) : text;
       return tested.has(node) ? `not_nan(${bare(bounded)})` : bounded;
     },
     beforeStoring: (node, text, when) =>

@@ -87,8 +87,11 @@ export function selfTestShader(): string {
 @group(0) @binding(1) var<storage, read_write> results: array<u32>;
 @group(0) @binding(2) var<uniform> given: Given;
 fn unless_suspect(a: Float32) -> u32 {
-  let result = select(bits_f32(a), ${NO_RESULT}u, suspect);
+  let result = select(bits_f32(a), ${NO_RESULT}u, is_suspect());
   suspect = false;
+  greatest_radicand = 0u;
+  least_small = vec3u(0xffffffffu);
+  least_large = least_small;
   return result;
 }
 

@@ -39,14 +39,14 @@ export const NO_RESULT = 0xffffffff;
 
 /** The operations of a first pass, with their checks. All rest on those that judge no one operation. */
 export const FUSED_PROBES: readonly Probe[] = [
-  [null, "quick_sub(above(a, -103), above(c, -103))", (a, _b, c) => sub_f32(a, c)],
+  [null, "quick_sub(above_103(a), above_103(c))", (a, _b, c) => sub_f32(a, c)],
   [null, "quick_sub(a, a)", (a) => sub_f32(a, a)],
-  [null, "quick_add(quick_mul(above(a, -51), above(b, -51)), above(c, -103))", (a, b, c) => add_f32(mul_f32(a, b), c)],
-  [null, "quick_fma(above(a, -40), above(b, -40), neg_f32(quick_mul(a, b)))", (a, b) => fma_f32(a, b, -mul_f32(a, b))],
-  [null, "quick_fma(u, above(b, -80), above(c, -103))", (_a, b, c, u) => fma_f32(u, b, c)],
+  [null, "quick_add(quick_mul(above_51(a), above_51(b)), above_103(c))", (a, b, c) => add_f32(mul_f32(a, b), c)],
+  [null, "quick_fma(above_40(a), above_40(b), neg_f32(quick_mul(a, b)))", (a, b) => fma_f32(a, b, -mul_f32(a, b))],
+  [null, "quick_fma(u, above_78(b), above_103(c))", (_a, b, c, u) => fma_f32(u, b, c)],
   ["fma", "flushed_fma(a, b, c)", (a, b, c) => fma_f32(a, b, c)],
   ["div", "not_nan(quick_div(a, divisor_f32(b), -125))", (a, b) => div_f32(a, b)],
   ["div", "not_nan(quick_div(c, divisor_f32(u), -125))", (_a, _b, c, u) => div_f32(c, u)],
   ["div", "not_nan(quick_div(literal(0x3f800000u), divisor_f32(b), -125))", (_a, b) => div_f32(1, b)],
-  ["sqrt", "quick_sqrt(above(c, -78))", (_a, _b, c) => sqrt_f32(c)],
+  ["sqrt", "quick_sqrt(above_78(c))", (_a, _b, c) => sqrt_f32(c)],
 ];

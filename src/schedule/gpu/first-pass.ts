@@ -52,7 +52,10 @@ const SHORTENED: Partial<Record<Op, Shortened>> = {
 const KEEPS_NAN: readonly Op[] = [...(Object.keys(SHORTENED) as Op[]), "neg", "abs", "min", "max", "select"];
 
 /** A bound is passed on to operands only if they may still be as small as 2 to this power. Real data often is. */
-const STRICTEST_PASSED_ON = -40;
+const STRICTEST_PASSED_ON = -34;
+
+/** Checks for one power of two share a running minimum, so each is rounded up to one of these where it can be. */
+export const USUAL_EXPONENTS: readonly number[] = [-103, -78, -63, -51, -40, STRICTEST_PASSED_ON];
 
 /** What keeps a running sum from underflowing, from one iteration to the next. */
 const SUMMABLE: Bound = { least: -126, step: -126 };
@@ -96,15 +99,17 @@ function chooseChecks(
 
   const checked = new Map<Node, number>();
   const quotients = new Map<Node, number>();
+  const check = (node: Node, bound: Bound): unknown =>
+    checked.set(node, USUAL_EXPONENTS.find((usual) => usual >= leastExponent(bound)) ?? leastExponent(bound));
   for (const node of nodes.filter(isSingle).reverse()) {
     const wanted = needs.get(node) ?? NORMAL;
     const isMet = isSatisfied(wanted, sums.has(node) ? SUMMABLE : knownOf(node));
     if (node.kind !== "operation" || code.isGiven(node)) {
       // The check of an input takes the place of its flush.
-      if (!isMet || (node.kind === "read" && node.array.kind === "input")) checked.set(node, leastExponent(wanted));
+      if (!isMet || (node.kind === "read" && node.array.kind === "input")) check(node, wanted);
     } else if (SHORTENED[node.op] === "div") {
       quotients.set(node, Math.min(0, Math.max(-125, leastExponent(wanted))));
-      if (leastExponent(wanted) > 0) checked.set(node, leastExponent(wanted));
+      if (leastExponent(wanted) > 0) check(node, wanted);
     } else {
       const passed = isMet ? undefined : operandBounds(node, wanted, knownOf);
       const isLenient = passed?.every(
@@ -112,7 +117,7 @@ function chooseChecks(
           isSatisfied(bound, knownOf(operand)) ||
           leastExponent(bound) * (isOp(operand, "sqrt") ? 2 : 1) <= STRICTEST_PASSED_ON,
       );
-      if (!isMet && !isLenient) checked.set(node, leastExponent(wanted));
+      if (!isMet && !isLenient) check(node, wanted);
       const bounds = isLenient ? passed : operandBounds(node, NORMAL, knownOf);
       for (const [operand, bound] of bounds ?? []) need(operand, bound);
     }

@@ -81,10 +81,17 @@ export function boundOf(node: Scalar, known: Known): Bound {
 
 /** Splits a bound on a product's magnitude. A factor with a good bound of its own leaves more room for the other. */
 function factorBounds([a, b]: readonly Scalar[], least: number, known: Known): Needs {
-  const half = Math.ceil(least / 2);
   const [better, other] = known(a).least >= known(b).least ? [a, b] : [b, a];
-  if (better.kind === "constant" || known(better).least >= half) return [[other, atLeast(least - known(better).least)]];
-  return [a, b].map((factor) => [factor, atLeast(half)]);
+  if (better.kind === "constant" || known(better).least >= least / 2)
+    return [[other, atLeast(least - known(better).least)]];
+  // In a cube, the square takes two thirds. Then one check of the base serves for both.
+  const isSquareOf = (square: Scalar, base: Scalar): boolean =>
+    isOp(square, "mul") && square.args.every((arg) => arg === base);
+  const share = isSquareOf(a, b) ? 2 / 3 : isSquareOf(b, a) ? 1 / 3 : 1 / 2;
+  return [
+    [a, atLeast(Math.ceil(least * share))],
+    [b, atLeast(Math.ceil(least * (1 - share)))],
+  ];
 }
 
 function productBounds({ args }: Operation, wanted: Bound, known: Known): Needs {

@@ -22,22 +22,49 @@ var<private> first_pass: bool;
 // Set when a value of the first pass may be wrong.
 var<private> suspect: bool;
 
-fn must_restart() -> bool { return first_pass & suspect; }
+// The least `size_key` among the values that must be zero or at least 2^-103, 2^-78 and 2^-63; and 2^-51, 2^-40 and 2^-34.
+// A running minimum takes fewer instructions than a comparison for each.
+var<private> least_small: vec3u = vec3u(0xffffffffu);
+
+var<private> least_large: vec3u = vec3u(0xffffffffu);
+
+var<private> greatest_radicand: u32;
+
+// Sorts as the magnitude does, except that a zero comes last.
+fn size_key(a: u32) -> u32 { return (a << 1u) - 1u; }
+
+fn is_suspect() -> bool {
+  return suspect | (greatest_radicand >= 0x7f000000u)
+    | any(least_small < vec3u(0x17ffffffu, 0x30ffffffu, 0x3fffffffu))
+    | any(least_large < vec3u(0x4bffffffu, 0x56ffffffu, 0x5cffffffu));
+}
+
+fn must_restart() -> bool { return first_pass & is_suspect(); }
 
 // Whether the first pass can stand.
 fn end_first_pass() -> bool {
   first_pass = false;
-  return !suspect;
+  return !is_suspect();
 }
-
-// `least` is twice the bits of the least magnitude allowed. Subtracting 1 makes a zero the largest word.
-fn check_size(a: u32, least: u32) { suspect |= (a << 1u) - 1u < least - 1u; }
 
 // The same value, which must be zero or at least 2^exponent in magnitude.
 fn above(a: u32, exponent: i32) -> u32 {
-  check_size(a, u32(exponent + 127) << 24u);
+  suspect |= size_key(a) < size_key(u32(exponent + 127) << 23u);
   return a;
 }
+
+// The same for the usual exponents: this one is for 2^-103.
+fn above_103(a: u32) -> u32 { least_small.x = min(least_small.x, size_key(a)); return a; }
+
+fn above_78(a: u32) -> u32 { least_small.y = min(least_small.y, size_key(a)); return a; }
+
+fn above_63(a: u32) -> u32 { least_small.z = min(least_small.z, size_key(a)); return a; }
+
+fn above_51(a: u32) -> u32 { least_large.x = min(least_large.x, size_key(a)); return a; }
+
+fn above_40(a: u32) -> u32 { least_large.y = min(least_large.y, size_key(a)); return a; }
+
+fn above_34(a: u32) -> u32 { least_large.z = min(least_large.z, size_key(a)); return a; }
 
 // The same value, which must not be a NaN: a quotient that fused steps cannot find is one.
 fn not_nan(a: Float32) -> Float32 {
@@ -104,7 +131,7 @@ fn fused_quotient(a: Float32, b: vec2u) -> Float32 {
 
 // The quotient must be zero or at least 2^exponent. The dividend must be zero or at least 2^-78, to keep the remainder normal.
 fn quick_div(a: Float32, b: vec2u, exponent: i32) -> Float32 {
-  check_size(a, max(b.x << 1u, u32(49 - exponent) << 24u) - (u32(-exponent) << 24u));
+  suspect |= size_key(a) < max(b.x << 1u, u32(49 - exponent) << 24u) - (u32(-exponent) << 24u) - 1u;
   if fused_div & first_pass { return fused_quotient(a, b); }
   return div_f32(a, b.x);
 }
@@ -115,8 +142,9 @@ fn quick_over(a: Float32, b: vec2u, exponent: i32) -> Float32 {
 
 // For zero, or from 2^-78 to 2^127. The estimate is lowered past its error, so one Newton step gives the root or the float
 // below it. Tuckerman's test chooses: the root is the next float up if the product of the two is less than the radicand.
+// For zero the estimate is infinite, and lowering it makes it finite.
 fn fused_root(a: Float32) -> Float32 {
-  let estimate = hardware_inverse_root(as_float(max(a, 0x18800000u)));
+  let estimate = hardware_inverse_root(as_float(a));
   let rough = as_float(hardware_mul(as_float(a), as_float(estimate + (zero - 8u))));
   let rest = hardware_fma(-rough, rough, as_float(a));
   let low = hardware_fma(as_float(rest), as_float(estimate + (zero - 0x00800008u)), rough);
@@ -124,7 +152,7 @@ fn fused_root(a: Float32) -> Float32 {
 }
 
 fn quick_sqrt(a: Float32) -> Float32 {
-  suspect |= a >= 0x7f000000u;
+  greatest_radicand = max(greatest_radicand, a);
   if fused_sqrt & first_pass { return fused_root(a); }
   return sqrt_f32(a);
 }
