@@ -177,17 +177,13 @@ test("the built compiler bundles for a browser, and runs with nothing of Node", 
   expect({ ...files }).toEqual((await example("heat")).files);
 });
 
-test("a module for both kinds of adapter holds their common code once, and loses none of it", async () => {
-  const source = `@kernel function k(A::Int32[nx, ny])
-    B = [sum(window(A, 2, i, j) .^ 2) for i in 1:nx, j in 1:ny]\n return B\nend`;
-  const [both, alone] = [undefined, "gpu"].map((target) => compiled(source, { target, schedule: { small: 2 ** 30 } }));
-  const embedded = async (kernel) =>
-    /\nconst TESTED_SHADER[^]*?(?=\nconst MANIFEST)/.exec((await kernel).file(".gpu.ts"))[0];
-  const declarations = async (kernel) =>
-    runInNewContext(`${await embedded(kernel)}; SHADER`)
-      .split("\n\n")
-      .sort();
-  expect((await embedded(both)).match(/\$\{ENDINGS\[0\]\}/g)).toHaveLength(2);
-  expect([...(await declarations(both))]).toEqual([...(await declarations(alone))]);
-  await everywhere(await both, { A: ints([1, 2, 3, 4, 5, 6], [3, 2]) });
+test("a module abbreviates long shaders, and they still give the reference's bits", async () => {
+  const source = `@kernel function k(A::Float[nx, ny])
+    B = [sum(window(A, 4, i, j) .^ 2) for i in 1:nx, j in 1:ny]
+    C = [sum(window(A, 4, min(i, nx), min(j, ny)) .^ 3) for i in 1:nx+1, j in 1:ny+20]
+    return B, C\nend`;
+  const kernel = await compiled(source, { target: undefined });
+  expect(kernel.file(".gpu.ts")).toContain("const SHADER = expanded(");
+  expect((await example("heat")).file(".gpu.ts")).not.toContain("expanded(");
+  await everywhere(kernel, { A: floats([1, 2, 3, 4, 5, 6], [3, 2]) });
 });

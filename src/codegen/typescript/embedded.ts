@@ -33,25 +33,24 @@ function declarationsOf(shader: string): string[] {
     .filter(Boolean);
 }
 
-/** Entry points for the two kinds of adapter share their ending if it is at least this long. */
-const LONG_ENDING = 1000;
+/** Shaders longer than this, in characters, are abbreviated. */
+const LONG_SHADERS = 100_000;
 
-/** Where two programs have an entry point of one name, most of its code is often the same, after a different start. */
-function sharedEndings([first, second = []]: readonly (readonly string[])[]): Map<string, string> {
-  const nameOf = (part: string): string | undefined => /^@compute .*\nfn (\w+)/.exec(part)?.[1];
-  const others = new Map(second.map((part) => [nameOf(part), part]));
-  const endings = new Map<string, string>();
-  for (const part of first) {
-    const other = nameOf(part) && others.get(nameOf(part));
-    if (!other) continue;
-    let length = 0;
-    while (length < part.length && part[part.length - 1 - length] === other[other.length - 1 - length]) length++;
-    if (length < LONG_ENDING) continue;
-    const ending = part.slice(part.indexOf("\n", part.length - length));
-    endings.set(part, ending).set(other, ending);
-  }
-  return endings;
+/** What stands between two variables of a minified entry point. */
+const PHRASE = /(?<=\b_[0-9a-z]+\b)(?:(?!\b_[0-9a-z]).){4,}(?=\b_[0-9a-z])/gs;
+
+/** The phrases that these entry points repeat, with the commonest first, since it gets the shortest number. */
+function repeatedPhrases(entryPoints: readonly string[]): string[] {
+  if (entryPoints.reduce((length, code) => length + code.length, 0) <= LONG_SHADERS) return [];
+  const counts = new Map<string, number>();
+  for (const code of entryPoints)
+    for (const phrase of code.match(PHRASE) ?? []) counts.set(phrase, (counts.get(phrase) ?? 0) + 1);
+  const repeated = [...counts].filter(([, count]) => count > 2);
+  return repeated.sort((a, b) => b[1] - a[1]).map(([phrase]) => phrase);
 }
+
+/** In the module, this puts the phrases back. WGSL has no `#`. */
+const EXPAND = `const expanded = (code: string): string => code.replace(/#([0-9a-z]+)/g, (_, k: string) => PHRASES[parseInt(k, 36)]);`;
 
 /** A second program's constants start with `SOFTWARE_`. */
 export function embeddedPrograms(programs: readonly Omit<GpuProgram, "operations">[]): string {
@@ -68,19 +67,18 @@ export function embeddedPrograms(programs: readonly Omit<GpuProgram, "operations
   const common = shaders[0].filter((part) => !library.includes(part) && shaders.every((all) => all.includes(part)));
   const prefix = (k: number): string => (k > 0 ? "SOFTWARE_" : "");
   const own = shaders.map((all) => all.filter((part) => !library.includes(part) && !common.includes(part)));
-  const endings = sharedEndings(own);
-  const listed = [...new Set(endings.values())];
-  const partText = (part: string): string => {
-    const ending = endings.get(part);
-    return ending ? `${escaped(part.slice(0, -ending.length))}\${ENDINGS[${listed.indexOf(ending)}]}` : escaped(part);
-  };
-  const text = (parts: readonly string[]): string => `\`${parts.map((part) => `${partText(part)}\n\n`).join("")}\``;
+  const phrases = repeatedPhrases([...common, ...own.flat()].filter((part) => part.startsWith("@compute")));
+  const numbers = new Map(phrases.map((phrase, k) => [phrase, `#${k.toString(36)}`]));
+  const text = (parts: readonly string[]): string => templateLiteral(parts.map((part) => `${part}\n\n`).join(""));
+  const abbreviated = (part: string): string => part.replace(PHRASE, (phrase) => numbers.get(phrase) ?? phrase);
+  const shortText = (parts: readonly string[]): string =>
+    phrases.length > 0 ? `expanded(${text(parts.map(abbreviated))})` : text(parts);
   return [
     `const TESTED_SHADER = ${text(library)};`,
     ...(selfTestShader ? [`const SELF_TEST_SHADER = ${text(tested.slice(0, libraryStart))} + TESTED_SHADER;`] : []),
-    `const COMMON_SHADER = ${text(common)};`,
-    ...(listed.length > 0 ? [`const ENDINGS = [${listed.map(templateLiteral).join(", ")}];`] : []),
-    ...own.map((parts, k) => `const ${prefix(k)}SHADER = ${text(parts)} + COMMON_SHADER + TESTED_SHADER;`),
+    ...(phrases.length > 0 ? [`const PHRASES = [${phrases.map(templateLiteral).join(",")}];`, EXPAND] : []),
+    `const COMMON_SHADER = ${shortText(common)};`,
+    ...own.map((parts, k) => `const ${prefix(k)}SHADER = ${shortText(parts)} + COMMON_SHADER + TESTED_SHADER;`),
     ...programs.map(
       ({ manifest }, k) =>
         `const ${prefix(k)}MANIFEST: Manifest = JSON.parse(${templateLiteral(JSON.stringify(manifest))});`,
