@@ -1,4 +1,4 @@
-// Runs the CPU rows, the GPU rows on both Dawn software stacks, and then the comparison with the release.
+// Runs the CPU rows, the GPU rows on both Dawn software stacks, and then those for AMD's compiler, the host and the release.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
@@ -41,4 +41,6 @@ for (const stack of STACKS.filter(({ runtime }) => runtime === "node")) {
   execFileSync(process.execPath, ["bench/gpu.js"], { stdio: "inherit", env: environmentFor(stack) });
 }
 
-execFileSync(process.execPath, ["scripts/run.js", "bench/release/main.ts"], { stdio: "inherit" });
+for (const script of ["bench/amd/main.ts", "bench/host.ts", "bench/release/main.ts"]) {
+  execFileSync(process.execPath, ["scripts/run.js", script], { stdio: "inherit" });
+}

@@ -5,6 +5,7 @@ import { loadProgram } from "../../src/lower/modules.js";
 import { elementsOf } from "../../src/runtime/numerics/formats.js";
 import { compiled, mismatch, STACKS } from "../support/harness.js";
 import { randomProgram } from "../support/programs.js";
+import { SIMULATED, WITH_FMA } from "../support/simulated.js";
 import { fieldShapes, randomSchedule, randomSolver } from "../support/solvers.js";
 
 /** Between them, they turn every strategy on and off. */
@@ -86,6 +87,25 @@ test.each(seeds)("program %i agrees between interpreter, reference and GPU under
   const stacks = SCHEDULES.map((_, k) => STACKS[(seed + k) % STACKS.length]);
   const replies = await Promise.all(kernels.map((kernel, k) => kernel.gpuCalls(stacks[k], calls)));
   replies.forEach(({ outcomes }, k) => agree(outcomes, `${stacks[k].name} under schedule ${k}`));
+});
+
+test.each(seeds)("program %i keeps its bits with a first pass, on ordinary and on tiny data", async (seed) => {
+  const source = randomProgram(seed);
+  const shrunk = (args, factor) =>
+    Object.fromEntries(
+      Object.entries(args).map(([name, it]) => [
+        name,
+        it.data instanceof Float32Array ? { ...it, data: it.data.map((x) => x * factor) } : it,
+      ]),
+    );
+  const drawn = [0, 1, 2, 3].map((call) => argumentsFor(seed, call, "Float32"));
+  const calls = [...drawn, ...[1e-12, 1e-19, 1e-30, 1e-37].map((factor) => shrunk(drawn[0], factor))];
+  const schedule = { ...SCHEDULES[seed % 3], tileCost: 200 };
+  const kernel = await compiled(source, { schedule, target: "gpu" });
+  const { faults } = SIMULATED[Math.floor(seed / 3) % 3];
+  (await kernel.gpuCalls(WITH_FMA, calls, faults)).outcomes.forEach((outcome, call) =>
+    expect(mismatch(outcome, kernel.cpu(calls[call])), `call ${call}\n${source}`).toBeUndefined(),
+  );
 });
 
 test.each(seeds)("solver %i has the interpreter's bits under a random schedule", async (seed) => {

@@ -47,7 +47,14 @@ describe("from every estimate within 2.5 ULP, a first pass alone rounds correctl
       return total
     end`));
 
-  test("the two hardest quotients by every odd divisor that it takes", () =>
+  test("quotients by the 64 floats on either side of a power of two, of either sign", () =>
+    everyEstimate(`near(k) = reinterpret(Float32, 0x4b000000 - 64 + (k & 127) + ((UInt32(k) & 128) << 24))
+    @kernel function quotients(first::Int32 = 0x3f800000)
+      total = sum(digest(reinterpret(Float32, first + 1021 * (k >> 8)) / near(UInt32(k)), k) for k in 1:2^21)
+      return total
+    end`));
+
+  test("the two hardest quotients by every odd divisor", () =>
     everyEstimate(`function hardest(b, gap)
       inverse = UInt32(b)
       for _ in 1:4
@@ -58,7 +65,7 @@ describe("from every estimate within 2.5 ULP, a first pass alone rounds correctl
       return fma(Float32(b), Float32(halfway - 1), Float32(b)) / Float32(b)
     end
     @kernel function quotients(first::Int32 = 2^23 - 1)
-      total = sum(digest(hardest(first + 2k, 1), k) + digest(hardest(first + 2k, 3), 3k) for k in 1:2^22 - 8)
+      total = sum(digest(hardest(first + 2k, 1), k) + digest(hardest(first + 2k, 3), 3k) for k in 1:2^22)
       return total
     end`));
 });

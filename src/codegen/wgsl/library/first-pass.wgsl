@@ -113,13 +113,15 @@ fn flushed_fma(a: Float32, b: Float32, c: Float32) -> Float32 {
   return select((twice & SIGN) | select(0u, 0x00800000u, size_of(twice) == 0x01000000u), sum, size_of(twice) > 0x01000000u);
 }
 
-// A divisor (x) and its reciprocal (y), after one Newton step. The reciprocal is NaN where the divisor is too large or too
-// small, or is among the 16 floats just below a power of two, for which that step may round the wrong way.
+// A divisor (x) and its reciprocal (y), which is NaN where the divisor is too large or too small. One Newton step may round
+// the wrong way for a divisor k floats below a power of two, for small k. Its reciprocal is ⌈k / 2⌉ floats above one.
 fn divisor_f32(b: Float32) -> vec2u {
   let estimate = hardware_reciprocal(as_float(b));
   let error = hardware_fma(-as_float(b), as_float(estimate), as_float(literal(0x3f800000u)));
   let inverse = hardware_fma(as_float(error), as_float(estimate), disguised(estimate));
-  return vec2u(b, select(THE_NAN, inverse, (size_of(b) - 0x01000000u < 0x7d000000u) & ((b << 9u) < 0xffffe000u)));
+  let k = (0u - b) & 0x7fffffu;
+  let rounded = select(inverse, 0x7f000000u - b - (k >> 1u), k < 32u);
+  return vec2u(b, select(THE_NAN, rounded, size_of(b) - 0x01000000u < 0x7d000000u));
 }
 
 // Markstein's correction by the exact remainder. The last OR gives a zero its sign, and is the barrier.
