@@ -16,11 +16,13 @@ const QUICK = [
   "test/language/!(examples).test.ts",
   "test/compiler/{link,pipeline}.test.ts",
   "test/{julia,pinned}/*.test.ts",
+  "test/numerics/first-pass.test.ts",
   "test/tools/{audit,cache,shadow,wrap}.test.ts",
 ];
 
 /** The browsers, and the devices that are simulated on lavapipe 26. */
 const NEED_KNOWN_DRIVERS = [
+  "test/numerics/fused.test.ts",
   "test/browser/firefox.test.ts",
   "test/packaging/browser.test.ts",
   "test/numerics/fused.test.ts",

@@ -41,7 +41,7 @@ describe.each(["auto", "guarded", "integer"])("under %s", (arithmetic) => {
   });
 });
 
-describe("with fused arithmetic", () => {
+describe.runIf(HAS_KNOWN_DRIVERS)("with fused arithmetic", () => {
   const setups = [
     { name: "fused", arithmetic: "fused", faults: [] },
     ...SIMULATED.map(({ name, faults }) => ({ name: `auto on a device that ${name}`, arithmetic: "auto", faults })),

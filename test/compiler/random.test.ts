@@ -3,7 +3,7 @@ import { build, referenceFunction } from "../../src/build.js";
 import { drawElement, randomSource } from "../../src/tools/run/samples.js";
 import { loadProgram } from "../../src/lower/modules.js";
 import { elementsOf } from "../../src/runtime/numerics/formats.js";
-import { compiled, mismatch, STACKS } from "../support/harness.js";
+import { compiled, HAS_KNOWN_DRIVERS, mismatch, STACKS } from "../support/harness.js";
 import { randomProgram } from "../support/programs.js";
 import { SIMULATED, WITH_FMA } from "../support/simulated.js";
 import { fieldShapes, randomSchedule, randomSolver } from "../support/solvers.js";
@@ -102,7 +102,7 @@ test.each(seeds)("program %i keeps its bits with a first pass, on ordinary and o
   const calls = [...drawn, ...[1e-12, 1e-19, 1e-30, 1e-37].map((factor) => shrunk(drawn[0], factor))];
   const schedule = { ...SCHEDULES[seed % 3], tileCost: 200 };
   const kernel = await compiled(source, { schedule, target: "gpu" });
-  const { faults } = SIMULATED[Math.floor(seed / 3) % 3];
+  const faults = HAS_KNOWN_DRIVERS ? SIMULATED[Math.floor(seed / 3) % 3].faults : [];
   (await kernel.gpuCalls(WITH_FMA, calls, faults)).outcomes.forEach((outcome, call) =>
     expect(mismatch(outcome, kernel.cpu(calls[call])), `call ${call}\n${source}`).toBeUndefined(),
   );
