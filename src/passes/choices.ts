@@ -20,6 +20,8 @@ export interface Schedule {
   readonly preferMarch: boolean;
   /** Whether a workgroup first loads its block of each array into workgroup memory. Tiles with vectors do not. */
   readonly workgroupMemory: boolean;
+  /** Whether a workgroup shares the loads of its trees, scans and matrix products, and loops keep `small` threads busy. */
+  readonly cooperate: boolean;
   /** Whether cells away from the edges get a shader without boundary logic. */
   readonly interior: boolean;
   /** Whether tiles without vectors also reach to the edges where that is cheap, as those with vectors do. */
@@ -55,6 +57,7 @@ const SOFTWARE: Schedule = {
   march: 32,
   preferMarch: true,
   workgroupMemory: false,
+  cooperate: false,
   interior: true,
   edges: true,
   merge: true,
@@ -74,6 +77,7 @@ const GPU: Schedule = {
   small: 16384,
   workgroup: 128,
   vectors: "all",
+  cooperate: true,
   edges: false,
   march: 8,
   preferMarch: false,
@@ -107,6 +111,7 @@ const RULES: Readonly<Record<keyof Schedule, Rule>> = {
   march: whole(1, 1024),
   preferMarch: SWITCH,
   workgroupMemory: SWITCH,
+  cooperate: SWITCH,
   interior: SWITCH,
   edges: SWITCH,
   merge: SWITCH,

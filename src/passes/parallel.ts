@@ -3,7 +3,7 @@
  * cut into blocks of any power of two, so none of this changes a bit.
  */
 import type { Graph } from "../ir/graph.js";
-import { isCellLoop, isInCell, isUniform } from "../ir/nodes.js";
+import { cellNodes, isCellLoop, isInCell, isUniform } from "../ir/nodes.js";
 import type {
   ArrayNode,
   CellLoop,
@@ -17,7 +17,7 @@ import type {
   Sequence,
   Shape,
 } from "../ir/nodes.js";
-import { elementAt, replacingResults, rewrite, rewriteKernel, substitute } from "../ir/rewrite.js";
+import { atIndices, elementAt, replacingResults, rewrite, rewriteKernel, substitute } from "../ir/rewrite.js";
 import { costOf, type Backend, type Settings } from "./backend.js";
 import { rewriteCells, type Cell } from "./cells.js";
 import { splitTally } from "./exact-sums.js";
@@ -60,10 +60,40 @@ function totals(graph: Graph, sequence: Sequence): Scalar[] {
   return sequence.element.map((_, part) => graph.result(reduce, part));
 }
 
-/** An array of the total of each block, in each lane. The lanes are the first indices. */
-function blockTotals(graph: Graph, of: Sequence, lanes: Shape, blocks: Scalar, size: Scalar): ArrayNode[] {
+/** The order of the axes in a domain of lanes and blocks. Neighbouring threads differ along the first. */
+interface Layout {
+  readonly axes: <T>(lanes: readonly T[], block: T) => T[];
+  /** Takes scalars whose indices are those of the lanes and then the block, and gives them in this layout. */
+  readonly moved: (scalars: readonly Scalar[]) => Scalar[];
+}
+
+const LANES_FIRST: Layout = { axes: (lanes, block) => [...lanes, block], moved: (scalars) => [...scalars] };
+
+/** Blocks go first where most loads run down columns, so that the blocks of a workgroup follow each other in memory. */
+function layoutFor(graph: Graph, { element, counter }: Sequence, rank: number, { cooperate }: Settings): Layout {
+  const hasLane = ({ free }: Scalar): boolean => free.some(({ kind }) => kind === "index");
+  const reads = cellNodes(element)
+    .filter((node) => node.kind === "read")
+    .filter((read) => read.free.includes(counter) && hasLane(read));
+  const down = reads.filter(({ indices: [first, ...others] }) => first.free.includes(counter) && others.some(hasLane));
+  if (!cooperate || 2 * down.length <= reads.length) return LANES_FIRST;
+  return {
+    axes: (lanes, block) => [block, ...lanes],
+    moved: (scalars) => atIndices(graph, scalars, [...graph.indices(rank, 1), graph.index(0)]),
+  };
+}
+
+/** An array of the total of each block, in each lane. In `of`, the lanes are the first indices. */
+function blockTotals(
+  graph: Graph,
+  of: Sequence,
+  lanes: Shape,
+  blocks: Scalar,
+  size: Scalar,
+  layout: Layout,
+): ArrayNode[] {
   const block = blockOf(graph, of, graph.index(lanes.length), size);
-  return totals(graph, block).map((total) => graph.map([...lanes, blocks], total));
+  return layout.moved(totals(graph, block)).map((total) => graph.map(layout.axes(lanes, blocks), total));
 }
 
 function readAll(graph: Graph, arrays: readonly ArrayNode[], indices: readonly Scalar[]): Scalar[] {
@@ -82,25 +112,27 @@ function blockSize(graph: Graph, count: Scalar, lanes: Shape, block: number): Sc
 }
 
 /** `of` is in terms of the first indices, and so is the result. */
-function splitTree(graph: Graph, of: Sequence, lanes: Shape, { block }: Settings): Scalar[] {
+function splitTree(graph: Graph, of: Sequence, lanes: Shape, schedule: Settings): Scalar[] {
+  const { block } = schedule;
   const own = graph.indices(lanes.length);
   let sequence = of;
   if (of.count.known !== "call") {
     let size: Scalar = graph.int(2 ** 19);
     for (let n = 2 ** 18; n >= 1; n /= 2)
       size = graph.apply("select", graph.apply("le", of.count, graph.int(n * PARTIALS)), graph.int(n), size);
-    const partials = blockTotals(graph, of, lanes, graph.int(PARTIALS), size);
+    const partials = blockTotals(graph, of, lanes, graph.int(PARTIALS), size, LANES_FIRST);
     const used = graph.blocks(of.count, size);
     return totals(
       graph,
       withElements(graph, of, used, (k) => readAll(graph, partials, [...own, k])),
     );
   }
+  const layout = layoutFor(graph, of, lanes.length, schedule);
   for (let level = 0; level < levelsFor(block) && sequence.count.range[1] > block; level++) {
     const size = blockSize(graph, sequence.count, lanes, block);
     const blocks = graph.blocks(sequence.count, size);
-    const partials = blockTotals(graph, sequence, lanes, blocks, size);
-    sequence = withElements(graph, sequence, blocks, (k) => readAll(graph, partials, [...own, k]));
+    const partials = blockTotals(graph, sequence, lanes, blocks, size, layout);
+    sequence = withElements(graph, sequence, blocks, (k) => readAll(graph, partials, layout.axes<Scalar>(own, k)));
   }
   return totals(graph, sequence);
 }
@@ -192,7 +224,7 @@ export function unrolledScanLength(
 }
 
 /** Each block scans on its own, seeded by the scan of the blocks' totals. */
-function splitScan(graph: Graph, scan: Scan, size: number, levels: number): ArrayNode[] {
+function splitScan(graph: Graph, scan: Scan, size: number, levels: number, layout: Layout): ArrayNode[] {
   const results = (node: Scan): ArrayNode[] => node.left.map((_, part) => graph.arrayResult(node, part));
   if (levels === 0 || scan.count.range[1] <= size) return results(scan);
   const { lanes } = scan;
@@ -200,32 +232,37 @@ function splitScan(graph: Graph, scan: Scan, size: number, levels: number): Arra
   const block = graph.index(lanes.length);
   const length = graph.int(size);
   const whole = graph.apply("fld", scan.count, length);
-  const partials = blockTotals(graph, scan, lanes, whole, length);
-  const upper = withElements(graph, scan, whole, (k) => readAll(graph, partials, [...own, k]));
+  const partials = blockTotals(graph, scan, lanes, whole, length, layout);
+  const inLane = (position: Scalar): Scalar[] => layout.axes<Scalar>(own, position);
+  const upper = withElements(graph, scan, whole, (k) => readAll(graph, partials, inLane(k)));
   const above = graph.scan({
     ...upper,
     order: "tree",
     lanes,
-    shape: [...lanes, whole],
-    position: [...own, upper.counter],
+    shape: layout.axes(lanes, whole),
+    position: inLane(upper.counter),
   });
-  const prefixes = splitScan(graph, above, size, levels - 1);
+  const prefixes = splitScan(graph, above, size, levels - 1, layout);
   const first = graph.apply("mul", block, length);
   const local = blockOf(graph, scan, block, length);
+  const { moved } = layout;
   return results(
     graph.scan({
       ...scan,
-      ...local,
-      lanes: [...lanes, graph.blocks(scan.count, size)],
-      position: substitute(graph, scan.position, [scan.counter], [graph.apply("add", first, local.counter)]),
+      count: moved([local.count])[0],
+      counter: local.counter,
+      element: moved(local.element),
+      combined: moved(local.combined),
+      lanes: layout.axes(lanes, graph.blocks(scan.count, size)),
+      position: moved(substitute(graph, scan.position, [scan.counter], [graph.apply("add", first, local.counter)])),
       seed: {
-        when: graph.apply("lt", graph.int(0), block),
-        values: readAll(graph, prefixes, [...own, graph.plus(block, -1)]),
+        when: moved([graph.apply("lt", graph.int(0), block)])[0],
+        values: moved(readAll(graph, prefixes, inLane(graph.plus(block, -1)))),
       },
       // A prefix that ends with its block may merge with earlier runs, as only the scan above knows.
       instead: {
         when: graph.apply("eq", local.counter, graph.int(size - 1)),
-        values: readAll(graph, prefixes, [...own, block]),
+        values: moved(readAll(graph, prefixes, inLane(block))),
       },
     }),
   );
@@ -235,7 +272,7 @@ export function parallelise(graph: Graph, kernel: Kernel, schedule: Settings): K
   const replace = (node: Compound): ArrayNode[] | undefined => {
     if (node.kind !== "scan" || node.order !== "tree") return undefined;
     const size = Math.min(schedule.block, unrolledScanLength(node, schedule.tileCost, schedule.backend) ?? Infinity);
-    return splitScan(graph, node, size, levelsFor(size));
+    return splitScan(graph, node, size, levelsFor(size), layoutFor(graph, node, node.lanes.length, schedule));
   };
   return rewriteKernel(graph, splitInCells(graph, kernel, schedule), { leave: replacingResults(replace) });
 }

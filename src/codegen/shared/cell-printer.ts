@@ -151,7 +151,7 @@ export class CellPrinter {
   /** For the start of an iteration. A value in doubt that decides how long a loop runs could keep it from ending. */
   stopIfDoubted(...deciding: (Scalar | undefined)[]): void {
     const { doubts } = this.syntax;
-    if (doubts && deciding.some((node) => node?.known === "device")) this.add(doubts.stop);
+    if (doubts && !doubts.isShared && deciding.some((node) => node?.known === "device")) this.add(doubts.stop);
   }
 
   element(array: ArrayNode, indices: readonly Scalar[]): string {

@@ -7,14 +7,14 @@ import type { CellPrinter } from "./cell-printer.js";
 import { INDEX_NAMES } from "./names.js";
 import { bare } from "./syntax.js";
 
-function variables(out: CellPrinter, nodes: readonly Scalar[], name: (k: number) => string): string[] {
+export function variables(out: CellPrinter, nodes: readonly Scalar[], name: (k: number) => string): string[] {
   const texts = nodes.map((node) => bare(out.text(node)));
   const names = nodes.map((_, k) => out.namer.fresh(name(k)));
   out.add(...nodes.map(({ type }, k) => out.syntax.declare(names[k], type, texts[k], true)));
   return names;
 }
 
-function counting(
+export function counting(
   out: CellPrinter,
   counter: Node,
   count: string | undefined,

@@ -20,6 +20,8 @@ export interface Doubts {
   beforeStoring(node: Node, text: string, when: string): string[];
   /** The statement that stops if any check so far has failed. */
   readonly stop: string;
+  /** Set where a whole workgroup stops together, which it does only before its stores. */
+  readonly isShared: boolean;
 }
 
 /** What differs between WGSL and TypeScript. */

@@ -137,6 +137,7 @@ export const WGSL = {
     branchCost: 100,
     uniformCost: 6,
     workgroupWords: 4096,
+    restartWords: 8,
     loopingOperations: 500,
     safeIterations: 4096,
     repeatedCallCost: 1400,

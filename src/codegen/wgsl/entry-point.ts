@@ -11,6 +11,7 @@ import { INDEX_NAMES, Namer } from "../shared/names.js";
 import { bare, type Syntax } from "../shared/syntax.js";
 import { firstPassSyntax } from "./first-pass.js";
 import { ShaderMemory } from "./memory.js";
+import { printDrain, printPhase } from "./phases.js";
 import { mayGuard, stored, wgslSyntax } from "./syntax.js";
 
 /** The names that every entry point declares. */
@@ -78,7 +79,7 @@ function printBody(
     return names.get(node) as string;
   };
   const plain = shaderSyntax(shader, declared, outer);
-  const syntax = pass ? firstPassSyntax(plain, pass, shader.arithmeticInputs) : plain;
+  const syntax = pass ? firstPassSyntax(plain, pass, shader.arithmeticInputs, shader.phases !== undefined) : plain;
   const out = new CellPrinter(graph, syntax, namer, threadRoots(shader));
   out.bind(shader.thread, "thread");
   print(out);
@@ -95,16 +96,18 @@ function printStart(out: CellPrinter, { threads, fill, isActive, stopsAfterFailu
   if (stopsAfterFailure) out.add("if (atomicLoad(&status) != 0u) { return; }");
 }
 
-function printCells(out: CellPrinter, { stage, origin, march, reportsCutOff }: Shader): void {
+function printCells(out: CellPrinter, { stage, origin, march, phases = [], drain, reportsCutOff }: Shader): void {
   const { doubts } = out.syntax;
   origin.forEach((index, axis) => {
     if (axis !== march?.axis) out.bind(out.graph.index(axis), out.snapshot(index, INDEX_NAMES[axis] ?? "index"));
   });
+  for (const phase of phases) printPhase(out, phase);
   if (stage.failure && doubts) {
     const failure = out.snapshot(stage.failure, "failure");
     out.add(doubts.stop, `report(${failure});`);
   } else if (stage.failure) out.add(`report(${bare(out.text(stage.failure))});`);
   if (march) printMarch(out, stage, march, origin[march.axis]);
+  else if (drain) printDrain(out, stage, drain);
   else out.stage(stage);
   if (reportsCutOff) out.add("report_cut_off();");
 }
@@ -114,14 +117,15 @@ const printFunction = (head: string, lines: readonly string[]): string => `${hea
 /** With a first pass, the code for the cells is a function of its own. No blank line comes before it: see `Pipelines`. */
 export function printEntryPoint(graph: Graph, shader: Shader, declared: Declared): string {
   const { name, cellsName, block } = declared;
-  const { firstPass, workgroup } = shader;
+  const { firstPass, workgroup, phases } = shader;
   const main = printBody(shader, graph, declared, undefined, (out) => {
     out.add(`let thread = i32((${block}.first_group + group.x) * ${workgroup}u + local);`);
-    printStart(out, shader);
+    if (!phases) printStart(out, shader);
     if (!firstPass) return printCells(out, shader);
     const wanted = firstPass.operations.map((operation) => `fused_${operation}`).join(" | ");
     const call = `${cellsName}(thread);`;
-    out.add(`if ${wanted} { first_pass = true; ${call} if end_first_pass() { return; } }`, call);
+    const stands = phases ? "workgroup_end_first_pass(local)" : "end_first_pass()";
+    out.add(`if ${wanted} { first_pass = true; ${call} if ${stands} { return; } }`, call);
   });
   const builtins = "@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32";
   const entry = printFunction(`@compute @workgroup_size(${workgroup})\nfn ${name}(${builtins})`, [

@@ -2,11 +2,10 @@
 import { constantCount, type ArrayNode } from "../../ir/nodes.js";
 import { showSize } from "../../ir/print.js";
 import type { Routine } from "../../ir/routine.js";
-import { stageTargets } from "../../plan/plan.js";
 import type { Arithmetic } from "../../runtime/host/manifest.js";
 import type { Procedure, Verified } from "../../schedule/form.js";
 import { routineFirstPass } from "../../schedule/gpu/first-pass.js";
-import type { Binding, GpuSchedule, Shader } from "../../schedule/gpu/form.js";
+import { blocksOf, type Binding, type GpuSchedule, type Shader } from "../../schedule/gpu/form.js";
 import { identifiersIn } from "../shared/link.js";
 import { identifier, Namer, placesComment } from "../shared/names.js";
 import { printRoutines, ROUTINE_NAMES } from "../shared/routines.js";
@@ -28,7 +27,16 @@ export interface ShaderModule {
   readonly entryPoints: ReadonlyMap<Shader, string>;
 }
 
-const PARTS = { cells: "all", interior: "the interior", vectors: "the tiles", rim: "the rim" } as const;
+const PARTS: Readonly<Record<Shader["part"], string>> = {
+  cells: "all",
+  interior: "the interior",
+  vectors: "the tiles",
+  rim: "the rim",
+  runs: "the runs",
+  blocks: "the blocks",
+  medium_blocks: "the medium blocks",
+  large_blocks: "the large blocks",
+};
 
 function describeShader({ spans, domain }: Procedure<Shader>, { part, cells }: Shader): string {
   const places = placesComment(spans);
@@ -47,14 +55,14 @@ class Variables {
     this.namer = namer;
   }
 
-  namesFor({ bindings, fill }: Shader): Map<ArrayNode, string> {
+  namesFor(shader: Shader): Map<ArrayNode, string> {
     const names = new Map<ArrayNode, string>();
-    for (const block of fill ? stageTargets(fill) : []) {
+    for (const block of blocksOf(shader)) {
       const name = this.namer.fresh(block.name ?? "block");
       names.set(block, name);
       this.lines.push(`var<workgroup> ${name}: array<${storedType(block.type)}, ${constantCount(block.shape)}>;`);
     }
-    bindings.forEach((binding, k) => {
+    shader.bindings.forEach((binding, k) => {
       const name = this.storage(binding, FIRST_ARRAY_BINDING + k);
       names.set(binding.array, name);
       if (binding.vectors) names.set(binding.vectors, name);

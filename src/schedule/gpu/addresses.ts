@@ -3,8 +3,7 @@ import type { Graph } from "../../ir/graph.js";
 import { isCellLoop, isOp, type ArrayNode, type Node, type Read, type Scalar } from "../../ir/nodes.js";
 import { NodeTable } from "../../ir/table.js";
 import type { Facts } from "../../passes/facts.js";
-import { stageTargets } from "../../plan/plan.js";
-import { elementsWritten, type Address, type Binding } from "./form.js";
+import { blocksOf, elementsWritten, type Address, type Binding } from "./form.js";
 import type { ProvedLaunch } from "./launch.js";
 
 /** Indices that one test chooses among along several axes. It is cheaper to choose between their two offsets. */
@@ -29,9 +28,10 @@ function countsOf(nodes: readonly Node[]): Map<Node, Scalar | undefined> {
 
 type RangeTest = (array: ArrayNode, indices: readonly Scalar[]) => boolean;
 
-function rangeTest(graph: Graph, { fill, thread, facts }: ProvedLaunch, nodes: readonly Node[]): RangeTest {
+function rangeTest(graph: Graph, launch: ProvedLaunch, nodes: readonly Node[]): RangeTest {
+  const { fill, thread, facts } = launch;
   const counts = countsOf(nodes);
-  const blocks = fill ? stageTargets(fill) : [];
+  const blocks = blocksOf(launch);
   const proved = new NodeTable<boolean>();
   const isWithin = (index: Scalar, size: Scalar): boolean => {
     const known = proved.find("", [index, size]);

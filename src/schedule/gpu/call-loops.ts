@@ -78,7 +78,11 @@ function mapLaunch<Own extends Launch>(launch: Own, get: Mapping): Own {
 /** A driver that cuts long loops off counts these iterations too, so there are never enough of them for that. */
 export function withCallsInLoops<Own extends Launch>(graph: Graph, launch: Own, backend: GpuBackend): Own {
   const { stage, march } = launch;
-  if (stage.scan || !stageNodes(stage).some((node) => node.kind === "operation" && node.definition.routine))
+  if (
+    stage.scan ||
+    launch.phases ||
+    !stageNodes(stage).some((node) => node.kind === "operation" && node.definition.routine)
+  )
     return launch;
   const calls = callsByDepth(launch, launchRoots(launch));
   if (calls.flat().length * (march?.count.range[1] ?? 1) > backend.limits.safeIterations) return launch;

@@ -9,6 +9,7 @@ import type { Routine } from "../../ir/routine.js";
 import { stageRoots } from "../../plan/plan.js";
 import type { Launch } from "./form.js";
 import { boundOf, isSatisfied, leastExponent, NORMAL, operandBounds, stricter, type Bound } from "./magnitudes.js";
+import { phaseRoots, sharedValues } from "./phases.js";
 
 /** The operations whose lowering a first pass can shorten. */
 export type Shortened = "add" | "mul" | "div" | "sqrt" | "fma";
@@ -35,6 +36,8 @@ interface Code {
   readonly isGiven: (node: Node) => boolean;
   /** For each variable of a march or a scan, the values that it can hold. */
   readonly sources: ReadonlyMap<Node, readonly Node[]>;
+  /** The same for each variable of a phase, and for each read of a block that a phase has filled. */
+  readonly shared?: ReadonlyMap<Node, readonly Node[]>;
 }
 
 const SHORTENED: Partial<Record<Op, Shortened>> = {
@@ -68,7 +71,7 @@ export const isShortened = (node: Operation): boolean => isSingle(node) && node.
 function runningSums(
   nodes: readonly Node[],
   operations: readonly Operation[],
-  given: Code["sources"],
+  { sources: given, shared }: Code,
 ): Map<Node, readonly Node[]> {
   const sources = new Map(given);
   for (const node of nodes) {
@@ -80,7 +83,16 @@ function runningSums(
   const terms = new Set<Node>(
     operations.flatMap(({ op, args }) => (op === "add" || op === "sub" ? args : op === "fma" ? [args[2]] : [])),
   );
-  return new Map([...sources].filter(([variable]) => terms.has(variable)));
+  const sums = new Map([...sources].filter(([variable]) => terms.has(variable)));
+  // A sum that goes from one round of a phase to the next, and through the loops of each, needs no check on the way.
+  for (const values of shared ? sums.values() : []) {
+    for (const value of values) {
+      const variable = value.kind === "result" && value.of.kind === "loop" ? value.of.carried[value.position] : value;
+      const held = value.kind === "variable" ? shared?.get(value) : sources.get(variable);
+      if (held && !sums.has(value)) sums.set(value, held);
+    }
+  }
+  return sums;
 }
 
 /** Works back from each operation's need. A bound is passed on to the operands that imply it, or else it is checked. */
@@ -93,7 +105,7 @@ function chooseChecks(
   const knownOf = (node: Node): Bound => known.get(node) ?? NORMAL;
   const needs = new Map<Node, Bound>();
   const need = (node: Node, bound: Bound): unknown => needs.set(node, stricter(needs.get(node) ?? NORMAL, bound));
-  const sums = runningSums(nodes, operations, code.sources);
+  const sums = runningSums(nodes, operations, code);
   for (const node of nodes) if (isSingle(node)) known.set(node, boundOf(node, knownOf));
   for (const values of sums.values()) for (const value of values) need(value, SUMMABLE);
 
@@ -104,7 +116,10 @@ function chooseChecks(
   for (const node of nodes.filter(isSingle).reverse()) {
     const wanted = needs.get(node) ?? NORMAL;
     const isMet = isSatisfied(wanted, sums.has(node) ? SUMMABLE : knownOf(node));
-    if (node.kind !== "operation" || code.isGiven(node)) {
+    if (node.kind === "read" && code.shared?.has(node)) {
+      // The thread that stores an element checks it, once for all that read it.
+      for (const value of code.shared.get(node) ?? []) need(value, wanted);
+    } else if (node.kind !== "operation" || code.isGiven(node)) {
       // The check of an input takes the place of its flush.
       if (!isMet || (node.kind === "read" && node.array.kind === "input")) check(node, wanted);
     } else if (SHORTENED[node.op] === "div") {
@@ -162,7 +177,10 @@ function planFirstPass(code: Code): FirstPass {
 }
 
 /** There is none for a thread with no Float32 arithmetic. `uniforms` are the values that the host computes. */
-export function threadFirstPass({ stage, march }: Launch, uniforms: ReadonlyMap<Node, number>): FirstPass | undefined {
+export function threadFirstPass(
+  { stage, march, phases }: Launch,
+  uniforms: ReadonlyMap<Node, number>,
+): FirstPass | undefined {
   const next = march?.next ?? [];
   const sources = new Map<Node, readonly Node[]>(march?.carried.map((variable, k) => [variable, [next[k]]]));
   if (stage.scan) {
@@ -177,10 +195,11 @@ export function threadFirstPass({ stage, march }: Launch, uniforms: ReadonlyMap<
       );
   }
   const pass = planFirstPass({
-    roots: [...stageRoots(stage), ...next],
+    roots: [...(phases?.flatMap(phaseRoots) ?? []), ...stageRoots(stage), ...next],
     stored: [...stage.stores.flatMap(({ value, lanes = [] }) => [value, ...lanes]), ...next],
     isGiven: (node) => uniforms.has(node),
     sources,
+    shared: phases && sharedValues(phases, stage),
   });
   return pass.operations.length > 0 ? pass : undefined;
 }

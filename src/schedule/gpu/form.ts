@@ -2,11 +2,12 @@
 import type { ArrayNode, Node, Read, Scalar, Variable } from "../../ir/nodes.js";
 import type { NodeTable } from "../../ir/table.js";
 import type { Backend } from "../../passes/backend.js";
-import { stageRoots, type Stage } from "../../plan/plan.js";
+import { stageRoots, stageTargets, type Stage } from "../../plan/plan.js";
 import type { Margins } from "../edges.js";
 import type { Scheduled } from "../form.js";
 import type { March } from "../march.js";
 import type { FirstPass } from "./first-pass.js";
+import { phaseRoots, type Phase, type Repeat } from "./phases.js";
 
 export interface GpuBackend extends Backend {
   readonly name: "gpu";
@@ -17,6 +18,8 @@ export interface GpuBackend extends Backend {
     readonly uniformCost: number;
     /** The words of workgroup memory that every device has. */
     readonly workgroupWords: number;
+    /** Those of them by which a workgroup with phases decides on a second pass. */
+    readonly restartWords: number;
     /** The operations with a loop of their own that a shader may have before a driver might cut it off. */
     readonly loopingOperations: number;
     /** The iterations that a thread may take, in loops that no report covers. */
@@ -28,8 +31,13 @@ export interface GpuBackend extends Backend {
 
 /** Which cells each thread has, and its code for them. */
 export interface Launch {
-  /** All cells one by one; tiles without vectors; tiles with them; or one by one the cells that tiles leave. */
-  readonly part: "cells" | "interior" | "vectors" | "rim";
+  /**
+   * All cells one by one; tiles without vectors; tiles with them; one by one the cells that other parts leave; or with
+   * phases, the runs of a tree or scan, or a loop in blocks of one of three sizes.
+   */
+  readonly part: "cells" | "interior" | "vectors" | "rim" | "runs" | "blocks" | "medium_blocks" | "large_blocks";
+  /** Threads in a workgroup, where that is not the schedule's number. */
+  readonly workgroup?: number;
   /** The work of one thread, in terms of the indices. */
   readonly stage: Stage;
   /** It is 0 in a call whose sizes this launch does not suit. */
@@ -46,6 +54,9 @@ export interface Launch {
   /** Stores to workgroup memory, which every thread makes before a barrier. */
   readonly fill?: Stage;
   readonly march?: March;
+  readonly phases?: readonly Phase[];
+  /** A loop around a stage that only copies out what the phases have left in blocks. */
+  readonly drain?: Repeat;
 }
 
 export interface Binding {
@@ -72,7 +83,6 @@ export type Division =
   | { readonly kind: "inverse"; readonly inverse: Scalar };
 
 export interface Shader extends Launch {
-  /** Threads in a workgroup. */
   readonly workgroup: number;
   readonly workgroups: Scalar;
   /** A rough count of one workgroup's operations. */
@@ -101,8 +111,23 @@ export interface GpuSchedule extends Scheduled<Shader> {
   readonly uniforms: readonly Scalar[];
 }
 
-export function launchRoots({ stage, march, fill }: Launch): Node[] {
-  return [...stageRoots(stage), ...(march?.next ?? []), ...(fill ? stageRoots(fill) : [])];
+export function launchRoots({ stage, march, fill, phases = [] }: Launch): Node[] {
+  return [
+    ...phases.flatMap(phaseRoots),
+    ...stageRoots(stage),
+    ...(march?.next ?? []),
+    ...(fill ? stageRoots(fill) : []),
+  ];
+}
+
+/** The stages that store to workgroup memory. */
+export function fillsOf({ fill, phases = [] }: Launch): Stage[] {
+  return [...(fill ? [fill] : []), ...phases.map((phase) => phase.fill)];
+}
+
+/** The arrays in workgroup memory. */
+export function blocksOf(launch: Launch): ArrayNode[] {
+  return [...new Set(fillsOf(launch).flatMap(stageTargets))];
 }
 
 export function addressOf(
@@ -120,22 +145,26 @@ export function bindsStatus({ stage, reportsCutOff }: Shader): boolean {
 }
 
 /** The elements that it writes, in storage buffers and in workgroup memory. */
-export function elementsWritten({ stage, fill }: Launch): { array: ArrayNode; indices: readonly Scalar[] }[] {
-  const { stores, scan } = stage;
+export function elementsWritten(launch: Launch): { array: ArrayNode; indices: readonly Scalar[] }[] {
+  const { stores, scan } = launch.stage;
   const scanned = scan?.targets.flatMap((array) => (array ? { array, indices: scan.node.position } : [])) ?? [];
-  return [...stores, ...(fill?.stores ?? []), ...scanned];
+  return [...stores, ...fillsOf(launch).flatMap((fill) => fill.stores), ...scanned];
 }
 
 /** All that a thread computes, each as often as it is used. A store's offset takes the place of its indices. */
 export function threadRoots(shader: Launch & Pick<Shader, "addresses">): Node[] {
-  const { stage, fill, march, origin, isActive, threads } = shader;
+  const { stage, phases, march, origin, isActive, threads } = shader;
+  const loops = phases?.flatMap(({ loop }) => loop ?? []) ?? [];
   const position: readonly Node[] = stage.scan?.node.position ?? [];
   const scanned = stage.scan?.node.children.slice() ?? [];
   for (const index of position) scanned.splice(scanned.indexOf(index), 1);
   return [
-    isActive ?? threads,
+    ...(phases ? [] : [isActive ?? threads]),
     ...origin,
-    ...[...stage.stores, ...(fill?.stores ?? [])].flatMap(({ value, when, lanes = [] }) => [value, when, ...lanes]),
+    ...loops.flatMap(({ count, totals }) => [count, ...(totals ? [...totals.init, ...totals.next] : [])]),
+    ...[stage, ...fillsOf(shader)]
+      .flatMap(({ stores }) => stores)
+      .flatMap(({ value, when, lanes = [] }) => [value, when, ...lanes]),
     ...elementsWritten(shader).map(({ array, indices }) => addressOf(shader, array, indices).offset),
     ...(stage.failure ? [stage.failure] : []),
     ...scanned,

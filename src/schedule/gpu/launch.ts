@@ -12,9 +12,11 @@ import { countOf } from "../../plan/rewrite-stage.js";
 import { codeCost } from "../../plan/stage-cost.js";
 import { MAX_ELEMENTS } from "../../runtime/host/arguments.js";
 import { interiorFacts, type Interior } from "../edges.js";
+import { inBlocks } from "./blocks.js";
 import type { GpuBackend, Launch } from "./form.js";
 import { placeThread, positionIn, rimCell } from "./geometry.js";
 import { jamLoops } from "./loop-tiles.js";
+import { inRuns } from "./runs.js";
 import { throughWorkgroupMemory } from "./staging.js";
 import type { Tile } from "./tile-shape.js";
 import { hasCellLoops, Tiler } from "./tiles.js";
@@ -102,23 +104,16 @@ export function isLarge(graph: Graph, domain: Shape, { small }: Settings): Scala
   return mayBe ? graph.apply("lt", graph.int(small), graph.product(domain)) : graph.false;
 }
 
-export function launchesOf(
+/** The tiles, if there are any, and then `plain` for the cells that they leave. */
+function withTiles(
   graph: Graph,
   stage: Stage,
   interior: Interior,
+  plain: ProvedLaunch,
   schedule: Settings<GpuBackend>,
 ): ProvedLaunch[] {
   const { domain } = stage;
-  const thread = graph.variable("Int32", "device", "thread", [0, 2 ** 30]);
-  const plain: ProvedLaunch = {
-    part: "cells",
-    stage: stage.scan ? stage : groupTrees(graph, jamLoops(graph, stage), RIM_GROUP_COST, schedule.backend),
-    thread,
-    threads: graph.product(domain),
-    origin: positionIn(graph, domain, thread),
-    facts: new Facts().withDomain(graph, domain),
-    cells: domain.map(() => 1),
-  };
+  const { thread } = plain;
   const large = isLarge(graph, domain, schedule);
   const isTiny = large === graph.false || plain.threads === graph.int(0) || plain.threads === graph.int(1);
   const tiler = isTiny ? undefined : Tiler.for(graph, stage, schedule, interior);
@@ -137,7 +132,12 @@ export function launchesOf(
     ...(addsNothing ? [] : [{ tile, suits: graph.apply("not", vectorTile?.when ?? graph.false) }]),
   ].map(({ tile, suits }) => {
     const made = tiledBox(graph, tile, thread, schedule);
-    return { ...made, when: graph.all([large, suits, made.fits]) };
+    // A tile of loops takes many cells, and would leave a card with too few threads.
+    const hasThreads =
+      schedule.cooperate && hasCellLoops(stage)
+        ? graph.apply("le", graph.int(schedule.small), made.launch.threads)
+        : graph.true;
+    return { ...made, when: graph.all([large, suits, made.fits, hasThreads]) };
   });
   if (choices.length === 0) return [plain];
 
@@ -151,5 +151,43 @@ export function launchesOf(
       threads: graph.apply("select", when, launch.threads, graph.int(0)),
     })),
     { ...plain, part: "rim", threads, origin: rimCell(graph, domain, start, box, thread) },
+  ];
+}
+
+export function launchesOf(
+  graph: Graph,
+  stage: Stage,
+  interior: Interior,
+  schedule: Settings<GpuBackend>,
+): ProvedLaunch[] {
+  const { domain } = stage;
+  const thread = graph.variable("Int32", "device", "thread", [0, 2 ** 30]);
+  const jammed = stage.scan ? stage : jamLoops(graph, stage);
+  const plain: ProvedLaunch = {
+    part: "cells",
+    stage: stage.scan ? stage : groupTrees(graph, jammed, RIM_GROUP_COST, schedule.backend),
+    thread,
+    threads: graph.product(domain),
+    origin: positionIn(graph, domain, thread),
+    facts: new Facts().withDomain(graph, domain),
+    cells: domain.map(() => 1),
+  };
+  const shared = schedule.cooperate
+    ? (inRuns(graph, jammed, thread, schedule) ?? inBlocks(graph, jammed, thread, schedule))
+    : undefined;
+  const choices = shared?.choices.filter(({ when }) => when !== graph.false) ?? [];
+  if (choices.length === 0) return withTiles(graph, stage, interior, plain, schedule);
+
+  const only = (when: Scalar, launch: ProvedLaunch): ProvedLaunch => ({
+    ...launch,
+    part: launch.part === "cells" ? "rim" : launch.part,
+    threads: graph.apply("select", when, launch.threads, graph.int(0)),
+  });
+  const isLeft = graph.all(choices.map(({ when }) => graph.apply("not", when)));
+  const others = shared?.replacesTiles ? [plain] : withTiles(graph, stage, interior, plain, schedule);
+  return [
+    // Threads without a cell take part in the phases, so nothing is known of their indices.
+    ...choices.map(({ launch, when }) => only(when, { ...launch, facts: new Facts() })),
+    ...others.map((launch) => only(isLeft, launch)),
   ];
 }

@@ -1,14 +1,34 @@
 /** A GPU schedule as text, for `--emit`. */
-import type { Node } from "../../ir/nodes.js";
+import type { Node, Scalar } from "../../ir/nodes.js";
 import { indented, type PlanPrinter } from "../../plan/print.js";
 import { printSchedule, showMargins } from "../print.js";
 import { bindsStatus, type Binding, type GpuSchedule, type Shader } from "./form.js";
+import type { Phase, Repeat } from "./phases.js";
 
-function codeLines(out: PlanPrinter, { stage, fill, march, origin, isActive }: Shader, defined: Set<Node>): string[] {
+function repeatLine(out: PlanPrinter, { counter, count }: Repeat): string {
+  return `repeat for ${out.show(counter)} < ${out.show(count)}`;
+}
+
+function phaseLines(out: PlanPrinter, { fill, loop }: Phase, defined: Set<Node>): string[] {
+  if (!loop) return [...out.cell(fill, defined), "barrier"];
+  const { count, totals } = loop;
+  const assignments = (word: string, values: readonly Scalar[] = []): string[] => [
+    ...out.definitions(values, defined),
+    ...(totals?.carried.map((variable, k) => `${word} ${out.show(variable)} = ${out.show(values[k])}`) ?? []),
+  ];
+  const head = [...out.definitions([count], defined), ...assignments("first", totals?.init), repeatLine(out, loop)];
+  const stores = out.cell(fill, defined);
+  if (!totals) return [...head, ...indented(stores), "barrier"];
+  return [...head, ...indented([...stores, "barrier", ...assignments("next", totals.next), "barrier"])];
+}
+
+function codeLines(out: PlanPrinter, shader: Shader, defined: Set<Node>): string[] {
+  const { stage, fill, march, origin, isActive, drain, phases = [] } = shader;
   const cell = [
     ...out.definitions(origin, defined),
     `start at [${out.list(origin)}]`,
-    ...out.cell(stage, defined),
+    ...phases.flatMap((phase) => phaseLines(out, phase, defined)),
+    ...(drain ? [repeatLine(out, drain), ...indented(out.cell(stage, defined))] : out.cell(stage, defined)),
     ...out.definitions(march?.next ?? [], defined),
     ...(march?.carried.map((variable, k) => `next ${out.show(variable)} = ${out.show(march.next[k])}`) ?? []),
   ];
@@ -35,10 +55,10 @@ function shaderLines(out: PlanPrinter, shader: Shader, defined: Set<Node>): stri
   const { part, cells, margins, workgroup, threads, bindings, uniforms, march, isActive } = shader;
   const binding = ({ array, isWritten, vectors }: Binding): string =>
     `${out.show(array)} ${isWritten ? "read_write" : "read"}${vectors ? " as vectors" : ""}`;
-  const tile = margins ? `, tile [${cells.join(", ")}], margins ${showMargins(margins)}` : "";
+  const tile = margins || cells.some((n) => n > 1) ? `, tile [${cells.join(", ")}]` : "";
   const first = [threads, ...uniforms.keys(), ...(march ? [march.count] : []), ...(isActive ? [isActive] : [])];
   return [
-    `shader ${part}${tile}, workgroup ${workgroup}`,
+    `shader ${part}${tile}${margins ? `, margins ${showMargins(margins)}` : ""}, workgroup ${workgroup}`,
     ...indented([
       ...out.definitions(first, defined),
       `threads ${out.show(threads)}`,

@@ -1,6 +1,6 @@
 /** Schedules a plan for the GPU: finds each procedure's launches, and completes each launch to a shader. */
 import type { Graph } from "../../ir/graph.js";
-import { cellNodes, isArray, isCellLoop, type Node } from "../../ir/nodes.js";
+import { cellNodes, isArray, isCellLoop, type Node, type Scalar } from "../../ir/nodes.js";
 import { isLoopingOperation, type Settings } from "../../passes/backend.js";
 import { reachingOutputs, stageTargets, type Plan } from "../../plan/plan.js";
 import { scheduleStages } from "../procedures.js";
@@ -8,14 +8,15 @@ import { arithmeticInputs } from "../underflow.js";
 import { addressesOf } from "./addresses.js";
 import { withCallsInLoops } from "./call-loops.js";
 import { threadFirstPass } from "./first-pass.js";
-import { launchRoots, type Binding, type GpuBackend, type GpuSchedule, type Shader } from "./form.js";
+import { blocksOf, launchRoots, type Binding, type GpuBackend, type GpuSchedule, type Shader } from "./form.js";
 import { launchesOf, type ProvedLaunch } from "./launch.js";
 import { chooseUniforms, UniformBlock } from "./uniforms.js";
 import { workOf } from "./work.js";
 
-function bindingsOf(graph: Graph, { stage, fill, vectors }: ProvedLaunch, nodes: readonly Node[]): Binding[] {
+function bindingsOf(graph: Graph, launch: ProvedLaunch, nodes: readonly Node[]): Binding[] {
+  const { stage, vectors } = launch;
   const written = stageTargets(stage);
-  const blocks = fill ? stageTargets(fill) : [];
+  const blocks = blocksOf(launch);
   const arrays = [...new Set([...nodes.filter(isArray), ...written])].filter((array) => !blocks.includes(array));
   return arrays.map((array) => ({
     array,
@@ -26,6 +27,15 @@ function bindingsOf(graph: Graph, { stage, fill, vectors }: ProvedLaunch, nodes:
   }));
 }
 
+/** `work` counts the code of each phase once. */
+function withRounds(graph: Graph, { phases = [] }: ProvedLaunch, work: Scalar): Scalar {
+  const counts = phases.flatMap(({ loop }) => loop?.count ?? []);
+  return counts.reduce(
+    (total, count) => graph.apply("mul", graph.converted(total, "Float32"), graph.apply("float", count)),
+    work,
+  );
+}
+
 function shaderOf(
   graph: Graph,
   tiled: ProvedLaunch,
@@ -33,11 +43,12 @@ function shaderOf(
   block: UniformBlock,
   settings: Settings<GpuBackend>,
 ): Shader {
-  const { workgroup, backend } = settings;
+  const { backend } = settings;
+  const { workgroup = settings.workgroup } = tiled;
   // The loops around calls are short, and add neither work nor a reason to report.
   const work = cellNodes(launchRoots(tiled));
   const launch = withCallsInLoops(graph, tiled, backend);
-  const { part, stage, threads, thread, origin, cells, margins, isActive, fill, march } = launch;
+  const { part, stage, threads, thread, origin, cells, margins, isActive, fill, march, phases, drain } = launch;
   const roots = launchRoots(launch);
   const nodes = launch === tiled ? work : cellNodes(roots);
   const bindings = bindingsOf(graph, launch, nodes);
@@ -46,12 +57,12 @@ function shaderOf(
   const loopingOperations = work.filter((node) => isLoopingOperation(node, backend)).length;
   const { uniforms, divisions } = chooseUniforms(graph, { ...launch, addresses }, block, backend);
   return {
-    ...{ part, stage, threads, thread, origin, cells, margins, isActive, fill, march },
+    ...{ part, stage, threads, thread, origin, cells, margins, isActive, fill, march, phases, drain },
     uniforms,
     divisions,
     workgroup,
     workgroups: graph.blocks(threads, workgroup),
-    work: workOf(graph, tiled, work, settings),
+    work: withRounds(graph, tiled, workOf(graph, tiled, work, { ...settings, workgroup })),
     bindings,
     addresses,
     arithmeticInputs: arithmeticInputs(roots, nodes),

@@ -3,6 +3,7 @@ import type { Graph } from "../../ir/graph.js";
 import type { ArrayNode, Node, Read, Scalar } from "../../ir/nodes.js";
 import { readsIn, stageTargets, type Stage, type Store } from "../../plan/plan.js";
 import { countOf, rewriteStage, shiftIn } from "../../plan/rewrite-stage.js";
+import { wordsOf } from "./cooperation.js";
 import type { Placement } from "./geometry.js";
 import type { Tile } from "./tile-shape.js";
 
@@ -47,7 +48,7 @@ export function throughWorkgroupMemory(
       cells.map((_, axis) => end(...own.map((it) => it.offsets[axis]))),
     );
     const box = cells.map((n, axis) => (shape[axis] - 1) * n + high[axis] - low[axis] + 1);
-    const words = countOf(box) * (array.type === "Float64" ? 2 : 1);
+    const words = countOf(box) * wordsOf(array.type);
     if (words > room || countOf(box) > (1 - GAIN) * threads * own.length) continue;
     room -= words + 4;
     const block = graph.slot(array.type, ints([countOf(box)]), `${array.name ?? "temporary"}_block`);

@@ -13,6 +13,24 @@ const GROUP = 32;
 /** The same where the last group may be incomplete, which takes a test for each element. */
 const RAGGED_GROUP = 8;
 
+/** The total of the group of `size` elements at `position`. */
+function groupTotal(graph: Graph, node: Reduce, size: number, position: Scalar): Scalar[] {
+  const isWhole = (constantOf(node.count) ?? 1) % size === 0;
+  const members = Array.from({ length: size }, (_, k) => {
+    const at = graph.plus(graph.apply("mul", position, graph.int(size)), k);
+    return { exists: isWhole ? graph.true : graph.apply("lt", at, node.count), value: elementAt(graph, node, at) };
+  });
+  return tree(members, (left, right) => {
+    const both = combination(graph, node, left.value, right.value);
+    return { ...left, value: both.map((part, k) => graph.apply("select", right.exists, part, left.value[k])) };
+  }).value;
+}
+
+/** The results of a tree of at most `length` elements, with no loop. */
+export function unrolledTree(graph: Graph, node: Reduce, length: number): Scalar[] {
+  return groupTotal(graph, node, length, graph.int(0));
+}
+
 function groupTree(graph: Graph, node: Reduce, most: number, backend: Backend): Scalar[] | undefined {
   const length = constantOf(node.count);
   const each = costOf([...node.element, ...node.combined], backend);
@@ -23,21 +41,10 @@ function groupTree(graph: Graph, node: Reduce, most: number, backend: Backend): 
   )
     size /= 2;
   if (size === 1) return undefined;
-  const group = (position: Scalar): Scalar[] => {
-    const members = Array.from({ length: size }, (_, k) => {
-      const at = graph.plus(graph.apply("mul", position, graph.int(size)), k);
-      const exists = (length ?? 1) % size === 0 ? graph.true : graph.apply("lt", at, node.count);
-      return { exists, value: elementAt(graph, node, at) };
-    });
-    return tree(members, (left, right) => {
-      const both = combination(graph, node, left.value, right.value);
-      return { ...left, value: both.map((part, k) => graph.apply("select", right.exists, part, left.value[k])) };
-    }).value;
-  };
-  if (length === size) return group(graph.int(0));
+  if (length === size) return unrolledTree(graph, node, size);
   const count = graph.blocks(node.count, size);
   const counter = graph.counter("device", count);
-  const shorter = graph.reduce({ ...node, count, counter, element: group(counter) });
+  const shorter = graph.reduce({ ...node, count, counter, element: groupTotal(graph, node, size, counter) });
   return node.element.map((_, part) => graph.result(shorter, part));
 }
 

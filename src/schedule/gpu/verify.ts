@@ -2,16 +2,17 @@
 import { constantCount, isInCell, type ArrayNode } from "../../ir/nodes.js";
 import { expect } from "../../ir/verify.js";
 import type { Settings } from "../../passes/backend.js";
-import { stageTargets } from "../../plan/plan.js";
 import { expectOnHost, verifyStage } from "../../plan/verify.js";
 import { isHostLeaf, type Procedure, type Verified } from "../form.js";
 import { verifyClosed, verifySchedule } from "../verify.js";
-import { bindsStatus, elementsWritten, operandsIn, threadRoots } from "./form.js";
+import { roomForBlocks, wordsOf } from "./cooperation.js";
+import { bindsStatus, blocksOf, elementsWritten, operandsIn, threadRoots } from "./form.js";
 import type { GpuBackend, GpuSchedule, Shader } from "./form.js";
+import { verifyPhases } from "./verify-phases.js";
 
 function verifyMemory(shader: Shader, { arrays, written }: Procedure<Shader>, settings: Settings<GpuBackend>): void {
-  const { bindings, fill, stage } = shader;
-  const blocks = fill ? stageTargets(fill) : [];
+  const { bindings, stage } = shader;
+  const blocks = blocksOf(shader);
   expect(
     bindings.length + Number(bindsStatus(shader)) <= settings.bindings,
     "a shader must not have too many bindings",
@@ -28,16 +29,16 @@ function verifyMemory(shader: Shader, { arrays, written }: Procedure<Shader>, se
     const isVectors = bindings.some((it) => it.array === array && it.vectors);
     expect(isVectors === (lanes !== undefined), "an array that is bound as vectors must be stored in whole vectors");
   }
-  const words = ({ shape, type }: ArrayNode): number =>
-    (constantCount(shape) ?? Infinity) * (type === "Float64" ? 2 : 1);
+  const words = ({ shape, type }: ArrayNode): number => (constantCount(shape) ?? Infinity) * wordsOf(type);
   const total = blocks.reduce((sum, block) => sum + words(block), 0);
-  expect(total <= settings.backend.limits.workgroupWords, "the blocks must fit in workgroup memory");
+  const room = shader.phases ? roomForBlocks(settings.backend) : settings.backend.limits.workgroupWords;
+  expect(total <= room, "the blocks must fit in workgroup memory");
 }
 
 /** Follows a thread's code as its printer will. */
 function verifyCode(shader: Shader, form: GpuSchedule): void {
-  const { bindings, fill, uniforms, divisions } = shader;
-  const readable = [...bindings.flatMap(({ array, vectors }) => [array, vectors]), ...(fill ? stageTargets(fill) : [])];
+  const { bindings, uniforms, divisions } = shader;
+  const readable = [...bindings.flatMap(({ array, vectors }) => [array, vectors]), ...blocksOf(shader)];
   const found = new Set(threadRoots(shader));
   for (const node of found) {
     const position = uniforms.get(node);
@@ -64,7 +65,7 @@ export function verifyGpuSchedule(form: GpuSchedule, settings: Settings<GpuBacke
       const { stage, thread, march, origin, cells, threads, workgroups, work, uniforms } = shader;
       expect(origin.length === domain.length && cells.length === domain.length, "a thread needs an index on each axis");
       expectOnHost([threads, workgroups, work]);
-      verifyStage(stage, [thread, ...(march ? [march.counter, ...march.carried] : [])]);
+      verifyStage(stage, [thread, ...(march ? [march.counter, ...march.carried] : []), ...verifyPhases(shader)]);
       verifyClosed(procedure, [threads, work, ...uniforms.keys()]);
       verifyMemory(shader, procedure, settings);
       verifyCode(shader, form);

@@ -54,8 +54,10 @@ function isStatic(scalar: Scalar, { thread }: Shader, counts: Counts): boolean {
 
 /** Outer loops come first. A loop whose count depends on data is taken to run once. */
 function countsOf(graph: Graph, shader: Shader, nodes: readonly Node[]): Counts {
-  const { march, stage } = shader;
+  const { march, stage, drain, phases = [] } = shader;
   const loops = [
+    ...phases.flatMap(({ loop }) => loop ?? []),
+    ...(drain ? [drain] : []),
     ...(march ? [march] : []),
     ...(stage.scan ? [stage.scan.node] : []),
     ...nodes.filter(isCellLoop).reverse(),

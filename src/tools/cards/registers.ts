@@ -1,6 +1,6 @@
 /** Estimates the registers of one thread, from the values that are live at once in the order of its code. */
 import { isCellLoop, isScalar, type Node } from "../../ir/nodes.js";
-import { operandsIn, threadRoots, type Shader } from "../../schedule/gpu/form.js";
+import { fillsOf, operandsIn, threadRoots, type Shader } from "../../schedule/gpu/form.js";
 
 /** Both are fitted to Mesa's compiler for AMD's RDNA 2, which starts loads early and so keeps more than is live here. */
 const BASE_REGISTERS = 8;
@@ -60,6 +60,8 @@ function lifetimesOf(shader: Shader, order: readonly Node[]): Map<Node, Lifetime
   const { stage, march } = shader;
   for (const node of [...stage.stores.flatMap(({ value, lanes = [] }) => [value, ...lanes]), ...(march?.next ?? [])])
     keep(node, order.length, order.length);
+  for (const { value } of fillsOf(shader).flatMap(({ stores }) => stores))
+    keep(value, startOf(value), startOf(value) + 1);
   for (const variable of march?.carried ?? []) keep(variable, 0, 0);
   return lifetimes;
 }

@@ -47,6 +47,25 @@ fn end_first_pass() -> bool {
   return !is_suspect();
 }
 
+// Threads that share values through workgroup memory start again together, if any of them must.
+var<workgroup> any_suspect: atomic<u32>;
+
+var<workgroup> workgroup_restarts: u32;
+
+fn workgroup_must_restart() -> bool {
+  if must_restart() { atomicStore(&any_suspect, 1u); }
+  workgroupBarrier();
+  suspect = atomicLoad(&any_suspect) != 0u;
+  return must_restart();
+}
+
+// The barriers of a second pass need a condition that WGSL knows to be the same in all threads.
+fn workgroup_end_first_pass(local: u32) -> bool {
+  first_pass = false;
+  if local == 0u { workgroup_restarts = u32(suspect); }
+  return workgroupUniformLoad(&workgroup_restarts) == 0u;
+}
+
 // The same value, which must be zero or at least 2^exponent in magnitude.
 fn above(a: u32, exponent: i32) -> u32 {
   suspect |= size_key(a) < size_key(u32(exponent + 127) << 23u);

@@ -1,0 +1,376 @@
+/**
+ * Launches a loop like that of a matrix product, whose loads many cells share. A workgroup takes a block of cells. In each
+ * round it loads what some iterations need into workgroup memory, and each thread takes its totals through those
+ * iterations, in their own order. With one long axis, as in `A * x`, the threads that have no cell help with the loads.
+ */
+import type { Graph } from "../../ir/graph.js";
+import { isCellLoop, isInCell, reachable } from "../../ir/nodes.js";
+import type { ArrayNode, Loop, Node, Read, Scalar, Variable } from "../../ir/nodes.js";
+import { linearOf } from "../../ir/numerics-1/linear.js";
+import { rewrite, substitute } from "../../ir/rewrite.js";
+import { costOf, costOfNodes, type Settings } from "../../passes/backend.js";
+import { stageNodes, type Stage, type Store } from "../../plan/plan.js";
+import { countOf, scalarsOf, stageFromCopies } from "../../plan/rewrite-stage.js";
+import { isJammable } from "../jam.js";
+import {
+  hasManyElements,
+  LINE_WORDS,
+  longAxes,
+  powerOfTwoBelow,
+  roomForBlocks,
+  SHORTEST_RUN,
+  split,
+  wordsOf,
+  type Cooperation,
+} from "./cooperation.js";
+import type { GpuBackend, Launch } from "./form.js";
+import { positionIn } from "./geometry.js";
+
+/** The threads of a workgroup along the first of two axes. */
+const ACROSS = 16;
+
+/** The most iterations that are written out in a row, and the most code for them. */
+const UNROLLED_ITERATIONS = 8;
+const UNROLLED_COST = 400;
+
+/** With one long axis most threads only load, so an iteration may cost no more than this. */
+const CHEAP_ITERATION = 32;
+
+/** The neighbouring words of workgroup memory that a card reads at once. */
+const WIDEST_READ = 4;
+
+/** A load in the loop. */
+interface Load {
+  readonly read: Read;
+  /** Which of the long axes it depends on, if any. */
+  readonly side?: number;
+  /** Whether the counter goes along memory. */
+  readonly isAlongCounter: boolean;
+}
+
+/** A stage whose one loop can run in blocks, over one or two long axes. */
+interface SharedLoop {
+  readonly stage: Stage;
+  readonly loop: Loop;
+  readonly count: Scalar;
+  readonly axes: readonly number[];
+  readonly loads: readonly Load[];
+}
+
+/** A workgroup's block of cells. Each list has one number for each long axis. */
+interface Blocking {
+  readonly part: Launch["part"];
+  readonly workgroup: number;
+  readonly threads: readonly number[];
+  /** The cells of one thread. */
+  readonly cells: readonly number[];
+  /** The iterations of one round. */
+  readonly depth: number;
+}
+
+/** Nothing is shared where a load depends on both axes, or on a total. A sliding window is left to tiles. */
+function loadOf(graph: Graph, read: Read, loop: Loop, axes: readonly number[]): Load | undefined {
+  const sides = axes.flatMap((axis, side) => (read.free.includes(graph.index(axis)) ? side : []));
+  const slides = ({ free }: Scalar): boolean =>
+    free.includes(loop.counter) && axes.some((axis) => free.includes(graph.index(axis)));
+  if (sides.length > 1 || read.indices.some(slides) || loop.carried.some((it) => read.free.includes(it)))
+    return undefined;
+  return { read, side: sides[0], isAlongCounter: read.indices[0].free.includes(loop.counter) };
+}
+
+function sharedLoopOf(graph: Graph, stage: Stage): SharedLoop | undefined {
+  const [loop, ...others] = stageNodes(stage).filter(isCellLoop);
+  if (loop?.kind !== "loop" || others.length > 0 || stage.scan || stage.failure) return undefined;
+  const { count, counter } = loop;
+  const axes = longAxes(stage.domain).slice(0, 2);
+  if (!isJammable(graph, loop) || !count || count.known === "device") return undefined;
+  if (axes.some((axis) => stage.domain[axis].range[1] < ACROSS)) return undefined;
+  const loads = reachable(loop.next, (node) => isInCell(node) && node.kind !== "read")
+    .filter((node): node is Read => node.kind === "read" && node.free.includes(counter))
+    .map((read) => loadOf(graph, read, loop, axes));
+  if (!loads.every((load) => load !== undefined) || loads.every(({ side }) => side === undefined)) return undefined;
+  return { stage, loop, count, axes, loads };
+}
+
+function extentOf({ threads, cells }: Omit<Blocking, "depth">, side: number | undefined): number {
+  return side === undefined ? 1 : threads[side] * cells[side];
+}
+
+/** The words from one iteration to the next in a load's block. Padding spreads the stores of one column over the banks. */
+function pitchOf(blocking: Omit<Blocking, "depth">, { side, isAlongCounter }: Load): number {
+  const padding = isAlongCounter && side !== undefined ? Math.min(WIDEST_READ, blocking.cells[side]) : 0;
+  return extentOf(blocking, side) + padding;
+}
+
+/** The blocks to choose among, largest first. */
+function blockingsOf({ stage, loop, axes, loads }: SharedLoop, settings: Settings<GpuBackend>): Blocking[] {
+  const { accumulators, tileCost, backend } = settings;
+  const workgroup = powerOfTwoBelow(settings.workgroup);
+  if (workgroup < LINE_WORDS) return [];
+  const shapes: Omit<Blocking, "depth">[] = [];
+  if (axes.length === 1) {
+    if (costOf(loop.next, backend) <= CHEAP_ITERATION)
+      shapes.push({ part: "blocks", workgroup, threads: [LINE_WORDS], cells: [1] });
+  } else {
+    const cellCost = costOfNodes(stageNodes(stage), backend) - backend.costs.loop;
+    const most = powerOfTwoBelow(Math.min(accumulators / loop.carried.length, tileCost / cellCost));
+    const rows = powerOfTwoBelow(Math.sqrt(most));
+    const threads = [ACROSS, workgroup / ACROSS];
+    if (most > 4) shapes.push({ part: "large_blocks", workgroup, threads, cells: [rows, most / rows] });
+    if (most >= 4) shapes.push({ part: "medium_blocks", workgroup, threads, cells: [2, 2] });
+    shapes.push({ part: "blocks", workgroup, threads, cells: [1, 1] });
+  }
+  return shapes.flatMap((shape) => {
+    const words = loads.reduce((sum, load) => sum + pitchOf(shape, load) * wordsOf(load.read.type), 0);
+    const depth = powerOfTwoBelow(Math.min(2 * LINE_WORDS, roomForBlocks(backend) / words));
+    return depth >= SHORTEST_RUN ? { ...shape, depth } : [];
+  });
+}
+
+/** Writes the code of one blocking. Along the first axis a thread's cells are apart, so that its neighbours store beside it. */
+class BlockCode {
+  private readonly graph: Graph;
+  private readonly shared: SharedLoop;
+  private readonly blocking: Blocking;
+  private readonly thread: Variable;
+  /** The workgroups along each axis of the domain, and the first cell of this one. */
+  private readonly grid: readonly Scalar[];
+  private readonly corner: readonly Scalar[];
+  /** The thread's number in its workgroup, and its position there along each long axis. */
+  private readonly own: Scalar;
+  private readonly local: readonly Scalar[];
+  /** Each of the thread's cells, by its number along each long axis. */
+  private readonly cells: readonly (readonly number[])[];
+  private readonly blocks: readonly ArrayNode[];
+
+  constructor(graph: Graph, shared: SharedLoop, blocking: Blocking, thread: Variable) {
+    this.graph = graph;
+    this.shared = shared;
+    this.blocking = blocking;
+    this.thread = thread;
+    const { workgroup, threads, cells, depth } = blocking;
+    const extents = this.alongAxes((side) => extentOf(blocking, side), 1);
+    this.grid = shared.stage.domain.map((size, axis) => graph.blocks(size, extents[axis]));
+    const group = positionIn(graph, this.grid, graph.apply("div", thread, graph.int(workgroup)));
+    this.corner = group.map((position, axis) => this.scaled(position, extents[axis]));
+    this.own = graph.apply("rem", thread, graph.int(workgroup));
+    this.local = split(graph, this.own, threads[0]).slice(0, threads.length);
+    this.cells = Array.from({ length: countOf(cells) }, (_, k) => [k % cells[0], Math.floor(k / cells[0])]);
+    this.blocks = shared.loads.map((load) => {
+      const { type, name = "temporary" } = load.read.array;
+      return graph.slot(type, [graph.int(depth * pitchOf(blocking, load))], `${name}_block`);
+    });
+  }
+
+  get workgroups(): Scalar {
+    return this.graph.product(this.grid);
+  }
+
+  launch(backend: GpuBackend): Launch {
+    const { graph, shared, blocking, thread } = this;
+    const { part, workgroup, cells, depth } = blocking;
+    // A product starts from its first term, so its loop loads from the second. Shifting the rounds puts each on one line.
+    const aligned = shared.loads.find(({ side, isAlongCounter }) => isAlongCounter && side !== undefined);
+    const shift = aligned ? linearOf(aligned.read.indices[0]).constant & (depth - 1) : 0;
+    const count = graph.blocks(graph.plus(shared.count, shift), depth);
+    const counter = graph.counter("device", count, "round");
+    const start = graph.plus(this.scaled(counter, depth), -shift);
+    const carried = this.newTotals();
+    const init = this.cells.flatMap((cell) => this.inCell(cell, shared.loop.init as Scalar[]));
+    const totals = { carried, init, next: this.afterRound(carried, start, backend) };
+    const fill = { domain: [], stores: shared.loads.flatMap((load, k) => this.loadInto(this.blocks[k], load, start)) };
+    const offsets = this.alongAxes((side) => this.scaled(this.local[side], side === 0 ? 1 : cells[side]), graph.int(0));
+    return {
+      part,
+      workgroup,
+      thread,
+      threads: this.scaled(this.workgroups, workgroup),
+      origin: this.corner.map((first, axis) => graph.apply("add", first, offsets[axis])),
+      cells: this.alongAxes((side) => cells[side], 1),
+      phases: [{ fill, loop: { counter, count, totals } }],
+      stage: this.finalStage(carried),
+    };
+  }
+
+  private get hasCells(): Scalar {
+    return this.graph.apply("lt", this.own, this.graph.int(countOf(this.blocking.threads)));
+  }
+
+  private alongAxes<T>(ofSide: (side: number) => T, other: T): T[] {
+    const { stage, axes } = this.shared;
+    return stage.domain.map((_, axis) => (axes.includes(axis) ? ofSide(axes.indexOf(axis)) : other));
+  }
+
+  private scaled(value: Scalar, factor: number): Scalar {
+    return this.graph.apply("mul", value, this.graph.int(factor));
+  }
+
+  private newTotals(): Variable[] {
+    return this.cells.flatMap(() =>
+      this.shared.loop.carried.map(({ type, name }) => this.graph.variable(type, "device", name)),
+    );
+  }
+
+  /** Scalars for one of the thread's cells. `replaced` has the values of other nodes there. */
+  private inCell(
+    cell: readonly number[],
+    scalars: readonly Scalar[],
+    replaced: Iterable<readonly [Node, Scalar]> = [],
+  ): Scalar[] {
+    const { graph } = this;
+    const values = new Map(replaced);
+    this.shared.axes.forEach((axis, side) => {
+      const offset = cell[side] * (side === 0 ? this.blocking.threads[0] : 1);
+      values.set(graph.index(axis), graph.plus(graph.index(axis), offset));
+    });
+    const enter = (node: Node): boolean => isInCell(node) && !values.has(node);
+    return scalars.map(rewrite(graph, scalars, { enter, leave: (_, original) => values.get(original) }));
+  }
+
+  /** Neighbouring threads load neighbouring elements. In the block, each thread's cells lie side by side. */
+  private loadInto(block: ArrayNode, load: Load, start: Scalar): Store[] {
+    const { graph, shared, blocking } = this;
+    const { read, side, isAlongCounter } = load;
+    const { workgroup, threads, cells, depth } = blocking;
+    const extent = extentOf(blocking, side);
+    const [width, height] = isAlongCounter ? [depth, extent] : [extent, depth];
+    const [column, row] = split(graph, this.own, width);
+    return Array.from({ length: Math.ceil((width * height) / workgroup) }, (_, turn) => {
+      const fast = graph.plus(column, (turn * workgroup) % width);
+      const slow = graph.plus(row, Math.floor((turn * workgroup) / width));
+      const [step, offset] = isAlongCounter ? [fast, slow] : [slow, fast];
+      const axes = side === undefined ? [] : [shared.axes[side]];
+      const [value] = substitute(
+        graph,
+        [read],
+        [shared.loop.counter, ...axes.map((axis) => graph.index(axis))],
+        [graph.apply("add", start, step), ...axes.map((axis) => graph.apply("add", this.corner[axis], offset))],
+      );
+      const [owner, cell] = split(graph, offset, threads[0]);
+      const across = side === 0 && cells[0] > 1 ? graph.apply("add", this.scaled(owner, cells[0]), cell) : offset;
+      const place = graph.apply("add", this.scaled(step, pitchOf(blocking, load)), across);
+      return { array: block, indices: [place], value, when: graph.apply("lt", slow, graph.int(height)) };
+    });
+  }
+
+  /** The totals after the iteration `start + step`. */
+  private afterIteration(totals: readonly Scalar[], start: Scalar, step: Scalar): Scalar[] {
+    const { graph, blocking } = this;
+    const { loop, loads } = this.shared;
+    return this.cells.flatMap((cell, k) => {
+      const loaded = loads.map((load, which): [Node, Scalar] => {
+        const { read, side } = load;
+        const across =
+          side === undefined
+            ? graph.int(0)
+            : graph.plus(this.scaled(this.local[side], blocking.cells[side]), cell[side]);
+        return [
+          read,
+          graph.read(this.blocks[which], [graph.apply("add", this.scaled(step, pitchOf(blocking, load)), across)]),
+        ];
+      });
+      const before = loop.carried.map((variable, part): [Node, Scalar] => [
+        variable,
+        totals[k * loop.carried.length + part],
+      ]);
+      return this.inCell(cell, loop.next as Scalar[], [
+        ...loaded,
+        ...before,
+        [loop.counter, graph.apply("add", start, step)],
+      ]);
+    });
+  }
+
+  /** A loop that takes `totals` through `count` groups of `size` iterations, from `start + from`. */
+  private afterGroups(totals: readonly Scalar[], start: Scalar, from: Scalar, count: Scalar, size: number): Scalar[] {
+    const { graph } = this;
+    const counter = graph.counter("device", count);
+    const carried = this.newTotals();
+    let next: readonly Scalar[] = carried;
+    for (let k = 0; k < size; k++)
+      next = this.afterIteration(next, start, graph.plus(graph.apply("add", from, this.scaled(counter, size)), k));
+    const loop = graph.countedLoop(counter, count, carried, totals, next);
+    return carried.map((_, part) => graph.result(loop, part));
+  }
+
+  /** The first and last rounds may be short, so the iterations that fill no group have a loop of their own. */
+  private afterRound(totals: readonly Scalar[], start: Scalar, backend: GpuBackend): Scalar[] {
+    const { graph, shared } = this;
+    const depth = graph.int(this.blocking.depth);
+    const from = graph.apply("max", graph.apply("sub", graph.int(0), start), graph.int(0));
+    const to = graph.apply("min", graph.apply("sub", shared.count, start), depth);
+    const length = graph.apply("min", graph.apply("max", graph.apply("sub", to, from), graph.int(0)), depth);
+    const ownLength = graph.apply("select", this.hasCells, length, graph.int(0));
+    const cost = costOf(this.afterIteration(totals, start, from), backend);
+    const size = powerOfTwoBelow(Math.max(1, Math.min(UNROLLED_ITERATIONS, UNROLLED_COST / cost)));
+    const [rest, groups] = split(graph, ownLength, size);
+    const grouped = this.afterGroups(totals, start, from, groups, size);
+    return size === 1
+      ? grouped
+      : this.afterGroups(grouped, start, graph.apply("add", from, this.scaled(groups, size)), rest, 1);
+  }
+
+  /** The stores of each cell that lies in the domain. */
+  private finalStage(totals: readonly Scalar[]): Stage {
+    const { graph } = this;
+    const { stage, loop, axes } = this.shared;
+    const isInside = graph.all([
+      this.hasCells,
+      ...axes.map((axis) => graph.apply("lt", graph.index(axis), stage.domain[axis])),
+    ]);
+    const stores = stage.stores.map((store) => ({ ...store, when: graph.apply("and", isInside, store.when) }));
+    const scalars = scalarsOf({ ...stage, stores }, graph.int(0));
+    const results = stageNodes(stage)
+      .filter((node) => node.kind === "result")
+      .filter(({ of }) => of === loop);
+    const copies = this.cells.map((cell, k) =>
+      this.inCell(
+        cell,
+        scalars,
+        results.map((result) => [result, totals[k * loop.carried.length + result.position]]),
+      ),
+    );
+    return stageFromCopies(graph, stage, copies);
+  }
+}
+
+/** A call takes the largest blocks that it mostly fills, and that leave it at least `small` threads. `stage` has its loops jammed. */
+export function inBlocks(
+  graph: Graph,
+  stage: Stage,
+  thread: Variable,
+  settings: Settings<GpuBackend>,
+): Cooperation | undefined {
+  const shared = sharedLoopOf(graph, stage);
+  const blockings = shared ? blockingsOf(shared, settings) : [];
+  if (!shared || blockings.length === 0) return undefined;
+  const { domain } = stage;
+  const { count, axes, loads } = shared;
+  const atLeast = (least: number, value: Scalar): Scalar => graph.apply("le", graph.int(least), value);
+  const atMost = (most: number, value: Scalar): Scalar => graph.apply("le", value, graph.int(most));
+  // Many rows that already load side by side need no help.
+  const onlyIfFew =
+    axes.length === 1 && !loads.some(({ side, isAlongCounter }) => isAlongCounter && side !== undefined);
+  let isOpen = graph.all([
+    hasManyElements(graph, domain, count, settings),
+    atMost(2 ** 30, count),
+    axes.length === 1 ? atLeast(SHORTEST_RUN, domain[axes[0]]) : graph.true,
+    onlyIfFew ? atMost(settings.small, graph.product(domain)) : graph.true,
+  ]);
+  const choices = blockings.map((blocking, k) => {
+    const code = new BlockCode(graph, shared, blocking, thread);
+    const isFilled = axes.map((axis, side) => atLeast(extentOf(blocking, side) / 2, domain[axis]));
+    const isWorthIt = graph.all([
+      ...isFilled,
+      atLeast(Math.ceil(settings.small / blocking.workgroup), code.workgroups),
+    ]);
+    const suits = graph.all([
+      atMost(2 ** 30 / blocking.workgroup, code.workgroups),
+      k < blockings.length - 1 ? isWorthIt : graph.true,
+    ]);
+    const when = graph.all([isOpen, suits]);
+    isOpen = graph.all([isOpen, graph.apply("not", suits)]);
+    return { launch: code.launch(settings.backend), when };
+  });
+  return { choices, replacesTiles: !onlyIfFew };
+}
