@@ -104,6 +104,12 @@ export class CellPrinter {
     return fresh;
   }
 
+  /** The same, for a scalar that no later statement assigns. It keeps a name that it has. */
+  named(node: Scalar, name: string): string {
+    const text = this.text(node);
+    return isName(text) ? text : this.snapshot(node, name);
+  }
+
   /** Sets variables all at once. */
   assign(names: readonly string[], values: readonly Scalar[]): void {
     const texts = values.map((value, k) => {

@@ -15,7 +15,7 @@ export class ShaderMemory {
   }
 
   element(array: ArrayNode, indices: readonly Scalar[]): Access {
-    const { bindings } = this.shader;
+    const bindings = [...this.shader.bindings, ...this.shader.blocks];
     if (bindings.some(({ vectors }) => vectors === array)) return this.vector(array, indices);
     const { offset, isInRange, vector } = addressOf(this.shader, array, indices);
     if (vector) return { operands: [vector.load], text: ([loaded]) => `${loaded}.${"xyzw"[vector.lane]}` };

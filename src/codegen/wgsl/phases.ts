@@ -14,9 +14,16 @@ function addIf(out: CellPrinter, when: Scalar, statement: string): void {
 
 /** Every value is computed before any is stored, since a thread may replace what it reads. */
 function printFill(out: CellPrinter, { stores }: Stage): void {
-  const values = stores.map(({ value }) => out.snapshot(value, "item"));
-  stores.forEach(({ array, indices, when }, k) => {
-    addIf(out, when, `${out.element(array, indices)} = ${array.type === "Bool" ? `u32(${values[k]})` : values[k]};`);
+  const { vectors } = out.syntax;
+  const named = (value: Scalar): string => {
+    const name = out.named(value, "item");
+    return value.type === "Bool" ? `u32(${name})` : name;
+  };
+  const values = stores.map(({ value, lanes = [] }) => [value, ...lanes].map(named).join(", "));
+  stores.forEach(({ array, indices, when, lanes }, k) => {
+    const { operands, text } = lanes && vectors ? vectors.at(array, indices) : out.syntax.element(array, indices);
+    const place = text(operands.map((operand) => out.text(operand)));
+    addIf(out, when, `${place} = ${lanes ? `vec4(${values[k]})` : values[k]};`);
   });
 }
 

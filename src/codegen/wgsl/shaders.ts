@@ -5,7 +5,7 @@ import type { Routine } from "../../ir/routine.js";
 import type { Arithmetic } from "../../runtime/host/manifest.js";
 import type { Procedure, Verified } from "../../schedule/form.js";
 import { routineFirstPass } from "../../schedule/gpu/first-pass.js";
-import { blocksOf, type Binding, type GpuSchedule, type Shader } from "../../schedule/gpu/form.js";
+import type { Binding, GpuSchedule, Shader } from "../../schedule/gpu/form.js";
 import { identifiersIn } from "../shared/link.js";
 import { identifier, Namer, placesComment } from "../shared/names.js";
 import { printRoutines, ROUTINE_NAMES } from "../shared/routines.js";
@@ -57,10 +57,15 @@ class Variables {
 
   namesFor(shader: Shader): Map<ArrayNode, string> {
     const names = new Map<ArrayNode, string>();
-    for (const block of blocksOf(shader)) {
-      const name = this.namer.fresh(block.name ?? "block");
-      names.set(block, name);
-      this.lines.push(`var<workgroup> ${name}: array<${storedType(block.type)}, ${constantCount(block.shape)}>;`);
+    for (const { array, vectors } of shader.blocks) {
+      const name = this.namer.fresh(array.name ?? "block");
+      const length = constantCount(array.shape) as number;
+      const element = storedType(array.type);
+      names.set(array, name);
+      if (vectors) names.set(vectors, name);
+      this.lines.push(
+        `var<workgroup> ${name}: array<${vectors ? `vec4<${element}>, ${length / 4}` : `${element}, ${length}`}>;`,
+      );
     }
     shader.bindings.forEach((binding, k) => {
       const name = this.storage(binding, FIRST_ARRAY_BINDING + k);

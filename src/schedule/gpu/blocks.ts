@@ -25,8 +25,9 @@ import {
 } from "./cooperation.js";
 import type { GpuBackend, Launch } from "./form.js";
 import { positionIn } from "./geometry.js";
+import { LANES, type Vectors } from "./vectors.js";
 
-/** The threads of a workgroup along the first of two axes. */
+/** The fewest threads of a workgroup along the first axis. */
 const ACROSS = 16;
 
 /** The most iterations that are written out in a row, and the most code for them. */
@@ -35,9 +36,6 @@ const UNROLLED_COST = 400;
 
 /** With one long axis most threads only load, so an iteration may cost no more than this. */
 const CHEAP_ITERATION = 32;
-
-/** The neighbouring words of workgroup memory that a card reads at once. */
-const WIDEST_READ = 4;
 
 /** A load in the loop. */
 interface Load {
@@ -96,10 +94,15 @@ function extentOf({ threads, cells }: Omit<Blocking, "depth">, side: number | un
   return side === undefined ? 1 : threads[side] * cells[side];
 }
 
-/** The words from one iteration to the next in a load's block. Padding spreads the stores of one column over the banks. */
-function pitchOf(blocking: Omit<Blocking, "depth">, { side, isAlongCounter }: Load): number {
-  const padding = isAlongCounter && side !== undefined ? Math.min(WIDEST_READ, blocking.cells[side]) : 0;
-  return extentOf(blocking, side) + padding;
+/** The elements that a thread reads at once from a load's block: a vector of them, or one. */
+function lanesOf({ cells }: Omit<Blocking, "depth">, { side, read }: Load): number {
+  return side !== undefined && cells[side] >= LANES && wordsOf(read.type) === 1 ? LANES : 1;
+}
+
+/** The elements from one iteration to the next in a load's block. Padding spreads the stores of a column over the banks. */
+function pitchOf(blocking: Omit<Blocking, "depth">, load: Load): number {
+  const padding = load.isAlongCounter && load.side !== undefined ? lanesOf(blocking, load) : 0;
+  return extentOf(blocking, load.side) + padding;
 }
 
 /** The blocks to choose among, largest first. */
@@ -116,7 +119,13 @@ function blockingsOf({ stage, loop, axes, loads }: SharedLoop, settings: Setting
     const most = powerOfTwoBelow(Math.min(accumulators / loop.carried.length, tileCost / cellCost));
     const rows = powerOfTwoBelow(Math.sqrt(most));
     const threads = [ACROSS, workgroup / ACROSS];
-    if (most > 4) shapes.push({ part: "large_blocks", workgroup, threads, cells: [rows, most / rows] });
+    if (most > 4)
+      shapes.push({
+        part: "large_blocks",
+        workgroup,
+        threads: [LINE_WORDS, workgroup / LINE_WORDS],
+        cells: [rows, most / rows],
+      });
     if (most >= 4) shapes.push({ part: "medium_blocks", workgroup, threads, cells: [2, 2] });
     shapes.push({ part: "blocks", workgroup, threads, cells: [1, 1] });
   }
@@ -127,7 +136,7 @@ function blockingsOf({ stage, loop, axes, loads }: SharedLoop, settings: Setting
   });
 }
 
-/** Writes the code of one blocking. Along the first axis a thread's cells are apart, so that its neighbours store beside it. */
+/** Writes the code of one blocking. A thread's cells are apart, so that its neighbours store beside it. */
 class BlockCode {
   private readonly graph: Graph;
   private readonly shared: SharedLoop;
@@ -153,7 +162,7 @@ class BlockCode {
     this.grid = shared.stage.domain.map((size, axis) => graph.blocks(size, extents[axis]));
     const group = positionIn(graph, this.grid, graph.apply("div", thread, graph.int(workgroup)));
     this.corner = group.map((position, axis) => this.scaled(position, extents[axis]));
-    this.own = graph.apply("rem", thread, graph.int(workgroup));
+    [this.own] = split(graph, thread, workgroup);
     this.local = split(graph, this.own, threads[0]).slice(0, threads.length);
     this.cells = Array.from({ length: countOf(cells) }, (_, k) => [k % cells[0], Math.floor(k / cells[0])]);
     this.blocks = shared.loads.map((load) => {
@@ -166,7 +175,7 @@ class BlockCode {
     return this.graph.product(this.grid);
   }
 
-  launch(backend: GpuBackend): Launch {
+  launch(backend: GpuBackend): Launch & { vectors: Vectors } {
     const { graph, shared, blocking, thread } = this;
     const { part, workgroup, cells, depth } = blocking;
     // A product starts from its first term, so its loop loads from the second. Shifting the rounds puts each on one line.
@@ -179,7 +188,7 @@ class BlockCode {
     const init = this.cells.flatMap((cell) => this.inCell(cell, shared.loop.init as Scalar[]));
     const totals = { carried, init, next: this.afterRound(carried, start, backend) };
     const fill = { domain: [], stores: shared.loads.flatMap((load, k) => this.loadInto(this.blocks[k], load, start)) };
-    const offsets = this.alongAxes((side) => this.scaled(this.local[side], side === 0 ? 1 : cells[side]), graph.int(0));
+    const offsets = this.alongAxes((side) => this.local[side], graph.int(0));
     return {
       part,
       workgroup,
@@ -189,6 +198,10 @@ class BlockCode {
       cells: this.alongAxes((side) => cells[side], 1),
       phases: [{ fill, loop: { counter, count, totals } }],
       stage: this.finalStage(carried),
+      vectors: {
+        arrays: new Set(this.blocks.filter((_, k) => lanesOf(blocking, shared.loads[k]) === LANES)),
+        laneOf: (_, [place]) => linearOf(place).constant % LANES,
+      },
     };
   }
 
@@ -220,7 +233,7 @@ class BlockCode {
     const { graph } = this;
     const values = new Map(replaced);
     this.shared.axes.forEach((axis, side) => {
-      const offset = cell[side] * (side === 0 ? this.blocking.threads[0] : 1);
+      const offset = cell[side] * this.blocking.threads[side];
       values.set(graph.index(axis), graph.plus(graph.index(axis), offset));
     });
     const enter = (node: Node): boolean => isInCell(node) && !values.has(node);
@@ -231,25 +244,31 @@ class BlockCode {
   private loadInto(block: ArrayNode, load: Load, start: Scalar): Store[] {
     const { graph, shared, blocking } = this;
     const { read, side, isAlongCounter } = load;
-    const { workgroup, threads, cells, depth } = blocking;
-    const extent = extentOf(blocking, side);
-    const [width, height] = isAlongCounter ? [depth, extent] : [extent, depth];
+    const { workgroup, depth } = blocking;
+    const [threads, cells] = side === undefined ? [1, 1] : [blocking.threads[side], blocking.cells[side]];
+    const axes = side === undefined ? [] : [shared.axes[side]];
+    const valueAt = (step: Scalar, offset: Scalar): Scalar => {
+      const indices = axes.map((axis) => graph.apply("add", this.corner[axis], offset));
+      const binders = [shared.loop.counter, ...axes.map((axis) => graph.index(axis))];
+      return substitute(graph, [read], binders, [graph.apply("add", start, step), ...indices])[0];
+    };
+    const lanes = lanesOf(blocking, load);
+    const stores = (threads * cells) / lanes;
+    const [width, height] = isAlongCounter ? [depth, stores] : [stores, depth];
     const [column, row] = split(graph, this.own, width);
     return Array.from({ length: Math.ceil((width * height) / workgroup) }, (_, turn) => {
       const fast = graph.plus(column, (turn * workgroup) % width);
       const slow = graph.plus(row, Math.floor((turn * workgroup) / width));
-      const [step, offset] = isAlongCounter ? [fast, slow] : [slow, fast];
-      const axes = side === undefined ? [] : [shared.axes[side]];
-      const [value] = substitute(
-        graph,
-        [read],
-        [shared.loop.counter, ...axes.map((axis) => graph.index(axis))],
-        [graph.apply("add", start, step), ...axes.map((axis) => graph.apply("add", this.corner[axis], offset))],
+      const [step, store] = isAlongCounter ? [fast, slow] : [slow, fast];
+      const [owner, part] = split(graph, store, threads);
+      const first = this.scaled(part, lanes);
+      const [value, ...others] = Array.from({ length: lanes }, (_, lane) =>
+        valueAt(step, graph.apply("add", owner, this.scaled(graph.plus(first, lane), threads))),
       );
-      const [owner, cell] = split(graph, offset, threads[0]);
-      const across = side === 0 && cells[0] > 1 ? graph.apply("add", this.scaled(owner, cells[0]), cell) : offset;
+      const across = graph.apply("add", this.scaled(owner, cells), first);
       const place = graph.apply("add", this.scaled(step, pitchOf(blocking, load)), across);
-      return { array: block, indices: [place], value, when: graph.apply("lt", slow, graph.int(height)) };
+      const when = graph.apply("lt", slow, graph.int(height));
+      return { array: block, indices: [place], value, when, lanes: lanes > 1 ? others : undefined };
     });
   }
 

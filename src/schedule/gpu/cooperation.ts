@@ -3,6 +3,7 @@ import type { Graph } from "../../ir/graph.js";
 import { constantOf, type Scalar, type ScalarType, type Shape } from "../../ir/nodes.js";
 import type { Settings } from "../../passes/backend.js";
 import type { GpuBackend, Launch } from "./form.js";
+import type { Vectors } from "./vectors.js";
 
 /** The words of a 128-byte line, and the threads that a card runs together. */
 export const LINE_WORDS = 32;
@@ -12,7 +13,7 @@ export const SHORTEST_RUN = 8;
 
 /** Ways for workgroups to share a stage's loads. At most one suits a call. */
 export interface Cooperation {
-  readonly choices: readonly { readonly launch: Launch; readonly when: Scalar }[];
+  readonly choices: readonly { readonly launch: Launch & { readonly vectors?: Vectors }; readonly when: Scalar }[];
   /** Whether the calls that none of them suits are too small to need tiles. */
   readonly replacesTiles: boolean;
 }
@@ -21,9 +22,10 @@ export function powerOfTwoBelow(n: number): number {
   return 2 ** Math.floor(Math.log2(n));
 }
 
-/** The remainder and the quotient. */
+/** The remainder and the quotient, for a value that is not negative and a power of two. The mask goes first, to give the range. */
 export function split(graph: Graph, value: Scalar, divisor: number): Scalar[] {
-  return (["rem", "div"] as const).map((op) => graph.apply(op, value, graph.int(divisor)));
+  if (value.range[0] >= 0 && value.range[1] < divisor) return [value, graph.int(0)];
+  return [graph.apply("and", graph.int(divisor - 1), value), graph.apply("div", value, graph.int(divisor))];
 }
 
 export function wordsOf(type: ScalarType): number {

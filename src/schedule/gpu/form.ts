@@ -89,6 +89,8 @@ export interface Shader extends Launch {
   readonly work: Scalar;
   /** Its storage buffers, apart from the status. */
   readonly bindings: readonly Binding[];
+  /** Its arrays in workgroup memory. */
+  readonly blocks: readonly Binding[];
   /** Each scalar that it takes from the host, with its position in the kernel's uniforms. */
   readonly uniforms: ReadonlyMap<Node, number>;
   /** By array and indices, for each load and store. Use `addressOf`. */

@@ -25,6 +25,32 @@ export function positionIn(graph: Graph, shape: Shape, position: Scalar): Scalar
   return [...graph.unflatten(shape.slice(0, rank), position), ...shape.slice(rank).map(() => graph.int(0))];
 }
 
+/**
+ * The indices of the position `steps` after the one at `indices`, for at most `most` steps, which is at most 256. Each carry
+ * is so small that a product and a shift find it, where `positionIn` would divide.
+ */
+export function positionAfter(
+  graph: Graph,
+  shape: Shape,
+  indices: readonly Scalar[],
+  steps: Scalar,
+  most: number,
+): Scalar[] {
+  const last = shape.findLastIndex((size) => size !== graph.int(1));
+  let carry = steps;
+  return shape.map((size, axis) => {
+    if (size === graph.int(1)) return graph.int(0);
+    const sum = graph.apply("add", indices[axis], carry);
+    if (axis === last) return sum;
+    // A longer axis carries at most 1, as its last `most` positions alone would.
+    const short = graph.apply("min", size, graph.int(most));
+    const dividend = graph.apply("max", graph.apply("add", sum, graph.apply("sub", short, size)), graph.int(0));
+    const inverse = graph.plus(graph.apply("div", graph.int(2 ** 20), short), 1);
+    carry = graph.apply("shr", graph.apply("mul", dividend, inverse), graph.int(20));
+    return graph.apply("sub", sum, graph.apply("mul", carry, size));
+  });
+}
+
 /** With one row, workgroups simply follow each other through the grid. */
 export function placeThread(
   graph: Graph,

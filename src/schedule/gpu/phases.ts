@@ -47,7 +47,9 @@ export function sharedValues(phases: readonly Phase[], stage: Stage): Map<Node, 
   for (const { fill, loop } of phases) {
     addReads(stageRoots(fill));
     for (const block of stageTargets(fill)) {
-      const stored = fill.stores.filter(({ array }) => array === block).map(({ value }) => value);
+      const stored = fill.stores
+        .filter(({ array }) => array === block)
+        .flatMap(({ value, lanes = [] }) => [value, ...lanes]);
       contents.set(block, stored);
     }
     const { carried = [], init = [], next = [] } = loop?.totals ?? {};

@@ -23,7 +23,7 @@ import {
   type Cooperation,
 } from "./cooperation.js";
 import type { GpuBackend, Launch } from "./form.js";
-import { positionIn } from "./geometry.js";
+import { positionAfter, positionIn } from "./geometry.js";
 import type { Phase, Repeat } from "./phases.js";
 import { groupTrees, unrolledScan, unrolledTree } from "./trees.js";
 
@@ -67,7 +67,7 @@ class Rows {
 
   /** The place of the element at the counter, in the thread's own run. */
   ownPlace(): Scalar {
-    return this.place(this.graph.apply("rem", this.thread, this.graph.int(this.threads)), this.counter);
+    return this.place(split(this.graph, this.thread, this.threads)[0], this.counter);
   }
 
   /** A loop that visits all the workgroup's elements, of which each thread takes `together` in an iteration. */
@@ -88,11 +88,11 @@ class Rows {
     const [own, group] = split(graph, thread, threads);
     const [position, firstRow] = split(graph, own, length);
     const row = graph.apply("add", firstRow, graph.apply("mul", turn, graph.int(threads / length)));
-    const cell = graph.apply("add", graph.apply("mul", group, graph.int(threads)), row);
-    const indices = positionIn(graph, stage.domain, cell);
+    const first = graph.apply("mul", group, graph.int(threads));
+    const indices = positionAfter(graph, stage.domain, positionIn(graph, stage.domain, first), row, threads);
     return {
       place: this.place(row, position),
-      hasCell: graph.apply("lt", cell, graph.product(stage.domain)),
+      hasCell: graph.apply("lt", graph.apply("add", first, row), graph.product(stage.domain)),
       at: (scalars) => substitute(graph, scalars, [...graph.indices(indices.length), counter], [...indices, position]),
     };
   }

@@ -1,6 +1,6 @@
 /** Schedules a plan for the GPU: finds each procedure's launches, and completes each launch to a shader. */
 import type { Graph } from "../../ir/graph.js";
-import { cellNodes, isArray, isCellLoop, type Node, type Scalar } from "../../ir/nodes.js";
+import { cellNodes, isArray, isCellLoop, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
 import { isLoopingOperation, type Settings } from "../../passes/backend.js";
 import { reachingOutputs, stageTargets, type Plan } from "../../plan/plan.js";
 import { scheduleStages } from "../procedures.js";
@@ -13,18 +13,19 @@ import { launchesOf, type ProvedLaunch } from "./launch.js";
 import { chooseUniforms, UniformBlock } from "./uniforms.js";
 import { workOf } from "./work.js";
 
-function bindingsOf(graph: Graph, launch: ProvedLaunch, nodes: readonly Node[]): Binding[] {
+function memoryOf(graph: Graph, launch: ProvedLaunch, nodes: readonly Node[]): Pick<Shader, "bindings" | "blocks"> {
   const { stage, vectors } = launch;
-  const written = stageTargets(stage);
   const blocks = blocksOf(launch);
+  const written = [...stageTargets(stage), ...blocks];
   const arrays = [...new Set([...nodes.filter(isArray), ...written])].filter((array) => !blocks.includes(array));
-  return arrays.map((array) => ({
+  const bindingOf = (array: ArrayNode): Binding => ({
     array,
     isWritten: written.includes(array),
     vectors: vectors?.arrays.has(array)
       ? graph.slot("UInt32", [graph.product(array.shape)], `${array.name ?? "temporary"}_vector`)
       : undefined,
-  }));
+  });
+  return { bindings: arrays.map(bindingOf), blocks: blocks.map(bindingOf) };
 }
 
 /** `work` counts the code of each phase once. */
@@ -51,8 +52,8 @@ function shaderOf(
   const { part, stage, threads, thread, origin, cells, margins, isActive, fill, march, phases, drain } = launch;
   const roots = launchRoots(launch);
   const nodes = launch === tiled ? work : cellNodes(roots);
-  const bindings = bindingsOf(graph, launch, nodes);
-  const addresses = addressesOf(graph, launch, nodes, bindings);
+  const { bindings, blocks } = memoryOf(graph, launch, nodes);
+  const addresses = addressesOf(graph, launch, nodes, [...bindings, ...blocks]);
   const loops = work.filter(isCellLoop);
   const loopingOperations = work.filter((node) => isLoopingOperation(node, backend)).length;
   const { uniforms, divisions } = chooseUniforms(graph, { ...launch, addresses }, block, backend);
@@ -64,6 +65,7 @@ function shaderOf(
     workgroups: graph.blocks(threads, workgroup),
     work: withRounds(graph, tiled, workOf(graph, tiled, work, { ...settings, workgroup })),
     bindings,
+    blocks,
     addresses,
     arithmeticInputs: arithmeticInputs(roots, nodes),
     firstPass: backend.hasFirstPass ? threadFirstPass(launch, uniforms) : undefined,

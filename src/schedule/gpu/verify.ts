@@ -6,13 +6,13 @@ import { expectOnHost, verifyStage } from "../../plan/verify.js";
 import { isHostLeaf, type Procedure, type Verified } from "../form.js";
 import { verifyClosed, verifySchedule } from "../verify.js";
 import { roomForBlocks, wordsOf } from "./cooperation.js";
-import { bindsStatus, blocksOf, elementsWritten, operandsIn, threadRoots } from "./form.js";
+import { bindsStatus, elementsWritten, fillsOf, operandsIn, threadRoots } from "./form.js";
 import type { GpuBackend, GpuSchedule, Shader } from "./form.js";
 import { verifyPhases } from "./verify-phases.js";
 
 function verifyMemory(shader: Shader, { arrays, written }: Procedure<Shader>, settings: Settings<GpuBackend>): void {
   const { bindings, stage } = shader;
-  const blocks = blocksOf(shader);
+  const blocks = shader.blocks.map(({ array }) => array);
   expect(
     bindings.length + Number(bindsStatus(shader)) <= settings.bindings,
     "a shader must not have too many bindings",
@@ -25,8 +25,8 @@ function verifyMemory(shader: Shader, { arrays, written }: Procedure<Shader>, se
     const isWritable = blocks.includes(array) || bindings.some((it) => it.array === array && it.isWritten);
     expect(isWritable, "a store needs a writable binding");
   }
-  for (const { array, lanes } of stage.stores) {
-    const isVectors = bindings.some((it) => it.array === array && it.vectors);
+  for (const { array, lanes } of [stage, ...fillsOf(shader)].flatMap(({ stores }) => stores)) {
+    const isVectors = [...bindings, ...shader.blocks].some((it) => it.array === array && it.vectors);
     expect(isVectors === (lanes !== undefined), "an array that is bound as vectors must be stored in whole vectors");
   }
   const words = ({ shape, type }: ArrayNode): number => (constantCount(shape) ?? Infinity) * wordsOf(type);
@@ -37,8 +37,8 @@ function verifyMemory(shader: Shader, { arrays, written }: Procedure<Shader>, se
 
 /** Follows a thread's code as its printer will. */
 function verifyCode(shader: Shader, form: GpuSchedule): void {
-  const { bindings, uniforms, divisions } = shader;
-  const readable = [...bindings.flatMap(({ array, vectors }) => [array, vectors]), ...blocksOf(shader)];
+  const { bindings, blocks, uniforms, divisions } = shader;
+  const readable = [...bindings, ...blocks].flatMap(({ array, vectors }) => [array, vectors]);
   const found = new Set(threadRoots(shader));
   for (const node of found) {
     const position = uniforms.get(node);

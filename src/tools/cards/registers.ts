@@ -24,8 +24,8 @@ function inOrder(shader: Shader): Node[] {
   return [...order];
 }
 
-function isVector(node: Node, { bindings }: Shader): boolean {
-  return node.kind === "read" && bindings.some(({ vectors }) => vectors === node.array);
+function isVector(node: Node, { bindings, blocks }: Shader): boolean {
+  return node.kind === "read" && [...bindings, ...blocks].some(({ vectors }) => vectors === node.array);
 }
 
 /** A condition is one bit of a shared register, and a vector's elements are counted in place of the vector. */
