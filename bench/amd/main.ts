@@ -65,7 +65,7 @@ async function workgroupsIn({ manifest, shader, operations }: GpuProgram, args: 
 
 /** Ordinary data never takes a thread's second pass. The checks that lead to it stay, since they guard the stores. */
 function firstPassOnly(shader: string): string {
-  return shader.replace(/(?<=end_first_pass\(\).*\n).*\n(?=\})/g, "");
+  return shader.replace(/(?<=end_first_pass\(.*\n).*\n(?=\})/g, "");
 }
 
 /** Cycles are summed over a call's threads. Registers and spills are the most in any shader, with its second pass. */

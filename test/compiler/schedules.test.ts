@@ -257,7 +257,10 @@ test("a convolution and both its gradients", async () => {
 
 test("several reductions take one pass over what feeds them", async () => {
   const body = "d = x .* y .+ 1\na, b, c = sum(d), maximum(abs, d), count(d .> 0)\nreturn a, b, c";
-  const it = await scheduled(kernel("x::Float[n], y::Float[n]", body), { target: "gpu", schedule: { block: 8 } });
+  const it = await scheduled(kernel("x::Float[n], y::Float[n]", body), {
+    target: "gpu",
+    schedule: { block: 8, cooperate: false },
+  });
   const readers = stepsOfKind(it.form.steps, "call").filter(({ arrays }) => arrays.some(({ name }) => name === "x"));
   expect([passes(readers), countLoads(lastShader(it.form, "vectors"), "x")]).toEqual([1, 2]);
   await agrees(

@@ -70,7 +70,10 @@ function shaderOf(
     arithmeticInputs: arithmeticInputs(roots, nodes),
     firstPass: backend.hasFirstPass ? threadFirstPass(launch, uniforms) : undefined,
     storesOutput,
-    reportsCutOff: stage.scan !== undefined || loops.length > 0 || loopingOperations > backend.limits.loopingOperations,
+    reportsCutOff:
+      stage.scan !== undefined ||
+      loops.length > 0 ||
+      loopingOperations > (phases ? 0 : backend.limits.loopingOperations),
     stopsAfterFailure: loops.some((loop) => loop.kind === "loop" && loop.condition !== graph.true),
   };
 }
