@@ -341,6 +341,11 @@ export function constantCount(shape: Shape): number | undefined {
     : undefined;
 }
 
+/** The most finished runs that a tree holds at once, with room for one more: one for each binary digit of its count. */
+export function stackLength({ count }: Sequence): number {
+  return 33 - Math.clz32(Math.max(1, count.range[1]));
+}
+
 export function sameNodes(a: readonly Node[], b: readonly Node[]): boolean {
   return a.length === b.length && a.every((node, k) => node === b[k]);
 }

@@ -20,7 +20,7 @@ export interface Schedule {
   readonly preferMarch: boolean;
   /** Whether a workgroup first loads its block of each array into workgroup memory. Tiles with vectors do not. */
   readonly workgroupMemory: boolean;
-  /** Whether a workgroup shares the loads of its trees, scans and matrix products, and loops keep `small` threads busy. */
+  /** Whether loops run as suits a card: a workgroup shares their loads, and their tiles leave threads and registers enough. */
   readonly cooperate: boolean;
   /** Whether cells away from the edges get a shader without boundary logic. */
   readonly interior: boolean;

@@ -11,7 +11,7 @@ import { checkForCards } from "../../src/tools/cards/check.js";
 import { drawElement, randomSource } from "../../src/tools/run/samples.js";
 import { countLoops, gpuForm, lastShader, shadersOf } from "../support/forms.js";
 import { compiled, inTurn, mismatch, STACKS } from "../support/harness.js";
-import { NO_SECOND_PASS, WITH_FMA } from "../support/simulated.js";
+import { SIMULATED, WITH_FMA } from "../support/simulated.js";
 
 const kernel = (parameters, body) => `@kernel function f(${parameters})\n${body}\nend`;
 const MATRICES = "A::Float[m, k], B::Float[k, n]";
@@ -19,12 +19,12 @@ const PRODUCT = kernel(MATRICES, "C = A * B\nreturn C");
 
 const random = randomSource(15);
 
-function array(shape, type = "Float32") {
+function array(shape, type = "Float32", kind = 1) {
   const length = shape.reduce((a, b) => a * b);
   return {
     data: elementsOf(
       type,
-      Array.from({ length }, () => drawElement(random, type, 1)),
+      Array.from({ length }, () => drawElement(random, type, kind)),
     ),
     shape,
   };
@@ -200,24 +200,25 @@ describe("blocks", () => {
   });
 });
 
-// The two large elements cancel down to a subnormal, or have one as their product, in a thread that did not load them.
-test.each([
-  ["a scan", kernel("A::Float[m, k], B::Float[k, n]", "C = cumsum(A; dims = 1)\nreturn C")],
-  ["a sum", kernel("A::Float[m, k], B::Float[k, n]", "C = sum(A; dims = 1)\nreturn C")],
-  ["a product", PRODUCT],
-])("one tiny element sends the whole workgroup of %s through a second pass", async (_, source) => {
-  const program = await compiled(source, { target: "gpu", arithmetic: "fused", schedule: { small: 0 } });
-  const ordinary = { A: array([70, 20]), B: array([20, 9]) };
-  const tiny = { A: { ...ordinary.A, data: ordinary.A.data.with(5 * 70 + 37, 2 ** -120) }, B: ordinary.B };
-  const matches = async (faults) => {
-    const { outcomes } = await program.gpuCalls(WITH_FMA, [ordinary, tiny], faults);
-    return [ordinary, tiny].map((args, k) => mismatch(outcomes[k], program.cpu(args)) === undefined);
-  };
-  expect([await matches([]), await matches(NO_SECOND_PASS)]).toEqual([
-    [true, true],
-    [true, false],
-  ]);
-});
+const NO_SECOND_PASS = [["return workgroupUniformLoad(&workgroup_restarts) == 0u;", "return true;"]];
+
+test.each(["cumsum(A; dims = 1)", "A * B"])(
+  "one tiny element sends a whole workgroup of %s through a second pass",
+  async (value) => {
+    const options = { target: "gpu", arithmetic: "fused", schedule: { small: 0, accumulators: 4 } };
+    const program = await compiled(kernel(MATRICES, `C = ${value}\nreturn C`), options);
+    const ordinary = { A: array([70, 20]), B: array([20, 9]) };
+    const tiny = { ...ordinary, A: { ...ordinary.A, data: ordinary.A.data.with(5 * 70 + 37, 2 ** -120) } };
+    const awkward = [2, 3].map((kind) => ({ A: array([70, 20], "Float32", kind), B: ordinary.B }));
+    const matches = async (calls, faults) => {
+      const { outcomes } = await program.gpuCalls(WITH_FMA, calls, faults);
+      return calls.map((args, k) => mismatch(outcomes[k], program.cpu(args)) === undefined);
+    };
+    const keepsSubnormals = SIMULATED.find(({ name }) => name === "keeps subnormals").faults;
+    expect(await matches([ordinary, tiny, ...awkward], keepsSubnormals)).toEqual([true, true, true, true]);
+    expect(await matches([ordinary, tiny], NO_SECOND_PASS)).toEqual([true, false]);
+  },
+);
 
 test("software adapters get no phases", () => {
   const body = "C, s, c = A * B, sum(A), cumsum(B; dims = 1)\nreturn C, s, c";

@@ -1,5 +1,13 @@
 /** Prints the loops, trees and scans that run inside one cell, in either target. */
-import type { Loop, Node, Reduce, Scalar, Sequence, Tally } from "../../ir/nodes.js";
+import {
+  stackLength,
+  type Loop,
+  type Node,
+  type Reduce,
+  type Scalar,
+  type Sequence,
+  type Tally,
+} from "../../ir/nodes.js";
 import type { Stage } from "../../plan/plan.js";
 import type { FloatType } from "../../runtime/numerics/formats.js";
 import type { March } from "../../schedule/march.js";
@@ -86,8 +94,9 @@ function combine(
 }
 
 /** Stacks for the finished runs of a tree: one for each 1 in the binary count so far. */
-function stacks(out: CellPrinter, { left, count }: Sequence, name: string): string[] {
-  const length = 33 - Math.clz32(Math.max(1, count.range[1]));
+function stacks(out: CellPrinter, sequence: Sequence, name: string): string[] {
+  const { left } = sequence;
+  const length = stackLength(sequence);
   const names = left.map(() => out.namer.fresh(name));
   out.add(...left.map(({ type }, k) => out.syntax.stack(names[k], type, length)));
   return names;

@@ -125,7 +125,9 @@ export function printEntryPoint(graph: Graph, shader: Shader, declared: Declared
     const wanted = firstPass.operations.map((operation) => `fused_${operation}`).join(" | ");
     const call = `${cellsName}(thread);`;
     const stands = phases ? "workgroup_end_first_pass(local)" : "end_first_pass()";
-    out.add(`if ${wanted} { first_pass = true; ${call} if ${stands} { return; } }`, call);
+    out.add(`if ${wanted} { first_pass = true; ${call} if ${stands} { return; } }`);
+    // A driver that saw the same thread twice would keep the first pass's loads and addresses in registers for the second.
+    out.add(`${cellsName}(thread | i32(zero));`);
   });
   const builtins = "@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32";
   const entry = printFunction(`@compute @workgroup_size(${workgroup})\nfn ${name}(${builtins})`, [

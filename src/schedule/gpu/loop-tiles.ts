@@ -1,6 +1,6 @@
 /** Chooses the cells whose loops one thread runs together, as in a matrix product or a convolution. */
 import type { Graph } from "../../ir/graph.js";
-import { constantOf, isCellLoop, type Node } from "../../ir/nodes.js";
+import { constantOf, isCellLoop, stackLength, type CellLoop, type Node } from "../../ir/nodes.js";
 import type { Settings } from "../../passes/backend.js";
 import { readsIn, stageNodes, type Stage } from "../../plan/plan.js";
 import { countOf, mapScalars, tiled } from "../../plan/rewrite-stage.js";
@@ -14,6 +14,14 @@ const SHORT_AXIS = 9;
 /** Each value of a tree has a stack in memory, and several elements an iteration. So it counts as this many. */
 const TREE_WEIGHT = 2;
 
+/** A card keeps the stacks in registers. There, a long tree counts as one total for this many entries of its stack. */
+const STACK_ENTRIES_PER_TOTAL = 4;
+
+function weightOf(loop: CellLoop, { cooperate }: Settings): number {
+  if (loop.kind !== "reduce") return 1;
+  return cooperate ? Math.max(TREE_WEIGHT, Math.floor(stackLength(loop) / STACK_ENTRIES_PER_TOTAL)) : TREE_WEIGHT;
+}
+
 export function jamLoops(graph: Graph, stage: Stage): Stage {
   return mapScalars(graph, stage, (scalars) => jam(graph, scalars));
 }
@@ -24,18 +32,14 @@ function loadsInLoops(stage: Stage): number {
 }
 
 /** Grows from `least` cells along the first axis, each time along the axis that saves the most loads. */
-export function loopTile(
-  graph: Graph,
-  cell: Stage,
-  { accumulators, tileCost, backend }: Settings,
-  least: number = 1,
-): Copies {
+export function loopTile(graph: Graph, cell: Stage, settings: Settings, least: number = 1): Copies {
+  const { accumulators, tileCost, backend } = settings;
   const loops = stageNodes(cell).filter(isCellLoop);
   const lengths = cell.domain.map((size, axis) => {
     const allows = loops.every((loop) => isJammable(graph, loop) && !loop.count?.free.includes(graph.index(axis)));
     return allows ? (constantOf(size) ?? Infinity) : 1;
   });
-  const width = Math.max(...loops.map((loop) => widthOf(loop) * (loop.kind === "reduce" ? TREE_WEIGHT : 1)));
+  const width = Math.max(...loops.map((loop) => widthOf(loop) * weightOf(loop, settings)));
   const build = (cells: readonly number[]): (Copies & { loads: number }) | undefined => {
     if (cells.some((n, axis) => n > lengths[axis]) || countOf(cells) * width > accumulators) return undefined;
     const stage = jamLoops(

@@ -1,10 +1,10 @@
 /** Estimates the registers of one thread, from the values that are live at once in the order of its code. */
-import { isCellLoop, isScalar, type Node } from "../../ir/nodes.js";
+import { isCellLoop, isOp, isScalar, stackLength, type Node } from "../../ir/nodes.js";
+import { wordsOf } from "../../schedule/gpu/cooperation.js";
 import { fillsOf, operandsIn, threadRoots, type Shader } from "../../schedule/gpu/form.js";
 
-/** Both are fitted to Mesa's compiler for AMD's RDNA 2, which starts loads early and so keeps more than is live here. */
-const BASE_REGISTERS = 8;
-const REGISTERS_PER_VALUE = 1.5;
+/** What Mesa's compiler for AMD's RDNA 2 typically needs beyond the live values, mostly for loads that it starts early. */
+const SPARE_REGISTERS = 32;
 
 interface Lifetime {
   readonly from: number;
@@ -28,10 +28,14 @@ function isVector(node: Node, { bindings, blocks }: Shader): boolean {
   return node.kind === "read" && [...bindings, ...blocks].some(({ vectors }) => vectors === node.array);
 }
 
-/** A condition is one bit of a shared register, and a vector's elements are counted in place of the vector. */
-function wordsOf(node: Node, shader: Shader): number {
+/**
+ * A condition is one bit of a shared register. An index plus a constant is added up where it is used. A vector's elements
+ * are counted in place of the vector.
+ */
+function registersFor(node: Node, shader: Shader): number {
   if (!isScalar(node) || node.type === "Bool" || isVector(node, shader)) return 0;
-  return node.type === "Float64" ? 2 : 1;
+  if (isOp(node, "add") && node.type === "Int32" && node.args[1].kind === "constant") return 0;
+  return wordsOf(node.type);
 }
 
 /** The positions in `order` from which, and up to which, each value needs a register. */
@@ -66,14 +70,27 @@ function lifetimesOf(shader: Shader, order: readonly Node[]): Map<Node, Lifetime
   return lifetimes;
 }
 
+/** A tree or scan that stays a loop keeps a stack for each value, which a card holds in registers. */
+function stackWords({ stage }: Shader, order: readonly Node[]): number {
+  const trees = [
+    ...order.filter((node) => node.kind === "reduce"),
+    ...(stage.scan?.node.order === "tree" ? [stage.scan.node] : []),
+  ];
+  const words = trees.map((tree) => {
+    const stacks = tree.kind === "scan" ? 2 : 1;
+    return stacks * stackLength(tree) * tree.left.reduce((sum, { type }) => sum + wordsOf(type), 0);
+  });
+  return Math.max(0, ...words);
+}
+
 export function registersOf(shader: Shader): number {
   const order = inOrder(shader);
   const changes = new Int32Array(order.length + 1);
   for (const [node, { from, to }] of lifetimesOf(shader, order)) {
-    changes[from] += wordsOf(node, shader);
-    changes[to] -= wordsOf(node, shader);
+    changes[from] += registersFor(node, shader);
+    changes[to] -= registersFor(node, shader);
   }
   let live = 0;
   const most = changes.reduce((peak, change) => Math.max(peak, (live += change)), 0);
-  return Math.round(BASE_REGISTERS + REGISTERS_PER_VALUE * most);
+  return SPARE_REGISTERS + most + stackWords(shader, order);
 }
