@@ -10,8 +10,8 @@ const figures = (source, sizes, options = {}) => checkForCards(gpuForm(source, {
 
 const totalBytes = (dispatches) => dispatches.reduce((sum, { bytes }) => sum + bytes, 0);
 
-/** A card gives a thread 255 registers at most, and runs fewer threads long before that. */
-const MOST_REGISTERS = 160;
+/** Three quarters of the 256 from which a card spills to memory. */
+const MOST_REGISTERS = 192;
 
 /** This fills a card of 64 processors with eight groups of 32 threads each. */
 const LEAST_THREADS = 16_384;

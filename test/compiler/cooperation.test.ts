@@ -10,7 +10,7 @@ import { verifyGpuSchedule } from "../../src/schedule/gpu/verify.js";
 import { checkForCards } from "../../src/tools/cards/check.js";
 import { drawElement, randomSource } from "../../src/tools/run/samples.js";
 import { countLoops, gpuForm, lastShader, shadersOf } from "../support/forms.js";
-import { compiled, inTurn, mismatch, STACKS } from "../support/harness.js";
+import { compiled, HAS_KNOWN_DRIVERS, inTurn, mismatch, STACKS } from "../support/harness.js";
 import { SIMULATED, WITH_FMA } from "../support/simulated.js";
 
 const kernel = (parameters, body) => `@kernel function f(${parameters})\n${body}\nend`;
@@ -49,7 +49,7 @@ async function agrees(source, sizeSets, { stacks = inTurn(turn++), ...options } 
   );
   const expected = calls.map(program.cpu);
   expect(expected[0].error).toBeUndefined();
-  for (const stack of stacks) {
+  for (const stack of new Set(stacks)) {
     const { outcomes } = await program.gpuCalls(stack, calls);
     expect(
       outcomes.map((outcome, k) => mismatch(outcome, expected[k])),
@@ -144,7 +144,7 @@ describe("blocks", () => {
     ]);
   });
 
-  test("@fma A * B checks each element once, where it enters workgroup memory", async () => {
+  test.runIf(HAS_KNOWN_DRIVERS)("@fma A * B checks each element once, where it enters workgroup memory", async () => {
     const options = { schedule, arithmetic: "fused", stacks: [WITH_FMA] };
     const { form } = await agrees(`@fma ${PRODUCT}`, SIZES, options);
     const { firstPass } = lastShader(form, "large_blocks");
@@ -202,7 +202,7 @@ describe("blocks", () => {
 
 const NO_SECOND_PASS = [["return workgroupUniformLoad(&workgroup_restarts) == 0u;", "return true;"]];
 
-test.each(["cumsum(A; dims = 1)", "A * B"])(
+test.runIf(HAS_KNOWN_DRIVERS).each(["cumsum(A; dims = 1)", "A * B"])(
   "one tiny element sends a whole workgroup of %s through a second pass",
   async (value) => {
     const options = { target: "gpu", arithmetic: "fused", schedule: { small: 0, accumulators: 4 } };

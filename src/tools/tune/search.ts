@@ -21,6 +21,7 @@ const MOVES: readonly Fields[] = [
   { workgroupMemory: false },
   ...each("recompute", 0, 30, 120, 500),
   ...each("edges", false, true),
+  ...each("cooperate", false, true),
   ...each("merge", false, true),
   ...each("small", 0, 2 ** 16),
 ];
