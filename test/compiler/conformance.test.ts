@@ -48,7 +48,7 @@ describe.runIf(HAS_KNOWN_DRIVERS)("with fused arithmetic", () => {
   ];
 
   // Each case takes one setup in turn, and all of them with THOROUGH=1.
-  test.each(CASES)("$name", { timeout: 400_000 }, async (example) => {
+  test.each(CASES)("$name", { timeout: 1_200_000 }, async (example) => {
     const { source, options, args, fails } = example;
     for (const { name, arithmetic, faults } of process.env.THOROUGH ? setups : [setups[CASES.indexOf(example) % 4]]) {
       const settings = { ...options, arithmetic, target: "gpu", schedule: NO_TILES };

@@ -178,12 +178,12 @@ test("the built compiler bundles for a browser, and runs with nothing of Node", 
 });
 
 test("a module abbreviates long shaders, and they still give the reference's bits", async () => {
-  const source = `@kernel function k(A::Float[nx, ny])
-    B = [sum(window(A, 4, i, j) .^ 2) for i in 1:nx, j in 1:ny]
-    C = [sum(window(A, 4, min(i, nx), min(j, ny)) .^ 3) for i in 1:nx+1, j in 1:ny+20]
-    return B, C\nend`;
-  const kernel = await compiled(source, { target: undefined });
-  expect(kernel.file(".gpu.ts")).toContain("const SHADER = expanded(");
-  expect((await example("heat")).file(".gpu.ts")).not.toContain("expanded(");
-  await everywhere(kernel, { A: floats([1, 2, 3, 4, 5, 6], [3, 2]) });
+  const kernel = await compiledFile("examples/stokes.stc", { target: undefined });
+  const isAbbreviated = (text) => text.includes("const SHADER = expanded(");
+  expect([kernel.file(".gpu.ts"), (await example("heat")).files["heat.gpu.ts"]].map(isAbbreviated)).toEqual([
+    true,
+    false,
+  ]);
+  const field = floats([1, 2, 3, 4, 5, 6], [3, 2]);
+  await everywhere(kernel, { ρg: field, η: field, limit: 3 });
 });

@@ -102,20 +102,18 @@ fn hardware_inverse_root(a: f32) -> u32 { return bitcast<u32>(inverseSqrt(a)); }
 
 fn as_float(a: Float32) -> f32 { return bitcast<f32>(a); }
 
+// Once these are inlined, `first_pass` is a constant. Drivers fold a `select` on it sooner than an `if`.
 fn quick_add(a: Float32, b: Float32) -> Float32 {
-  if first_pass { return hardware_add(as_float(a), as_float(b)); }
-  return add_f32(a, b);
+  return select(add_f32(a, b), hardware_add(as_float(a), as_float(b)), first_pass);
 }
 
 // The product with −1 is exact, and keeps `a - a` from being folded.
 fn quick_sub(a: Float32, b: Float32) -> Float32 {
-  if first_pass { return hardware_fma(as_float(b), as_float(literal(0xbf800000u)), as_float(a)); }
-  return sub_f32(a, b);
+  return select(sub_f32(a, b), hardware_fma(as_float(b), as_float(literal(0xbf800000u)), as_float(a)), first_pass);
 }
 
 fn quick_mul(a: Float32, b: Float32) -> Float32 {
-  if first_pass { return hardware_mul(as_float(a), as_float(b)); }
-  return mul_f32(a, b);
+  return select(mul_f32(a, b), hardware_mul(as_float(a), as_float(b)), first_pass);
 }
 
 fn quick_chain(a: Float32, b: Float32) -> Float32 { return select(quick_mul(a, b), literal(0u), min(size_of(a), size_of(b)) == 0u); }
