@@ -29,13 +29,14 @@ describe.each([
 });
 
 test("late answers to a loop that reads back do not shrink its submissions", async () => {
-  const { device, timeOf } = timedDevice((_, workgroups) => workgroups * 1e-4, { late: 103 });
-  const gpu = await stokes.load(device);
-  const args = { ρg: field(device, 1024), η: field(device, 1024), tolerance: -1, limit: 500 };
-  const counts = [];
-  for (let call = 0; call < 5; call++) counts.push((await timeOf(() => gpu.stokes(args))).times.length);
-  expect(counts).toEqual(counts.toSorted((a, b) => b - a));
-  expect(counts[4]).toBeLessThan(40);
+  const submissionsOfFifthCall = async (late) => {
+    const { device, timeOf } = timedDevice((_, workgroups) => workgroups * 1e-4, { late });
+    const gpu = await stokes.load(device);
+    const args = { ρg: field(device, 1024), η: field(device, 1024), tolerance: -1, limit: 500 };
+    for (let call = 0; call < 4; call++) await timeOf(() => gpu.stokes(args));
+    return (await timeOf(() => gpu.stokes(args))).times.length;
+  };
+  expect(await submissionsOfFifthCall(103)).toBe(await submissionsOfFifthCall(0));
 });
 
 test("a device that proves slow gets shorter submissions", async () => {

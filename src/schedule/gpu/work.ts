@@ -19,6 +19,9 @@ const UNKNOWN_ITERATIONS = 256;
 /** What a thread costs before it reaches its cells. */
 const THREAD_COST = 8;
 
+/** What each iteration of a plain loop costs apart from its body. The back end's own figure is for the whole loop. */
+const ITERATION_COST = 4;
+
 /** The constant by which a loop's variable changes in each iteration, and the value that it starts from, if it has them. */
 function inductionOf(graph: Graph, loop: Loop, variable: Scalar): { start: Scalar; step: number } | undefined {
   if (variable === loop.counter) return { start: graph.int(0), step: 1 };
@@ -69,6 +72,8 @@ export function workOf(graph: Graph, launch: Launch, nodes: readonly Node[], { w
   const { stage, march, cells } = launch;
   const loops = [...nodes.filter(isCellLoop), ...(stage.scan ? [stage.scan.node] : [])];
   const rows = march ? cells[march.axis] : 1;
-  const once = graph.int(Math.min((costOfNodes(nodes, backend) + THREAD_COST) * workgroup * rows, 2 ** 30));
+  const others = nodes.filter(({ kind }) => kind !== "loop");
+  const cost = costOfNodes(others, backend) + ITERATION_COST * (nodes.length - others.length) + THREAD_COST;
+  const once = graph.int(Math.min(cost * workgroup * rows, 2 ** 30));
   return loops.length === 0 ? once : graph.apply("mul", graph.apply("float", once), iterationsOf(graph, loops));
 }

@@ -14,23 +14,37 @@ async function requestAdapter(name?: string): Promise<GPUAdapter | null> {
   return adapter && !/^null/i.test(adapter.info.device) ? adapter : null;
 }
 
+/** A wait that has lasted this long is not made much longer by a millisecond. */
+const LONG_WAIT_MS = 10;
+
 /**
  * Dawn's binding polls without pause while a promise of its own is pending, which takes a whole core from the threads
- * that compile pipelines. This makes the event loop sleep a millisecond in each turn while any is being compiled.
+ * that compile pipelines, and from a software driver. This makes the event loop sleep a millisecond in each turn of a
+ * long wait for a pipeline or a result.
  */
-function sleepWhileCompiling(device: GPUDevice): void {
-  const compile = device.createComputePipelineAsync.bind(device);
+function sleepInLongWaits(device: GPUDevice): void {
   const neverChanged = new Int32Array(new SharedArrayBuffer(4));
   let pending = 0;
+  let since = 0;
+  let next: NodeJS.Immediate | undefined;
   const sleep = (): void => {
-    if (pending === 0) return;
-    Atomics.wait(neverChanged, 0, 0, 1);
-    setImmediate(sleep);
+    if (performance.now() - since > LONG_WAIT_MS) Atomics.wait(neverChanged, 0, 0, 1);
+    next = setImmediate(sleep);
   };
-  device.createComputePipelineAsync = (descriptor) => {
-    const pipeline = compile(descriptor);
-    if (pending++ === 0) setImmediate(sleep);
-    return pipeline.finally(() => pending--);
+  const waitFor = <T>(answer: Promise<T>): Promise<T> => {
+    if (pending++ === 0) {
+      since = performance.now();
+      next = setImmediate(sleep);
+    }
+    return answer.finally(() => --pending === 0 && clearImmediate(next));
+  };
+  const compile = device.createComputePipelineAsync.bind(device);
+  const createBuffer = device.createBuffer.bind(device);
+  device.createComputePipelineAsync = (descriptor) => waitFor(compile(descriptor));
+  device.createBuffer = (descriptor) => {
+    const buffer = createBuffer(descriptor);
+    const map = buffer.mapAsync.bind(buffer);
+    return Object.assign(buffer, { mapAsync: (...args: Parameters<typeof map>) => waitFor(map(...args)) });
   };
 }
 
@@ -48,6 +62,6 @@ export async function openDevice(names: readonly string[], wanted?: string): Pro
   const adapter = await requestAdapter(chooseAdapter(names, wanted)).catch(refuse);
   if (!adapter) throw new DeviceError("there is no GPU adapter");
   const device = await adapter.requestDevice({ requiredLimits: limitsOf(adapter) }).catch(refuse);
-  sleepWhileCompiling(device);
+  sleepInLongWaits(device);
   return device;
 }
