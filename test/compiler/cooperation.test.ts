@@ -65,8 +65,8 @@ const grids = (...all) => all.map(([m, k]) => ({ m, k }));
 const products = (...all) => all.map(([m, k, n]) => ({ m, k, n }));
 
 describe("runs", () => {
-  test("a sum and a scan, on every stack", async () => {
-    const source = kernel("x::Float[n]", "total, running = sum(x), cumsum(x)\nreturn total, running");
+  test("a scan, with the sums of its blocks, on every stack", async () => {
+    const source = kernel("x::Float[n]", "y = cumsum(x)\nreturn y");
     const { form, parts } = await agrees(source, lengths(4096, 70_001, 2049, 33, 7, 0), { stacks: STACKS });
     expect(parts).toEqual(["runs", "runs", "runs", "runs", "", ""]);
     const scan = lastShader(form, "runs");
@@ -193,6 +193,13 @@ describe("blocks", () => {
     expect(parts[0]).toMatch(/blocks$/);
   });
 
+  test("many products that are too small to fill a block take one cell a thread", () => {
+    const body = "C = [foldl(+, A[i, p, b] * B[p, j, b] for p in 1:k) for i in 1:m, j in 1:m, b in 1:l]\nreturn C";
+    const form = gpuForm(kernel("A::Float[m, k, l], B::Float[k, m, l]", body), { target: "gpu" });
+    const parts = [3, 16].map((m) => checkForCards(form, { m, k: 20, l: 10_000 }).map(({ shader }) => shader.part));
+    expect(parts).toEqual([["rim"], ["medium_blocks"]]);
+  });
+
   test("a sliding window shares its loads in a tile, and has none", () => {
     const body = "C = [foldl(+, A[i+p-1, j] * w[p] for p in 1:k) for i in 1:m-k+1, j in 1:n]\nreturn C";
     const form = gpuForm(kernel("A::Float[m, n], w::Float[k]", body), { target: "gpu" });
@@ -205,7 +212,7 @@ const NO_SECOND_PASS = [["return workgroupUniformLoad(&workgroup_restarts) == 0u
 test.runIf(HAS_KNOWN_DRIVERS).each(["cumsum(A; dims = 1)", "A * B"])(
   "one tiny element sends a whole workgroup of %s through a second pass",
   async (value) => {
-    const options = { target: "gpu", arithmetic: "fused", schedule: { small: 0, accumulators: 4 } };
+    const options = { target: "gpu", arithmetic: "fused", schedule: { small: 0, accumulators: 4, block: 8 } };
     const program = await compiled(kernel(MATRICES, `C = ${value}\nreturn C`), options);
     const ordinary = { A: array([70, 20]), B: array([20, 9]) };
     const tiny = { ...ordinary, A: { ...ordinary.A, data: ordinary.A.data.with(5 * 70 + 37, 2 ** -120) } };
