@@ -75,8 +75,17 @@ async function timed(device, work, { tuned, relaxed, copy, jax } = {}) {
 export async function stencilRows(device) {
   const isCard = !device.adapterInfo.isFallbackAdapter;
   const five = [
-    await timed(device, residual(4096), { tuned: byHand.residual(4096), relaxed: true, copy: { share: isCard ? 0.7 : undefined }, jax: "residual" }),
-    await timed(device, laplacian(4096), { tuned: byHand.laplacian(4096), relaxed: true, copy: { share: isCard ? 0.9 : 0.8 } }),
+    await timed(device, residual(4096), {
+      tuned: byHand.residual(4096),
+      relaxed: true,
+      copy: { share: isCard ? 0.7 : undefined },
+      jax: "residual",
+    }),
+    await timed(device, laplacian(4096), {
+      tuned: byHand.laplacian(4096),
+      relaxed: true,
+      copy: { share: isCard ? 0.9 : 0.8 },
+    }),
     await timed(device, sevenPoint(256), { tuned: byHand.sevenPoint(256), relaxed: true, copy: { share: 0.8 } }),
     await timed(device, stokes(1024, 10), { tuned: byHand.stokes(1024), relaxed: true }),
     await timed(device, lattice(1024, 10), { tuned: byHand.lattice(1024), relaxed: true }),
@@ -84,7 +93,10 @@ export async function stencilRows(device) {
   const over = (all, rival) => geometricMean(all.map((times) => times.exact / times[rival]));
   report("these five / plain", "geometric mean", over(five, "plain"), 0.667);
   report("these five / tuned", "geometric mean", over(five, "tuned"));
-  const six = [...five, await timed(device, { ...heat(2048, 100), goal: 0.5 }, { tuned: byHand.heat(2048), relaxed: true, jax: "heat" })];
+  const six = [
+    ...five,
+    await timed(device, { ...heat(2048, 100), goal: 0.5 }, { tuned: byHand.heat(2048), relaxed: true, jax: "heat" }),
+  ];
   report("these six / relaxed", "geometric mean", over(six, "relaxed"), 1.15);
   await timed(device, pullback(2048), { jax: "pullback" });
 }

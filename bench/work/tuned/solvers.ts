@@ -75,11 +75,19 @@ export function stokes(n: number): Baselines<StokesArgs> {
     const [sxx, syy, sxy] = [n * n, n * n, (n + 4) * (n + 1)].map((count) => buffer(device, count));
     return tilings(1, 2, 4).map((tiling): Encode => {
       const stresses = perTile(device, "Vx:f32 Vy eta P! sxx! syy! sxy!", stressTile(tiling.rows), [n, n], tiling);
-      const velocities = perTile(device, "sxx syy sxy rho Wx!:f32 Wy! Vx!:f32 Vy!", velocityTile(tiling.rows), [n, n], tiling);
+      const velocities = perTile(
+        device,
+        "sxx syy sxy rho Wx!:f32 Wy! Vx!:f32 Vy!",
+        velocityTile(tiling.rows),
+        [n, n],
+        tiling,
+      );
       const step = [stresses(Vx, Vy, args.η, P, sxx, syy, sxy), velocities(sxx, syy, sxy, args.ρg, Wx, Wy, Vx, Vy)];
       const all = inOnePass(Array(args.steps).fill(step).flat());
       return (encoder) => {
-        [args.P, args.Vx, args.Vy, args.Wx, args.Wy].forEach((from, k) => encoder.copyBufferToBuffer(from, 0, state[k], 0, from.size));
+        [args.P, args.Vx, args.Vy, args.Wx, args.Wy].forEach((from, k) =>
+          encoder.copyBufferToBuffer(from, 0, state[k], 0, from.size),
+        );
         all(encoder);
       };
     });
@@ -94,7 +102,8 @@ const OPPOSITE = [0, 3, 4, 1, 2, 7, 8, 5, 6];
 /** Only a vector beside a wall loads the populations that bounce back. */
 function latticeTile(rows: number): string {
   const each = (code: (q: number) => string): string => repeated(9, code);
-  const signed = (sign: number, term: string | number): string => (sign === 0 ? "" : ` ${sign > 0 ? "+" : "-"} ${term}`);
+  const signed = (sign: number, term: string | number): string =>
+    sign === 0 ? "" : ` ${sign > 0 ? "+" : "-"} ${term}`;
   const pulled = (array: string, plane: string, q: number): string => {
     const row = `${plane} + starts[${CY[q] + 1}]`;
     const own = `${array}[${row} + i]`;

@@ -22,7 +22,8 @@ const FLUXES = ["f32", "vec4f"]
   .join("\n");
 
 function residualTile(rows: number): string {
-  const northFlux = (r: number): string => `let north${r} = flux_vec4f(c${r}, c${r + 1}, e${r} - w${r} + e${r + 1} - w${r + 1});`;
+  const northFlux = (r: number): string =>
+    `let north${r} = flux_vec4f(c${r}, c${r + 1}, e${r} - w${r} + e${r + 1} - w${r + 1});`;
   const row = (r: number): string => `{
     let rise = c${r + 1} - c${r - 1};
     let westward = flux_vec4f(w${r}, c${r}, w${r + 1} - w${r - 1} + rise);
