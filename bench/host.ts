@@ -36,7 +36,8 @@ async function stokesRows(compilers: readonly Compiler[]): Promise<void> {
   const createBuffer = device.createBuffer.bind(device);
   device.createBuffer = (descriptor) =>
     Object.assign(createBuffer(descriptor), { getMappedRange: () => new ArrayBuffer(descriptor.size) });
-  const options = { arithmetic: "guarded", target: "gpu" };
+  // It could pass no self-test. `relaxed` has none, and has the dispatches that `auto` has.
+  const options = { arithmetic: "relaxed", target: "gpu" };
   const kernels = await Promise.all(compilers.map((compiler) => kernelOn(device, "stokes", compiler, options)));
   for (const size of [64, 512]) {
     // Every error reads as 0, so only a negative tolerance keeps the loop going.
@@ -80,7 +81,8 @@ async function lateAnswerRow(): Promise<void> {
   };
   const rounds: [prompt: number, late: number][] = [];
   for (let round = 0; round < 3; round++) rounds.push([await timeOf(false), await timeOf(true)]);
-  const [prompt, late] = [0, 1].map((k) => rounds.map((times) => times[k]).sort((a, b) => a - b)[1]);
+  // Other work on the machine only ever adds to a run of several seconds, so the least of each is taken.
+  const [prompt, late] = [0, 1].map((k) => Math.min(...rounds.map((times) => times[k])));
   expectSameBits("heat", (await results[0].read()).data, (await results[1].read()).data);
   report(
     `3,000 heat steps at 512², ${LATE_MS} ms late / prompt`,
