@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { compile } from "../dist/index.js";
-import { environmentFor, STACKS } from "../scripts/stacks.js";
+import { DAWN_STACKS, environmentFor, HAS_KNOWN_DRIVERS } from "../scripts/stacks.js";
 import { auditRows } from "./audit.js";
 import { laplacianLoop, residualLoop } from "./baselines.js";
 import { example, expectSameBits, medians, modulesOf, ms, noise, report } from "./measure.js";
@@ -37,10 +37,12 @@ report("compiling 50 stencils / 10", `${ms(short)} to ${ms(long)}`, long / short
 
 await auditRows();
 
-for (const stack of STACKS.filter(({ runtime }) => runtime === "node")) {
+for (const stack of DAWN_STACKS) {
   execFileSync(process.execPath, ["bench/gpu.js"], { stdio: "inherit", env: environmentFor(stack) });
 }
 
-for (const script of ["bench/amd/main.ts", "bench/host.ts", "bench/release/main.ts"]) {
-  execFileSync(process.execPath, ["scripts/run.js", script], { stdio: "inherit" });
-}
+const runScript = (script) => execFileSync(process.execPath, ["scripts/run.js", script], { stdio: "inherit" });
+
+if (HAS_KNOWN_DRIVERS) runScript("bench/amd/main.ts");
+else console.log("\nThe rows for AMD's compiler are left out, since they need Debian 12's drivers.");
+runScript("bench/release/main.ts");

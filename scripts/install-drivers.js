@@ -6,6 +6,7 @@ import { HAS_KNOWN_DRIVERS, LAVAPIPE_PREFIX, STACKS } from "./stacks.js";
 // The tests then use the machine's own adapter, and say so.
 if (!HAS_KNOWN_DRIVERS) process.exit(0);
 
+const isForBenchmark = process.argv.includes("--bench");
 const [swiftShader, newLavapipe, oldLavapipe] = STACKS;
 const succeeds = (command, ...args) => spawnSync(command, args, { stdio: "ignore" }).status === 0;
 
@@ -25,6 +26,8 @@ const packages = [
   !existsSync(swiftShader.driver) && ["chromium", "for its SwiftShader driver and the tests of pages"],
   !existsSync(oldLavapipe.driver) && ["mesa-vulkan-drivers", "for lavapipe 22"],
   !succeeds("dpkg", "-s", "firefox-esr") && ["firefox-esr", "for the conformance cases in Firefox"],
+  isForBenchmark && !succeeds("dpkg", "-s", "libvulkan-dev") && ["libvulkan-dev", "to call AMD's shader compiler"],
+  isForBenchmark && !succeeds("cc", "--version") && ["build-essential", "for a C compiler"],
 ].filter(Boolean);
 
 if (packages.length > 0) {

@@ -34,7 +34,7 @@ function declarationsOf(shader: string): string[] {
 }
 
 /** Shaders longer than this, in characters, are abbreviated. */
-const LONG_SHADERS = 100_000;
+const LONG_SHADERS = 50_000;
 
 /** What stands between two variables of a minified entry point. */
 const PHRASE = /(?<=\b_[0-9a-z]+\b)(?:(?!\b_[0-9a-z]).){4,}(?=\b_[0-9a-z])/gs;
