@@ -1,4 +1,6 @@
 /** The pipeline's stages, for `compile` to chain and for the command line to run only as far as it needs. */
+import { cModule, type CModule } from "./codegen/c/module.js";
+import { programSource } from "./codegen/c/program.js";
 import { evaluateReference, type Reference, type Results } from "./codegen/typescript/evaluate.js";
 import { header } from "./codegen/typescript/modules.js";
 import { referenceBody, referenceNamer, referenceRoutines } from "./codegen/typescript/reference.js";
@@ -13,7 +15,7 @@ import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
 import { operationCost, type Settings } from "./passes/backend.js";
 import { defaultSchedule, scheduleProblem, TARGETS, type Schedule } from "./passes/choices.js";
-import { cpuSchedule, gpuSchedule, optimise, unrollAndFuse } from "./pipeline.js";
+import { cpuSchedule, gpuSchedule, nativeSchedule, optimise, unrollAndFuse } from "./pipeline.js";
 import type { Arithmetic, Target } from "./runtime/host/manifest.js";
 import type { GpuProgram } from "./runtime/webgpu/load.js";
 import type { Verified } from "./schedule/form.js";
@@ -140,6 +142,20 @@ export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
     selfTestShader: arithmetic === "auto" || arithmetic === "fused" ? selfTestShader() : undefined,
     operations,
   };
+}
+
+/** The C file and its header. */
+export function nativeModule({ sourceName, stem, kernels, schedule }: Built): CModule {
+  return cModule(
+    sourceName,
+    stem,
+    kernels.map(({ graph, kernel }) => nativeSchedule(graph, kernel, schedule)),
+  );
+}
+
+/** The source of a program that runs the first kernel. */
+export function nativeProgram(built: Built): string {
+  return programSource(nativeModule(built));
 }
 
 export type { Reference, Results };

@@ -2,21 +2,23 @@
 import { gpuSettings, type Built } from "./build.js";
 import { TYPESCRIPT } from "./codegen/typescript/backend.js";
 import { printKernel } from "./ir/print.js";
-import { LAST_PASS, passNames, runPasses, type BackendName, type State } from "./pipeline.js";
+import { LAST_PASS, nativeSettings, passNames, runPasses, type BackendName, type State } from "./pipeline.js";
 import { printPlan } from "./plan/print.js";
 import type { Target } from "./runtime/host/manifest.js";
 import { printCpuSchedule } from "./schedule/cpu/print.js";
 import { printGpuSchedule } from "./schedule/gpu/print.js";
+import { printNativeSchedule } from "./schedule/native/print.js";
 
 const ALIASES: Readonly<Record<string, string>> = { "optimised-ir": LAST_PASS.optimised, plan: LAST_PASS.plan };
 
-/** What `--emit` takes for a back end. For the reference, each has `cpu:` before it. */
+/** What `--emit` takes for a back end. For the reference each has `cpu:` before it, and for native code `native:`. */
 export function emitChoices(backend: BackendName): string[] {
   return ["ir", ...Object.keys(ALIASES), ...passNames(backend)];
 }
 
 function backendAndPass(what: string): [backend: BackendName, pass: string] {
-  return what.startsWith("cpu:") ? ["cpu", what.slice("cpu:".length)] : ["gpu", what];
+  const [, backend = "gpu", pass] = /^(?:(cpu|native):)?(.*)$/s.exec(what) as string[];
+  return [backend as BackendName, pass];
 }
 
 export function canEmit(what: string): boolean {
@@ -27,6 +29,7 @@ export function canEmit(what: string): boolean {
 function printState(state: State): string {
   if (state.kind === "ir") return printKernel(state.kernel);
   if (state.kind === "plan") return printPlan(state.plan);
+  if (state.kind === "native") return printNativeSchedule(state.form);
   return state.kind === "gpu" ? printGpuSchedule(state.form) : printCpuSchedule(state.form);
 }
 
@@ -35,7 +38,11 @@ export function printAfter(built: Built, what: string, target: Target = "gpu"): 
   const [backend, pass] = backendAndPass(what);
   return built.kernels.map((it) => {
     if (pass === "ir") return printKernel(it.kernel);
-    const settings = backend === "cpu" ? { ...built.schedule, backend: TYPESCRIPT } : gpuSettings(built, it, target);
+    const settings = {
+      gpu: gpuSettings(built, it, target),
+      cpu: { ...built.schedule, backend: TYPESCRIPT },
+      native: nativeSettings(built.schedule),
+    }[backend];
     return printState(runPasses(it.graph, it.kernel, settings, ALIASES[pass] ?? pass));
   });
 }

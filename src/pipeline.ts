@@ -1,4 +1,5 @@
 /** The one list of passes. It takes a kernel through IR, a plan and a schedule, and verifies what each pass makes. */
+import { C } from "./codegen/c/backend.js";
 import { TYPESCRIPT } from "./codegen/typescript/backend.js";
 import { refuse } from "./diagnostics/diagnostic.js";
 import { Graph } from "./ir/graph.js";
@@ -32,17 +33,22 @@ import type { GpuBackend, GpuSchedule } from "./schedule/gpu/form.js";
 import { scheduleForGpu } from "./schedule/gpu/schedule.js";
 import { groupTimeSteps } from "./schedule/gpu/time-steps.js";
 import { verifyGpuSchedule } from "./schedule/gpu/verify.js";
+import type { NativeSchedule } from "./schedule/native/form.js";
+import { scheduleForNative } from "./schedule/native/schedule.js";
+import { verifyNativeSchedule } from "./schedule/native/verify.js";
 
 /** What stands between two passes. */
 export type State =
   | { readonly kind: "ir"; readonly kernel: Kernel }
   | { readonly kind: "plan"; readonly plan: Plan }
   | { readonly kind: "gpu"; readonly form: Verified<GpuSchedule> }
-  | { readonly kind: "cpu"; readonly form: Verified<CpuSchedule> };
+  | { readonly kind: "cpu"; readonly form: Verified<CpuSchedule> }
+  | { readonly kind: "native"; readonly form: Verified<NativeSchedule> };
 
 export type BackendName = Backend["name"];
 
-type Takers = BackendName | "both";
+/** "compiled" is the GPU and native code, and not the reference. */
+type Takers = BackendName | "compiled" | "all";
 
 interface Pass {
   readonly name: string;
@@ -106,35 +112,41 @@ function scheduleNests(graph: Graph, state: State): State {
   return { kind: "cpu", form: verifyCpuSchedule(scheduleForCpu(graph, expectState(state, "plan").plan, TYPESCRIPT)) };
 }
 
+function scheduleSweeps(graph: Graph, state: State, schedule: Settings): State {
+  const form = scheduleForNative(graph, expectState(state, "plan").plan, { ...schedule, backend: C });
+  return { kind: "native", form: verifyNativeSchedule(form) };
+}
+
 const PASSES: readonly Pass[] = [
-  onIr("contract", "both", contract),
-  onIr("unmark", "both", unmark),
-  onIr("prune", "both", prune),
-  onIr("sortScatters", "both", sortScatters),
-  onIr("replayInCells", "both", replayInCells),
-  onIr("unroll", "both", unroll),
-  onIr("hoist", "both", hoist),
-  onIr("fuse", "both", fuse),
-  onIr("narrow", "both", narrow),
+  onIr("contract", "all", contract),
+  onIr("unmark", "all", unmark),
+  onIr("prune", "all", prune),
+  onIr("sortScatters", "all", sortScatters),
+  onIr("replayInCells", "all", replayInCells),
+  onIr("unroll", "all", unroll),
+  onIr("hoist", "all", hoist),
+  onIr("fuse", "all", fuse),
+  onIr("narrow", "all", narrow),
   onIr("packHalves", "gpu", packHalves),
-  onIr("parallelise", "gpu", parallelise),
-  onIr("makeUpdatesSafe", "both", makeUpdatesSafe),
-  onIr("hoistAgain", "both", hoist),
+  onIr("parallelise", "compiled", parallelise),
+  onIr("makeUpdatesSafe", "all", makeUpdatesSafe),
+  onIr("hoistAgain", "all", hoist),
   onIr("groupTimeSteps", "gpu", groupTimeSteps),
   onIr("limitBindings", "gpu", limitBindings),
-  toPlan("order", "both", order),
-  onPlan("unrollColumns", "gpu", unrollColumns),
-  onPlan("mergeStages", "gpu", mergeStages),
-  onPlan("assignBuffers", "both", assignBuffers),
+  toPlan("order", "all", order),
+  onPlan("unrollColumns", "compiled", unrollColumns),
+  onPlan("mergeStages", "compiled", mergeStages),
+  onPlan("assignBuffers", "all", assignBuffers),
   { name: "schedule", for: "gpu", run: scheduleShaders },
   { name: "schedule", for: "cpu", run: scheduleNests },
+  { name: "schedule", for: "native", run: scheduleSweeps },
 ];
 
 /** The last passes that make the optimised IR, and the plan. */
 export const LAST_PASS = { optimised: "narrow", plan: "assignBuffers" } as const;
 
 const passesFor = (backend: BackendName): Pass[] =>
-  PASSES.filter((pass) => pass.for === "both" || pass.for === backend);
+  PASSES.filter((pass) => pass.for === "all" || pass.for === backend || (pass.for === "compiled" && backend !== "cpu"));
 
 export function passNames(backend: BackendName): string[] {
   return passesFor(backend).map(({ name }) => name);
@@ -184,4 +196,14 @@ export function cpuPlan(graph: Graph, kernel: Kernel, schedule: Schedule): Plan 
 /** Takes a kernel as lowered. */
 export function cpuSchedule(graph: Graph, kernel: Kernel, schedule: Schedule): Verified<CpuSchedule> {
   return expectState(runPasses(graph, kernel, { ...schedule, backend: TYPESCRIPT }, "schedule"), "cpu").form;
+}
+
+/** Native code has no limit on bindings, and takes a tree in larger blocks. */
+export function nativeSettings(schedule: Schedule): Settings {
+  return { ...schedule, bindings: Infinity, block: 1024, backend: C };
+}
+
+/** Takes a kernel as lowered. */
+export function nativeSchedule(graph: Graph, kernel: Kernel, schedule: Schedule): Verified<NativeSchedule> {
+  return expectState(runPasses(graph, kernel, nativeSettings(schedule), "schedule"), "native").form;
 }

@@ -5,7 +5,7 @@ import type { Schedule } from "./choices.js";
 
 /** All costs are rough numbers of instructions. They decide what is recomputed and unrolled, and never change a bit. */
 export interface Backend {
-  readonly name: "gpu" | "cpu";
+  readonly name: "gpu" | "cpu" | "native";
   /** For a primitive operation: its cost, and whether its code has a loop that a driver could cut off. */
   readonly operation: (definition: Definition) => { readonly cost: number; readonly loops: boolean };
   readonly costs: {

@@ -185,7 +185,8 @@ function splitInCells(graph: Graph, kernel: Kernel, schedule: Settings): Kernel 
   const done = new Map<Node, Scalar[]>();
   return rewriteCells(graph, kernel, (cell) => {
     const replace = (node: Compound): Scalar[] | undefined => {
-      if (!isCellLoop(node)) return undefined;
+      // Only a GPU must keep each thread short. Elsewhere, trees alone gain from a split.
+      if (!isCellLoop(node) || (node.kind !== "reduce" && schedule.backend.name !== "gpu")) return undefined;
       const lanes = lanesOf(graph, node, cell, node.kind === "loop" ? schedule.chunk : schedule.block);
       if (!lanes) return undefined;
       const sizes = lanes.map(({ axis }) => cell.domain[axis]);
@@ -270,7 +271,7 @@ function splitScan(graph: Graph, scan: Scan, size: number, levels: number, layou
 
 export function parallelise(graph: Graph, kernel: Kernel, schedule: Settings): Kernel {
   const replace = (node: Compound): ArrayNode[] | undefined => {
-    if (node.kind !== "scan" || node.order !== "tree") return undefined;
+    if (node.kind !== "scan" || node.order !== "tree" || schedule.backend.name !== "gpu") return undefined;
     const size = Math.min(schedule.block, unrolledScanLength(node, schedule.tileCost, schedule.backend) ?? Infinity);
     return splitScan(graph, node, size, levelsFor(size), layoutFor(graph, node, node.lanes.length, schedule));
   };

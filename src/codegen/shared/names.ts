@@ -53,17 +53,20 @@ export function identifier(name: string): string {
 
 export class Namer {
   private readonly parent?: Namer;
+  private readonly spell: (name: string) => string;
   private readonly taken: Set<string>;
   private readonly suffixes = new Map<string, number>();
 
-  constructor(taken: Iterable<string>, parent?: Namer) {
+  /** `spell` makes an identifier of any name. By default it is the parent's. */
+  constructor(taken: Iterable<string>, parent?: Namer, spell: (name: string) => string = parent?.spell ?? identifier) {
+    this.spell = spell;
     this.taken = new Set(taken);
     this.parent = parent;
   }
 
   /** A name like `wanted` that nothing else has. */
   fresh(wanted: string): string {
-    const base = identifier(wanted);
+    const base = this.spell(wanted);
     let suffix = this.suffixes.get(base) ?? 1;
     let name = this.suffixes.has(base) ? `${base}_${++suffix}` : base;
     while (this.has(name)) name = `${base}_${++suffix}`;

@@ -15,7 +15,7 @@ export interface Signature {
   readonly name: string;
   readonly parameters: readonly ParameterSignature[];
   readonly sizeNames: readonly string[];
-  readonly outputs: readonly { readonly name: string; readonly type: ScalarType }[];
+  readonly outputs: readonly { readonly name: string; readonly type: ScalarType; readonly rank: number }[];
   /** Failure number n is raised at `failures[n - 1]`. */
   readonly failures: readonly Location[];
 }
@@ -30,7 +30,7 @@ export function signatureOf({ name, parameters, sizes, outputs, sites }: Kernel)
       hasDefault: "fallback" in parameter && parameter.fallback !== undefined,
     })),
     sizeNames: sizes.map(({ node }) => node.name),
-    outputs: outputs.map((output) => ({ name: output.name, type: output.array.type })),
+    outputs: outputs.map(({ name, array }) => ({ name, type: array.type, rank: array.shape.length })),
     failures: sites.map(({ span }) => locate(span)),
   };
 }

@@ -1,0 +1,138 @@
+/** Prints the start and the end of a kernel's main function: it takes the inputs, and delivers the outputs or a failure. */
+import type { Kernel, Output, Scalar, ScalarType } from "../../ir/nodes.js";
+import { placeName } from "../../ir/print.js";
+import type { HostCode } from "./host.js";
+import type { KernelInterface, Member } from "./interface.js";
+import { cString } from "./names.js";
+import { elementType, givenType } from "./syntax.js";
+
+const ROUNDED: Partial<Record<ScalarType, string>> = { Float16: "half_f64", Float32: "flushed_f32" };
+
+const FORMATS: Readonly<Record<ScalarType, string>> = {
+  Float16: "%.5g",
+  Float32: "%.9g",
+  Float64: "%.17g",
+  Int32: "%d",
+  UInt32: "%u",
+  Bool: "%d",
+};
+
+const shapeOf = (side: string, { sizes, shapeField }: Member): string =>
+  shapeField ? `${sizes.length}, ${side}->${shapeField}` : "0, NULL";
+
+const bytesOf = (side: string, member: Member): string =>
+  `element_count(${shapeOf(side, member)}) * sizeof(${givenType(member.type)})`;
+
+/** The caller's memory for an output, if the call can compute in it. */
+export function outputMemory({ type, field, shapeField }: Member): string {
+  return shapeField && type !== "Float16" ? `outputs->${field}` : "NULL";
+}
+
+function printScalars(out: HostCode, { parameters, sizes }: Kernel, { inputs }: KernelInterface): void {
+  const memberOf = (array: unknown): Member => inputs[parameters.findIndex(({ node }) => node === array)];
+  const arrays = parameters.filter((parameter) => "declared" in parameter);
+  const described = (member: Member): string => `state, ${cString(member.name)}, ${shapeOf("inputs", member)}`;
+  for (const { node } of arrays) out.add(`TRY(expect_input(${described(memberOf(node))}));`);
+  for (const { node, array, axis, offset } of sizes) {
+    const member = memberOf(array);
+    if (offset > 0) out.add(`TRY(expect_least(${described(member)}, ${axis}, ${offset}));`);
+    out.add(
+      `${out.nameOf(node)} = (int32_t)(inputs->${member.shapeField}[${axis}]${offset === 0 ? "" : ` - (${offset})`});`,
+    );
+  }
+  for (const parameter of parameters) {
+    if ("declared" in parameter) continue;
+    const { node, fallback } = parameter;
+    const { field, hasField } = memberOf(node);
+    const given = ROUNDED[node.type] ? `${ROUNDED[node.type]}(inputs->${field})` : `inputs->${field}`;
+    out.add(
+      `${out.nameOf(node)} = ${fallback ? `inputs->${hasField} ? ${given} : ${out.scalars([fallback])[0]}` : given};`,
+    );
+  }
+  for (const { node, declared } of arrays) {
+    if (sizes.filter(({ array }) => array === node).length === node.shape.length) continue;
+    out.add(
+      `TRY(expect_shape(${described(memberOf(node))}, (int64_t[]){${out.scalars(node.shape).join(", ")}}, ${cString(declared)}));`,
+    );
+  }
+}
+
+/** With `shapes_only`, the printed code returns once it has set the outputs' shapes. */
+export function printPrologue(out: HostCode, kernel: Kernel, results: readonly Output[], given: KernelInterface): void {
+  printScalars(out, kernel, given);
+  given.outputs.forEach((member, k) => {
+    if (!member.shapeField) return;
+    const shape = out.namer.fresh(`${member.field}_shape`);
+    out.add(
+      `const int64_t ${shape}[] = {${out.scalars(results[k].array.shape).join(", ")}};`,
+      `TRY(expect_count(state, ${cString(member.name)}, ${member.sizes.length}, ${shape}));`,
+      `if (shapes_only) memcpy(outputs->${member.shapeField}, ${shape}, sizeof ${shape});`,
+      `TRY(expect_shape(state, ${cString(member.name)}, ${shapeOf("outputs", member)}, ${shape}, "that output"));`,
+    );
+  });
+  out.add("if (shapes_only) return STENCILC_OK;", "");
+
+  const [inputs, outputs] = [given.inputs, given.outputs].map((members) =>
+    members.filter(({ shapeField }) => shapeField),
+  );
+  const entry =
+    (side: string) =>
+    (member: Member): string =>
+      `  {${cString(member.name)}, ${side}->${member.field}, ${bytesOf(side, member)}},`;
+  const entries = [...inputs.map(entry("inputs")), ...outputs.map(entry("outputs"))];
+  if (entries.length > 0)
+    out.add(
+      "const given_array given[] = {",
+      ...entries,
+      "};",
+      `TRY(expect_apart(state, given, ${inputs.length}, ${entries.length}));`,
+    );
+  outputs.forEach((member, k) => {
+    if (member.type !== "Float16")
+      out.add(
+        `TRY(lend_output(state, ${cString(member.name)}, outputs->${member.field}, given[${inputs.length + k}].bytes));`,
+      );
+  });
+  kernel.parameters.forEach(({ node }, k) => {
+    if (node.kind !== "input") return;
+    const member = given.inputs[k];
+    const name = out.nameOf(node);
+    if (node.type === "Float16") {
+      out.take(name, node);
+      return out.copy(name, `inputs->${member.field}`, node, "COPY_FROM_FLOAT16");
+    }
+    out.add(`${name} = (${elementType(node.type)} *)inputs->${member.field};`);
+    out.block(`if (given[${inputs.indexOf(member)}].bytes == 0)`, () => out.take(name, node));
+  });
+  out.add("");
+}
+
+export function printOutputs(out: HostCode, results: readonly Output[], { outputs }: KernelInterface): void {
+  out.add("", "run_queue(state);");
+  results.forEach(({ name, array }, k) => {
+    if (results.length > 1)
+      out.add(`TRY(vacate_output(state, &${out.nameOf(array)}, ${cString(name)}, ${outputMemory(outputs[k])}));`);
+  });
+  results.forEach(({ array }, k) => {
+    const { type, field, shapeField } = outputs[k];
+    const data = out.nameOf(array);
+    if (shapeField) out.copy(`outputs->${field}`, data, array, type === "Float16" ? "COPY_TO_FLOAT16" : undefined);
+    else out.add(`outputs->${field} = ${type === "Float16" ? `stored_f32(${data}[0])` : `${data}[0]`};`);
+  });
+  out.add("return STENCILC_OK;");
+}
+
+/** The label that the steps go to with the number of a check in `failure`. */
+export function printFailures(out: HostCode, { sites }: Kernel): void {
+  out.add("", "failed:", "state->options->site = failure;");
+  sites.forEach((site, k) =>
+    out.block(`if (failure == ${k + 1})`, () => {
+      const parts = [`${placeName(site)}: `, ...site.message];
+      const format = parts.map((part) => (typeof part === "string" ? "%s" : FORMATS[part.type])).join("");
+      const text = (part: string | Scalar): string =>
+        typeof part === "string" ? cString(part) : out.scalars([part])[0];
+      out.add(`say_text(state, "${format}", ${parts.map(text).join(", ")});`);
+    }),
+  );
+  out.add("return STENCILC_FAILED;");
+}

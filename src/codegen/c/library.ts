@@ -1,0 +1,25 @@
+/** The C that every generated file starts with. A compiler drops the functions that are not used. */
+import { identifiersIn } from "../shared/link.js";
+import call from "./library/call.c?raw";
+import common from "./library/common.h?raw";
+import exactSum from "./library/exact-sum.c?raw";
+import floats from "./library/floats.c?raw";
+import integers from "./library/integers.c?raw";
+import preamble from "./library/preamble.c?raw";
+import stages from "./library/stages.c?raw";
+import tape from "./library/tape.c?raw";
+
+const withUnixLines = (text: string): string => text.replaceAll("\r\n", "\n");
+
+/** The types that all headers share. */
+export const COMMON_HEADER = withUnixLines(common);
+
+/** What must come before any other header. */
+export const PREAMBLE = withUnixLines(preamble);
+
+export const RUNTIME = withUnixLines([integers, floats, exactSum, call, stages, tape].join("\n"));
+
+/** Every name that the runtime declares outside a function has an underscore, apart from `checkpoint` and `TRY`. */
+export const RUNTIME_NAMES = [...identifiersIn(COMMON_HEADER + PREAMBLE + RUNTIME)].filter((name) =>
+  name.includes("_"),
+);

@@ -1,0 +1,44 @@
+/** A whole C program around one kernel. tools/native/runner.ts is the other end of its stdin and stdout. */
+import type { Member } from "./interface.js";
+import programText from "./library/program.c?raw";
+import type { CModule } from "./module.js";
+import { printFunction } from "./sweeps.js";
+import { TYPES } from "./syntax.js";
+
+const layoutOf = (side: string, { field, sizes, shapeField }: Member): string =>
+  `sizeof *${side}.${field}, ${sizes.length}, ${side}.${shapeField}`;
+
+function receiving(member: Member): string[] {
+  const { type, field, shapeField, hasField } = member;
+  if (shapeField) return [`inputs.${field} = receive_array(${layoutOf("inputs", member)});`];
+  const value = `inputs.${field} = (${TYPES[type]})receive_number();`;
+  return hasField ? [`inputs.${hasField} = receive_number();`, value] : [value];
+}
+
+export function programSource({ source, kernels: [{ inputs, outputs, names }] }: CModule): string {
+  const arrays = outputs.filter(({ shapeField }) => shapeField);
+  const main = printFunction("int main(void)", [
+    `static ${names.inputs} inputs;`,
+    `static ${names.outputs} outputs;`,
+    "double last_report = 0;",
+    "stencilc_call call = {.threads = (int32_t)receive_number(), .progress = send_progress, .user = &last_report};",
+    "int repeats = (int)receive_number();",
+    ...inputs.flatMap(receiving),
+    `stencilc_status status = ${names.shapes}(&inputs, &outputs, &call);`,
+    "if (status) return send_error(status, &call);",
+    ...arrays.map((member) => `outputs.${member.field} = program_memory(${layoutOf("outputs", member)});`),
+    "for (; repeats > 0; repeats--) {",
+    "  double started = seconds_now();",
+    `  if ((status = ${names.run}(&inputs, &outputs, &call))) return send_error(status, &call);`,
+    "  send_report(-2, seconds_now() - started, 0);",
+    "}",
+    "send_report(STENCILC_OK, 0, 0);",
+    ...outputs.map((member) =>
+      member.shapeField
+        ? `send_array(outputs.${member.field}, ${layoutOf("outputs", member)});`
+        : `send_number(outputs.${member.field});`,
+    ),
+    "return 0;",
+  ]);
+  return `${source}\n${programText}\n${main}\n`;
+}

@@ -1,0 +1,236 @@
+/** Prints a procedure as C: its arguments, a function for each of its row loops, and one that takes a range of rows. */
+import type { Graph } from "../../ir/graph.js";
+import { constantOf, isArray, type ArrayNode, type Node, type Scalar, type ScalarType } from "../../ir/nodes.js";
+import type { Procedure } from "../../schedule/form.js";
+import { loopRoots, type RowLoop, type Sweep } from "../../schedule/native/form.js";
+import { CellPrinter } from "../shared/cell-printer.js";
+import { INDEX_NAMES, Namer, placesComment } from "../shared/names.js";
+import { bare, type Access, type Syntax } from "../shared/syntax.js";
+import { C } from "./backend.js";
+import { cComment } from "./names.js";
+import { constantText, cSyntax, elementType, TYPES } from "./syntax.js";
+
+/** The names at the top level of the file that belong to one procedure. */
+export interface SweepNames {
+  readonly sweep: string;
+  readonly argumentsType: string;
+  readonly loops: readonly string[];
+}
+
+export const printFunction = (head: string, lines: readonly string[]): string =>
+  [`${head} {`, ...lines.map((line) => line && `  ${line}`), "}"].join("\n");
+
+class SweepPrinter {
+  private readonly graph: Graph;
+  private readonly procedure: Procedure<Sweep>;
+  private readonly sweep: Sweep;
+  private readonly own: SweepNames;
+  private readonly namer: Namer;
+  private readonly names = new Map<Node, string>();
+  /** By axis. */
+  private readonly indices: readonly string[];
+
+  constructor(graph: Graph, procedure: Procedure<Sweep>, own: SweepNames, outer: Namer) {
+    this.graph = graph;
+    this.procedure = procedure;
+    this.sweep = procedure.parts[0];
+    this.own = own;
+    this.namer = new Namer([], outer);
+    this.indices = procedure.domain.map((_, axis) => this.namer.fresh(INDEX_NAMES[axis] ?? "index"));
+    for (const node of [...procedure.arrays, ...procedure.scalars])
+      this.names.set(node, this.namer.fresh(node.name ?? (isArray(node) ? "temporary" : "value")));
+  }
+
+  print(): string {
+    const { arrays, scalars, spans } = this.procedure;
+    const fields = [...arrays, ...scalars].map((node) => `  ${this.declaration(node)};`);
+    const places = placesComment(spans);
+    return [
+      [
+        ...(places ? [`/* ${cComment(places)} */`] : []),
+        "typedef struct {",
+        ...(fields.length > 0 ? fields : ["  char nothing;"]),
+        `} ${this.own.argumentsType};`,
+      ].join("\n"),
+      ...this.sweep.loops.map((loop, k) => this.rowLoop(loop, this.own.loops[k])),
+      this.rows(),
+    ].join("\n\n");
+  }
+
+  private declaration(node: ArrayNode | Scalar): string {
+    if (!isArray(node)) return `${TYPES[node.type]} ${this.names.get(node)}`;
+    return `${this.procedure.written.includes(node) ? "" : "const "}${elementType(node.type)} *${this.names.get(node)}`;
+  }
+
+  /** `start` gets a statement for each argument and Float32 constant that the code turns out to use. */
+  private syntax(loop: RowLoop, namer: Namer, start: string[]): Syntax {
+    const { hardwareFlushes, storesOutput } = this.sweep;
+    const plain = cSyntax(hardwareFlushes);
+    const declared = new Map<Node, string>();
+    const once = (node: Node, name: () => string, statement: (name: string) => string): string => {
+      if (!declared.has(node)) start.push(statement(declared.set(node, name()).get(node) as string));
+      return declared.get(node) as string;
+    };
+    const outer = (node: ArrayNode | Scalar): string =>
+      once(
+        node,
+        () => this.names.get(node) as string,
+        (name) => `${this.declaration(node)} = given->${name};`,
+      );
+    const buffer = (array: ArrayNode): string =>
+      once(
+        array,
+        () => namer.fresh(array.name ?? "shared"),
+        (name) => `${elementType(array.type)} ${name}[${constantOf(array.shape[0])}];`,
+      );
+    const element = (array: ArrayNode, indices: readonly Scalar[]): Access => {
+      if (loop.shared.some((it) => it.buffer === array))
+        return { operands: indices, text: ([at]) => `${buffer(array)}[${at} - start]` };
+      const clamps = loop.clamps.find("", [array, ...indices]) as readonly boolean[];
+      const sizes = array.shape.filter((_, axis) => axis < indices.length - 1 || clamps[axis]);
+      const text = (operands: readonly string[]): string => {
+        const size = (axis: number): string => operands[indices.length + axis];
+        const at = indices.map((_, axis) =>
+          clamps[axis] ? `clamped_index(${bare(operands[axis])}, ${bare(size(axis))})` : operands[axis],
+        );
+        const offset = at.reduceRight(
+          (later, index, axis) =>
+            later ? `${index} + (int64_t)${size(axis)} * ${axis < at.length - 2 ? `(${later})` : later}` : index,
+          "",
+        );
+        return `${outer(array)}[${bare(offset) || "0"}]`;
+      };
+      return { operands: [...indices, ...sizes], text };
+    };
+    const stored = (type: ScalarType, value: string): string =>
+      storesOutput && (type === "Float32" || type === "Float64") ? `stored_f${type.slice(-2)}(${value})` : value;
+    return {
+      ...plain,
+      outer,
+      element,
+      constant: (node) =>
+        node.type === "Float32" && node.value !== 0 && Number.isFinite(node.value)
+          ? once(
+              node,
+              () => namer.fresh("constant"),
+              (name) => `const float ${name} = opaque_f32(${bare(constantText(node))});`,
+            )
+          : plain.constant(node),
+      load: (array, at, read) =>
+        hardwareFlushes && read && loop.arithmeticInputs.has(read) ? `operand_f32(${at})` : plain.load(array, at),
+      store: (type, at, value) => `${at} = ${stored(type, value)};`,
+    };
+  }
+
+  private rowLoop(loop: RowLoop, name: string): string {
+    const { graph, indices } = this;
+    const { stage, shared } = loop;
+    const { axes, loops } = this.sweep;
+    const [inner, ...outer] = axes;
+    const namer = new Namer([], this.namer);
+    const start: string[] = [];
+    const syntax = this.syntax(loop, namer, start);
+    const addresses = stage.stores.flatMap(({ array, indices: at }) => syntax.element(array, at).operands);
+    const out = new CellPrinter(graph, syntax, namer, [...loopRoots(loop), ...addresses]);
+    indices.forEach((index, axis) => axis !== inner && out.bind(graph.index(axis), axes.includes(axis) ? index : "0"));
+    // The loop for any cell takes only the edges, if there is another.
+    const isHot = (loop.part !== "cells" || loops.length === 1) && !stage.failure;
+    const along = (from: string, to: string, body: () => void): void => {
+      if (inner === undefined) return body();
+      const index = indices[inner];
+      const header = `${isHot ? "INDEPENDENT " : ""}for (int32_t ${index} = ${from}; ${index} < ${to}; ${index}++)`;
+      out.block(header, [[graph.index(inner), index]], body);
+    };
+    const cell = (): void => {
+      if (stage.failure) {
+        const failure = out.snapshot(stage.failure, "site");
+        out.add(`if (${failure} != 0) return ${failure};`);
+      }
+      out.stage(stage);
+    };
+    const chunk = (): void => {
+      out.add(`const int32_t stop = min_i32(start + ${C.limits.rowChunk}, end);`);
+      for (const extra of new Set(shared.map((it) => it.extra))) {
+        along("start", `stop + ${extra}`, () => {
+          for (const { buffer, value } of shared.filter((it) => it.extra === extra))
+            out.add(`${out.element(buffer, [graph.index(inner)])} = ${bare(out.text(value))};`);
+        });
+      }
+      along("start", "stop", cell);
+    };
+    if (shared.length > 0)
+      out.block(`for (int32_t start = first; start < end; start += ${C.limits.rowChunk})`, [], chunk);
+    else along("first", "end", cell);
+    const parameters = ["first", "end", ...outer.map((axis) => indices[axis])].map((it) => `int32_t ${it}`);
+    const head = `NEVER_INLINE int32_t ${name}(const ${this.own.argumentsType} *given, ${parameters.join(", ")})`;
+    return printFunction(head, [...start, ...out.lines, "return 0;"]);
+  }
+
+  private rows(): string {
+    const { graph, indices, own } = this;
+    const { domain } = this.procedure;
+    const { axes, divided, margins, loops } = this.sweep;
+    const [inner, ...outer] = axes;
+    const namer = new Namer([], this.namer);
+    const start = [`const ${own.argumentsType} *given = call;`];
+    const out = new CellPrinter(graph, this.syntax(loops[0], namer, start), namer, [...domain, ...domain]);
+    const sizes = domain.map((size, axis) =>
+      axes.includes(axis) && (axis !== divided || loops.length > 1) ? out.text(size) : "",
+    );
+    const range = (axis?: number): string[] => (axis === divided ? ["first", "end"] : ["0", sizes[axis as number]]);
+    const [from, to] = range(inner);
+    const row = indices[outer[0]];
+    const run = (loop: number, first: string, end: string, at: string = row): string => {
+      const given = ["given", first, end, ...outer.map((axis, k) => (k === 0 ? at : indices[axis]))];
+      const call = `${own.loops[loop]}(${given.join(", ")})`;
+      return loops[0].stage.failure ? `if ((failure = ${call})) return failure;` : `${call};`;
+    };
+    const before = (axis: number): string =>
+      margins[axis][1] > 0 ? `${sizes[axis]} - ${margins[axis][1]}` : sizes[axis];
+    const [left, right] = ["left", "right"].map((it) => namer.fresh(it));
+    const withInterior = (): void => {
+      const tests = outer.flatMap((axis) => [
+        ...(margins[axis][0] > 0 ? [`${indices[axis]} >= ${margins[axis][0]}`] : []),
+        ...(margins[axis][1] > 0 ? [`${indices[axis]} < ${before(axis)}`] : []),
+      ]);
+      const edges = (at?: string): string[] => [
+        ...(margins[inner][0] > 0 ? [run(0, from, left, at)] : []),
+        ...(margins[inner][1] > 0 ? [run(0, right, to, at)] : []),
+      ];
+      out.block(`if (!(${[`${left} < ${right}`, ...tests].join(" && ")}))`, [], () => out.add(run(0, from, to)));
+      if (loops.length > 2) {
+        const { rows } = loops[2];
+        out.block(`else if (${row} + ${rows} <= min_i32(${range(outer[0])[1]}, ${before(outer[0])}))`, [], () => {
+          out.add(
+            run(2, left, right),
+            ...Array.from({ length: rows }, (_, k) => edges(k > 0 ? `${row} + ${k}` : row)).flat(),
+          );
+          out.add(`${row} += ${rows - 1};`);
+        });
+      }
+      out.block("else", [], () => out.add(run(1, left, right), ...edges()));
+    };
+    if (loops[0].stage.failure) out.add("int32_t failure;");
+    if (loops.length > 1) {
+      out.add(`const int32_t ${left} = max_i32(${from}, ${margins[inner][0]});`);
+      out.add(`const int32_t ${right} = min_i32(${to}, ${before(inner)});`);
+    }
+    const nest = ([axis, ...rest]: readonly number[]): void => {
+      if (axis === undefined) return loops.length > 1 ? withInterior() : out.add(run(0, from, to));
+      const [first, end] = range(axis);
+      out.block(`for (int32_t ${indices[axis]} = ${first}; ${indices[axis]} < ${end}; ${indices[axis]}++)`, [], () =>
+        nest(rest),
+      );
+    };
+    nest(outer.toReversed());
+    return printFunction(`static int32_t ${own.sweep}(const void *call, int32_t first, int32_t end)`, [
+      ...start,
+      ...out.lines,
+      "return 0;",
+    ]);
+  }
+}
+
+export function printSweep(graph: Graph, procedure: Procedure<Sweep>, names: SweepNames, outer: Namer): string {
+  return new SweepPrinter(graph, procedure, names, outer).print();
+}

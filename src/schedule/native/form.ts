@@ -1,0 +1,83 @@
+/** The scheduled form for native code. Each procedure has one sweep, which goes through its cells row by row. */
+import type { ArrayNode, Node, Scalar } from "../../ir/nodes.js";
+import type { NodeTable } from "../../ir/table.js";
+import type { Backend } from "../../passes/backend.js";
+import { stageRoots, type Stage } from "../../plan/plan.js";
+import type { Margins } from "../edges.js";
+import type { Scheduled } from "../form.js";
+
+export interface NativeBackend extends Backend {
+  readonly name: "native";
+  readonly limits: Backend["limits"] & {
+    /** The cost of a cell up to which it may get a second loop without boundary logic. */
+    readonly interiorCost: number;
+    /** The cost of arithmetic from which neighbours in a row share a value through a buffer. */
+    readonly sharedCost: number;
+    /** The cells of a row that such a buffer serves at a time. */
+    readonly rowChunk: number;
+  };
+}
+
+/** A value that neighbours in a row share, such as a flux. A loop of its own computes it for `extra` more cells than the row has. */
+export interface SharedValue {
+  readonly buffer: ArrayNode;
+  readonly value: Scalar;
+  readonly extra: number;
+}
+
+/** A loop along the first axis that is longer than 1. The compiler makes vector code of it. */
+export interface RowLoop {
+  /** For any cell; for one within the margins; or for several rows of those at once. */
+  readonly part: "cells" | "interior" | "tile";
+  readonly stage: Stage;
+  readonly rows: number;
+  readonly shared: readonly SharedValue[];
+  /** By array and indices, for each load and store: which indices are not proved in range, and so are clamped. */
+  readonly clamps: NodeTable<readonly boolean[]>;
+  /** The loads of Float32 inputs that only sums and products use. They need no flush where the hardware flushes. */
+  readonly arithmeticInputs: ReadonlySet<Node>;
+}
+
+/** Which rows of its arrays a cell uses, where a row is an index along the axis that threads divide. */
+export interface RowUse {
+  /** They lie within this many of the cell's own row, or of an end of the axis. */
+  readonly reach: number;
+  /** For each array that is used only so, its axis of rows. Any other array is only read. */
+  readonly axes: ReadonlyMap<ArrayNode, number>;
+}
+
+export interface Sweep {
+  /** The axes that may be longer than 1, innermost first, and the one of them that threads divide. */
+  readonly axes: readonly number[];
+  readonly divided?: number;
+  readonly margins: Margins;
+  /** The first is for any cell. */
+  readonly loops: readonly RowLoop[];
+  /** Whether Float32 is left for the hardware to flush. That would flush Float64 too, so a sweep with any does not. */
+  readonly hardwareFlushes: boolean;
+  /** Whether what it stores may end up in an output, where every NaN must have the same bits. */
+  readonly storesOutput: boolean;
+  /** Whether it first refuses a domain with too many cells. Allocating a map of that shape would have done so. */
+  readonly checksSize: boolean;
+  /** A rough count of one cell's instructions. */
+  readonly cost: number;
+  /** Set if it may wait, to go through the rows together with later stages. */
+  readonly rowUse?: RowUse;
+}
+
+export interface NativeSchedule extends Scheduled<Sweep> {
+  /** The arrays whose buffers may become outputs, each with that output's position. */
+  readonly destinations: ReadonlyMap<ArrayNode, number>;
+}
+
+export function loopRoots({ stage, shared }: Pick<RowLoop, "stage" | "shared">): Node[] {
+  return [...stageRoots(stage), ...shared.map(({ value }) => value)];
+}
+
+/** The elements that a stage writes. */
+export function elementsStored({ stores, scan }: Stage): { array: ArrayNode; indices: readonly Scalar[] }[] {
+  return [
+    ...stores,
+    ...(scan?.targets.flatMap((array) => (array ? { array, indices: scan.node.position } : [])) ?? []),
+  ];
+}

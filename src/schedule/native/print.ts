@@ -1,0 +1,32 @@
+/** A native schedule as text, for `--emit`. */
+import type { Node } from "../../ir/nodes.js";
+import { indented, type PlanPrinter } from "../../plan/print.js";
+import { printSchedule, showMargins } from "../print.js";
+import type { NativeSchedule, RowLoop, Sweep } from "./form.js";
+
+function loopLines(out: PlanPrinter, { part, rows, stage, shared }: RowLoop, outer: ReadonlySet<Node>): string[] {
+  const defined = new Set(outer);
+  const fills = shared.flatMap(({ buffer, value, extra }) => [
+    ...out.definitions([value], defined),
+    `share ${out.show(buffer)} = ${out.show(value)}, for ${extra} more`,
+  ]);
+  return [`loop ${part}${rows > 1 ? ` of ${rows} rows` : ""}`, ...indented([...fills, ...out.cell(stage, defined)])];
+}
+
+function sweepLines(
+  out: PlanPrinter,
+  { divided, margins, loops, hardwareFlushes, rowUse }: Sweep,
+  defined: Set<Node>,
+): string[] {
+  const facts = [
+    divided === undefined ? "on one thread" : `threads divide axis ${divided + 1}`,
+    ...(loops.length > 1 ? [`margins ${showMargins(margins)}`] : []),
+    ...(hardwareFlushes ? [] : ["explicit flushes"]),
+    ...(rowUse ? [`may wait, with reach ${rowUse.reach}`] : []),
+  ];
+  return [`sweep, ${facts.join(", ")}`, ...indented(loops.flatMap((loop) => loopLines(out, loop, defined)))];
+}
+
+export function printNativeSchedule(form: NativeSchedule): string {
+  return printSchedule(form, sweepLines);
+}

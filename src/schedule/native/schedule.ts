@@ -1,0 +1,173 @@
+/** Schedules a plan for native code: threads divide an outer axis, and vector code runs along the first. */
+import type { Graph } from "../../ir/graph.js";
+import { cellNodes, isCellLoop, isScalar, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
+import { NodeTable } from "../../ir/table.js";
+import { costOfNodes, type Settings } from "../../passes/backend.js";
+import type { Facts } from "../../passes/facts.js";
+import { reachingOutputs, stageNodes, stageTargets, type Plan, type Stage } from "../../plan/plan.js";
+import { tiled } from "../../plan/rewrite-stage.js";
+import { codeCost } from "../../plan/stage-cost.js";
+import { interiorFacts, type Interior, type Margins } from "../edges.js";
+import { groupTrees } from "../gpu/trees.js";
+import { scheduleStages } from "../procedures.js";
+import { arithmeticInputs } from "../underflow.js";
+import {
+  elementsStored,
+  loopRoots,
+  type NativeBackend,
+  type NativeSchedule,
+  type RowLoop,
+  type Sweep,
+} from "./form.js";
+import { rowUseOf } from "./row-use.js";
+import { withSharedValues } from "./shared-values.js";
+
+/** An axis that cannot be longer than this is too short to divide, or to be worth a loop for its interior. */
+const SHORT_AXIS = 16;
+
+/** The rows of a tile, which must save this fraction of the arithmetic. */
+const TILE = { rows: 4, gain: 0.15, leastCost: 30 } as const;
+
+/** The iterations assumed of a loop in a cell. */
+const ITERATIONS = 64;
+
+/** Adds the accesses among `nodes` and `stored` to `clamps`. `facts` hold wherever they are made. */
+function proveInRange(
+  graph: Graph,
+  facts: Facts,
+  nodes: readonly Node[],
+  stage: Stage | undefined,
+  clamps: NodeTable<readonly boolean[]>,
+): void {
+  const counts = new Map<Node, Scalar | undefined>();
+  for (const { counter, count } of [...nodes.filter(isCellLoop), ...(stage?.scan ? [stage.scan.node] : [])])
+    counts.set(counter, counts.has(counter) && counts.get(counter) !== count ? undefined : count);
+  const proved = new NodeTable<boolean>();
+  const isWithin = (index: Scalar, size: Scalar): boolean => {
+    if (proved.find("", [index, size]) === undefined) {
+      const known = index.free.reduce<Facts>((outer, binder) => {
+        const count = counts.get(binder);
+        return count ? outer.withPosition(binder as Scalar, count) : outer;
+      }, facts);
+      const tests = [graph.apply("le", graph.int(0), index), graph.apply("lt", index, size)];
+      proved.add(
+        "",
+        [index, size],
+        tests.every((test) => known.proves(graph, test)),
+      );
+    }
+    return proved.find("", [index, size]) as boolean;
+  };
+  for (const { array, indices } of [
+    ...nodes.filter((node) => node.kind === "read"),
+    ...(stage ? elementsStored(stage) : []),
+  ]) {
+    if (!clamps.find("", [array, ...indices]))
+      clamps.add(
+        "",
+        [array, ...indices],
+        indices.map((index, axis) => !isWithin(index, array.shape[axis])),
+      );
+  }
+}
+
+function rowLoop(
+  graph: Graph,
+  loop: Omit<RowLoop, "clamps" | "arithmeticInputs">,
+  margins: Margins,
+  axes: readonly number[],
+): RowLoop {
+  const { stage, shared, rows } = loop;
+  const cells = stage.domain.map((_, axis) => (axis === axes[1] ? rows : 1));
+  const clamps = new NodeTable<readonly boolean[]>();
+  // The loops that go furthest come first, since a load that two of them share must be safe in both.
+  for (const { value, extra } of shared.toSorted((a, b) => b.extra - a.extra)) {
+    const further = margins.with(axes[0], [margins[axes[0]][0], margins[axes[0]][1] - extra]);
+    proveInRange(graph, interiorFacts(graph, stage.domain, further, cells), cellNodes([value]), undefined, clamps);
+  }
+  proveInRange(graph, interiorFacts(graph, stage.domain, margins, cells), stageNodes(stage), stage, clamps);
+  const roots = loopRoots(loop);
+  return { ...loop, clamps, arithmeticInputs: arithmeticInputs(roots, cellNodes(roots)) };
+}
+
+function interiorLoops(
+  graph: Graph,
+  [inner, margins]: Interior,
+  axes: readonly number[],
+  backend: NativeBackend,
+): RowLoop[] {
+  const arithmetic = (loop: Pick<RowLoop, "stage" | "shared">): number =>
+    costOfNodes(
+      cellNodes(loopRoots(loop)).filter(({ kind }) => kind === "operation"),
+      backend,
+    );
+  const isStencil = !inner.failure && !stageNodes(inner).some(isCellLoop);
+  const one = isStencil ? withSharedValues(graph, inner, axes[0], backend) : { stage: inner, shared: [] };
+  if (one.shared.length === 0 && !margins.flat().some(Boolean) && !isStencil) return [];
+  const loops = [rowLoop(graph, { ...one, part: "interior", rows: 1 }, margins, axes)];
+  const cost = arithmetic(one);
+  if (!isStencil || axes.length < 2 || cost < TILE.leastCost || TILE.rows * cost > backend.limits.interiorCost)
+    return loops;
+  const cells = inner.domain.map((_, axis) => (axis === axes[1] ? TILE.rows : 1));
+  const several = withSharedValues(graph, tiled(graph, inner, cells), axes[0], backend);
+  if (arithmetic(several) > (1 - TILE.gain) * TILE.rows * cost) return loops;
+  return [...loops, rowLoop(graph, { ...several, part: "tile", rows: TILE.rows }, margins, axes)];
+}
+
+/** Whether the code has a Float64, in an elementary function or not. */
+function hasFloat64(nodes: readonly Node[]): boolean {
+  return nodes.some((node) => {
+    const routine = node.kind === "operation" ? node.definition.routine : undefined;
+    return (
+      (isScalar(node) && node.type === "Float64") || (routine !== undefined && hasFloat64(cellNodes([routine.body])))
+    );
+  });
+}
+
+function loopsOf(
+  graph: Graph,
+  stage: Stage,
+  interior: Interior,
+  axes: readonly number[],
+  backend: NativeBackend,
+): Pick<Sweep, "loops" | "margins"> {
+  const none: Margins = stage.domain.map(() => [0, 0]);
+  const grouped = (it: Stage): Stage => (it.scan ? it : groupTrees(graph, it, backend.limits.unrolledCost, backend));
+  const anyCell = rowLoop(graph, { part: "cells", stage: grouped(stage), rows: 1, shared: [] }, none, axes);
+  const isWorthMore =
+    axes.length > 0 &&
+    stage.domain[axes[0]].range[1] > SHORT_AXIS &&
+    !stage.scan &&
+    codeCost(stage, backend) <= backend.limits.interiorCost;
+  const inner = isWorthMore ? interiorLoops(graph, [grouped(interior[0]), interior[1]], axes, backend) : [];
+  const addsNothing = inner.length < 2 && !inner[0]?.shared.length && !interior[1].flat().some(Boolean);
+  return inner.length === 0 || addsNothing
+    ? { loops: [anyCell], margins: none }
+    : { loops: [anyCell, ...inner], margins: interior[1] };
+}
+
+export function scheduleForNative(graph: Graph, plan: Plan, { backend }: Settings<NativeBackend>): NativeSchedule {
+  const destinations = new Map<ArrayNode, number>();
+  plan.outputs.forEach((output, k) =>
+    reachingOutputs({ ...plan, outputs: [output] }).forEach((array) => destinations.set(array, k)),
+  );
+  const scheduled = scheduleStages<Sweep>(graph, plan, (stage, interior, callers) => {
+    const { domain } = stage;
+    const axes = domain.flatMap((size, axis) => (size === graph.int(1) ? [] : axis));
+    const divided = axes.findLast((axis) => domain[axis].range[1] > SHORT_AXIS) ?? axes.at(-1);
+    const nodes = stageNodes(stage);
+    const loops = nodes.some(isCellLoop) || stage.scan;
+    const sweep: Sweep = {
+      ...loopsOf(graph, stage, interior, axes, backend),
+      axes,
+      divided,
+      hardwareFlushes: !hasFloat64(nodes),
+      storesOutput: callers.flatMap(stageTargets).some((array) => destinations.has(array)),
+      checksSize: domain.length > 0 && !callers[0].stores.some(({ array }) => array.kind === "map"),
+      cost: (1 + codeCost(stage, backend)) * (loops ? ITERATIONS : 1),
+      rowUse: divided === undefined || loops ? undefined : rowUseOf(graph, stage, divided),
+    };
+    return [sweep];
+  });
+  return { ...scheduled, destinations };
+}
