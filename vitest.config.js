@@ -25,7 +25,6 @@ const NEED_KNOWN_DRIVERS = [
   "test/numerics/fused.test.ts",
   "test/browser/firefox.test.ts",
   "test/packaging/browser.test.ts",
-  "test/numerics/fused.test.ts",
 ];
 
 // Dawn needs a process of its own, and software drivers compile slowly.

@@ -32,6 +32,7 @@ await build({
     "leven",
     "prettier",
     "string-width",
+    "typescript",
     "unplugin",
     "vitest",
     "webgpu",

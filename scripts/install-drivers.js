@@ -1,7 +1,8 @@
-// Installs the software Vulkan drivers and the browsers that the tests need and that are missing, and says what it installs.
+// Installs the Vulkan drivers, browsers, C compilers, Python and Julia that the tests need and that are missing, and says what it installs.
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { HAS_KNOWN_DRIVERS, LAVAPIPE_PREFIX, STACKS } from "./stacks.js";
+import { JULIA, prefixOf, PYTHON, RIVALS_PYTHON } from "./toolchains.js";
 
 // The tests then use the machine's own adapter, and say so.
 if (!HAS_KNOWN_DRIVERS) process.exit(0);
@@ -21,13 +22,25 @@ function run(...words) {
   if (spawnSync(words[0], words.slice(1), { stdio: "inherit", env }).status !== 0) stop("That command failed.");
 }
 
+const FOR_NATIVE_CODE = {
+  gcc: "to build native code",
+  "libc6-dev": "for C's headers",
+  clang: "a second compiler",
+  "libomp-dev": "for its OpenMP",
+  ...(process.arch === "x64" && {
+    "gcc-aarch64-linux-gnu": "to build for Arm",
+    "libc6-dev-arm64-cross": "for Arm's C library",
+    "qemu-user": "to run that",
+  }),
+};
+
 const packages = [
   !succeeds("dpkg", "-s", "libvulkan1") && ["libvulkan1", "the Vulkan loader"],
   !existsSync(swiftShader.driver) && ["chromium", "for its SwiftShader driver and the tests of pages"],
   !existsSync(oldLavapipe.driver) && ["mesa-vulkan-drivers", "for lavapipe 22"],
   !succeeds("dpkg", "-s", "firefox-esr") && ["firefox-esr", "for the conformance cases in Firefox"],
   isForBenchmark && !succeeds("dpkg", "-s", "libvulkan-dev") && ["libvulkan-dev", "to call AMD's shader compiler"],
-  isForBenchmark && !succeeds("cc", "--version") && ["build-essential", "for a C compiler"],
+  ...Object.entries(FOR_NATIVE_CODE).filter(([name]) => !succeeds("dpkg", "-s", name)),
 ].filter(Boolean);
 
 if (packages.length > 0) {
@@ -38,20 +51,20 @@ if (packages.length > 0) {
   run(...sudo, "apt-get", "install", "-y", "--no-install-recommends", ...packages.map(([name]) => name));
 }
 
-if (!existsSync(newLavapipe.driver)) {
+const environments = [
+  [newLavapipe.driver, LAVAPIPE_PREFIX, ["mesa-lavapipe=26"]],
+  ...(isForBenchmark
+    ? [[RIVALS_PYTHON, prefixOf("rivals"), ["python=3.12", "numba", "jax", "jaxlib=*=cpu*"]]]
+    : [
+        [PYTHON, prefixOf("python"), ["python=3.12", "numpy", "scipy"]],
+        [JULIA, prefixOf("julia"), ["julia"]],
+      ]),
+];
+
+for (const [file, prefix, names] of environments) {
+  if (!file.startsWith(prefix) || existsSync(file)) continue;
   const conda = ["micromamba", "mamba", "conda"].find((command) => succeeds(command, "--version"));
-  if (!conda) stop("Lavapipe 26 comes from conda-forge. Install micromamba, mamba or conda, and run this again.");
-  console.log(`Installing conda-forge's mesa-lavapipe 26 into ${LAVAPIPE_PREFIX}.`);
-  run(
-    conda,
-    "create",
-    "-y",
-    "-q",
-    "-p",
-    LAVAPIPE_PREFIX,
-    "--override-channels",
-    "-c",
-    "conda-forge",
-    "mesa-lavapipe=26",
-  );
+  if (!conda) stop(`conda-forge has ${names.join(", ")}. Install micromamba, mamba or conda, and run this again.`);
+  console.log(`Installing conda-forge's ${names.join(", ")} into ${prefix}.`);
+  run(conda, "create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", ...names);
 }

@@ -1,11 +1,11 @@
 // The WebGPU stacks that the tests and the benchmark run on.
 import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
+import { prefixOf } from "./toolchains.js";
 
 const machine = process.arch === "arm64" ? "aarch64" : "x86_64";
 
-export const LAVAPIPE_PREFIX = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "stencilc", "lavapipe");
+export const LAVAPIPE_PREFIX = prefixOf("lavapipe");
 
 const system = existsSync("/etc/os-release") ? readFileSync("/etc/os-release", "utf8") : "";
 

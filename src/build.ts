@@ -14,7 +14,14 @@ import { NUMERICS_VERSION } from "./ir/numerics-1/thresholds.js";
 import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
 import { operationCost, type Settings } from "./passes/backend.js";
-import { defaultSchedule, scheduleProblem, TARGETS, type Schedule } from "./passes/choices.js";
+import {
+  defaultSchedule,
+  SCHEDULE_TARGETS,
+  scheduleProblem,
+  TARGETS,
+  type Schedule,
+  type ScheduleTarget,
+} from "./passes/choices.js";
 import { cpuSchedule, gpuSchedule, nativeSchedule, optimise, unrollAndFuse } from "./pipeline.js";
 import type { Arithmetic, Target } from "./runtime/host/manifest.js";
 import type { GpuProgram } from "./runtime/webgpu/load.js";
@@ -23,7 +30,12 @@ import type { GpuBackend, GpuSchedule } from "./schedule/gpu/form.js";
 import { expectTuning, tunedFields, type Tuning } from "./tuning.js";
 import * as operations from "./runtime/numerics/operations.js";
 
+/** "web" is the WGSL, the manifest and the two TypeScript modules. Python and Julia come with the C files. */
+export type Language = "web" | "c" | "python" | "julia";
+
 export interface CompileOptions extends SourceOptions {
+  /** The files to generate. By default they are those for the web. */
+  readonly for?: readonly Language[];
   /** Compiles only this kernel, which may be in an included file. */
   readonly kernel?: string;
   readonly arithmetic?: Arithmetic;
@@ -38,7 +50,7 @@ export interface CompileOptions extends SourceOptions {
 export interface BuiltKernel extends Lowered {
   /** `kernel` after unrolling and fusion for a software adapter. */
   readonly optimised: Kernel;
-  readonly schedules: Readonly<Record<Target, Schedule>>;
+  readonly schedules: Readonly<Record<ScheduleTarget, Schedule>>;
 }
 
 export interface Built {
@@ -62,7 +74,7 @@ export function build(program: Program, options: CompileOptions = {}): Built {
   if (target !== undefined && !TARGETS.includes(target)) refuse("option", `the target is ${TARGETS.join(" or ")}`);
   const tuning = options.tuning === undefined ? undefined : expectTuning(options.tuning);
   const asked = Object.fromEntries(Object.entries(options.schedule ?? {}).filter(([, value]) => value !== undefined));
-  const scheduleFor = (kind: Target, tuned: Partial<Schedule> = {}): Schedule => {
+  const scheduleFor = (kind: ScheduleTarget, tuned: Partial<Schedule> = {}): Schedule => {
     const whole = { ...defaultSchedule(kind), ...tuned, ...asked };
     const problem = scheduleProblem(whole);
     return problem ? refuse("option", problem) : whole;
@@ -73,10 +85,12 @@ export function build(program: Program, options: CompileOptions = {}): Built {
   for (const definition of chooseKernels(program, options.kernel)) {
     try {
       const lowered = lowerKernel(program, definition);
-      const [gpu, software] = TARGETS.map((it) => scheduleFor(it, tunedFields(tuning, lowered.kernel.name, it)));
+      const [gpu, software, native] = SCHEDULE_TARGETS.map((it) =>
+        scheduleFor(it, tunedFields(tuning, lowered.kernel.name, it)),
+      );
       kernels.push({
         ...lowered,
-        schedules: { gpu, software },
+        schedules: { gpu, software, native },
         optimised: optimise(lowered.graph, lowered.kernel, { ...schedule, backend: WGSL }),
       });
     } catch (error) {
@@ -145,11 +159,11 @@ export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
 }
 
 /** The C file and its header. */
-export function nativeModule({ sourceName, stem, kernels, schedule }: Built): CModule {
+export function nativeModule({ sourceName, stem, kernels }: Built): CModule {
   return cModule(
     sourceName,
     stem,
-    kernels.map(({ graph, kernel }) => nativeSchedule(graph, kernel, schedule)),
+    kernels.map(({ graph, kernel, schedules }) => nativeSchedule(graph, kernel, schedules.native)),
   );
 }
 

@@ -41,7 +41,7 @@ export function printAfter(built: Built, what: string, target: Target = "gpu"): 
     const settings = {
       gpu: gpuSettings(built, it, target),
       cpu: { ...built.schedule, backend: TYPESCRIPT },
-      native: nativeSettings(built.schedule),
+      native: nativeSettings(it.schedules.native),
     }[backend];
     return printState(runPasses(it.graph, it.kernel, settings, ALIASES[pass] ?? pass));
   });

@@ -1,4 +1,4 @@
-export type { CompileOptions } from "./build.js";
+export type { CompileOptions, Language } from "./build.js";
 export { compile, type CompileResult } from "./compile.js";
 export type { Diagnostic, Location } from "./diagnostics/diagnostic.js";
 export { renderDiagnostic } from "./diagnostics/render.js";

@@ -198,9 +198,9 @@ export function cpuSchedule(graph: Graph, kernel: Kernel, schedule: Schedule): V
   return expectState(runPasses(graph, kernel, { ...schedule, backend: TYPESCRIPT }, "schedule"), "cpu").form;
 }
 
-/** Native code has no limit on bindings, and takes a tree in larger blocks. */
+/** Native code has no limit on bindings. */
 export function nativeSettings(schedule: Schedule): Settings {
-  return { ...schedule, bindings: Infinity, block: 1024, backend: C };
+  return { ...schedule, bindings: Infinity, backend: C };
 }
 
 /** Takes a kernel as lowered. */

@@ -7,6 +7,7 @@ import { compile, type CompileResult } from "./compile.js";
 import type { Diagnostic } from "./diagnostics/diagnostic.js";
 import { renderDiagnostic } from "./diagnostics/render.js";
 import { facade, writeTypes, type Modules } from "./vite/declarations.js";
+import { tunedAdapter } from "./tuning.js";
 
 export interface PluginOptions extends Omit<CompileOptions, "path" | "read" | "target"> {
   /** The kind of adapter to schedule for. Either runs on both, with the same bits; `"both"` makes a bundle larger. */
@@ -54,7 +55,7 @@ const plugin = createVitePlugin<Options, false>((options) => {
     if (known && [...known.texts].every(([file, text]) => current(file) === text)) return known;
     const texts = new Map<string, string | undefined>([[path, source]]);
     const read = (file: string): string | undefined => texts.set(file, current(file)).get(file);
-    const { tuning, target = tuning?.target ?? "gpu", ...rest } = optionsFor(path);
+    const { tuning, target = tunedAdapter(tuning), ...rest } = optionsFor(path);
     const settings = { ...rest, tuning, path, read, ...(target !== "both" && { target }) };
     const compilation = { texts, result: compile(source, settings) };
     compilations.set(path, compilation);

@@ -1,6 +1,6 @@
 /** `stencilc bench FILE [NAME=VALUE…]`. */
 import { counted } from "../diagnostics/diagnostic.js";
-import { destroyAfter, openGpu } from "../tools/run/gpu.js";
+import { withExecutor } from "../tools/executors/open.js";
 import { withSource } from "../tools/run/signature.js";
 import { showArguments } from "../tools/show.js";
 import { timeKernel } from "../tools/tune/bench.js";
@@ -21,13 +21,12 @@ export async function benchCommand(
   report: Report,
 ): Promise<number> {
   const { kernel, signature, given } = await buildCall(path, words, command, report);
-  const gpu = await openGpu(command.adapter);
-  return destroyAfter(gpu, async () => {
-    const args = madeUpArguments(gpu.device, kernel.chosen.kernel, given, command.size);
-    const timing = await timeKernel(gpu.device, kernel, args);
+  return withExecutor(command, async (executor) => {
+    const args = madeUpArguments(executor, kernel.chosen.kernel, given, command.size);
+    const timing = await timeKernel(executor, kernel, args);
     const { callSeconds, steps, stepSeconds = 0, bytes, bandwidth, copyBandwidth, share } = timing;
-    return report.result({ ok: true, kernel: signature.name, adapter: gpu.name, ...timing }, [
-      [signature.name, ...showArguments(args), "on", gpu.name].join(" "),
+    return report.result({ ok: true, kernel: signature.name, adapter: executor.name, ...timing }, [
+      [signature.name, ...showArguments(args), executor.kind === "gpu" ? "on" : "as", executor.name].join(" "),
       `a call      ${showTime(1000 * callSeconds)}`,
       ...(steps ? [`a step      ${showTime(1000 * stepSeconds)}, over ${counted(steps, "step")}`] : []),
       `must move   ${showBytes(bytes)} a ${steps ? "step" : "call"}`,

@@ -1,23 +1,29 @@
 /** `stencilc FILE… -o DIR`. */
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { build } from "../build.js";
 import { canEmit, emitChoices, printAfter } from "../emit.js";
 import { loadProgram } from "../lower/modules.js";
-import { generateFiles, stalePaths, withOwnDefines } from "../tools/compile/generate.js";
+import { generateFiles, stalePaths, withOwnDefines, type Output } from "../tools/compile/generate.js";
 import { WatchedFiles } from "../tools/compile/watch.js";
 import { ToolError } from "../tools/errors.js";
 import { writeFiles } from "../tools/write-files.js";
+import { tunedAdapter } from "../tuning.js";
 import { compileJob, type SharedOptions } from "./options.js";
 import { EXIT, Report } from "./report.js";
 import { StdoutError } from "./stdout.js";
 
 export interface CompileCommand extends SharedOptions {
   readonly output?: string;
+  readonly for?: readonly Output[];
   readonly check?: boolean;
   readonly watch?: boolean;
   readonly emit?: string;
+}
+
+function isSameFile(a: string, b: string): boolean {
+  return existsSync(b) && realpathSync(a) === realpathSync(b);
 }
 
 async function compileOnce(
@@ -31,11 +37,14 @@ async function compileOnce(
   if (emit) {
     const builds = jobs.map(({ text, options }) => build(loadProgram(text, options), options));
     await report.warn(builds.flatMap(({ warnings }) => warnings));
-    const ir = builds.flatMap((built, k) => printAfter(built, emit, jobs[k].options.tuning?.target)).join("\n");
+    const ir = builds.flatMap((built, k) => printAfter(built, emit, tunedAdapter(jobs[k].options.tuning))).join("\n");
     await report.result({ ok: true, ir }, [ir.replace(/\n$/, "")]);
   }
   if (output === undefined) return EXIT.done;
-  const files = await generateFiles(jobs, (warnings) => report.warn(warnings));
+  const files = await generateFiles(jobs, command.for ?? ["web"], (warnings) => report.warn(warnings));
+  // A source may be named `.jl`, as a generated Julia module is.
+  const source = paths.find((path) => [...files.keys()].some((name) => isSameFile(path, join(output, name))));
+  if (source) throw new ToolError("usage", `a generated file would replace ${source}`, "choose another folder with -o");
   const stale = check ? stalePaths(output, files) : [];
   if (stale.length > 0)
     throw new ToolError("fault", `stale or missing: ${stale.join(", ")}`, "run the same command without --check");
@@ -59,7 +68,7 @@ async function watch(paths: readonly string[], command: CompileCommand): Promise
 
 export function compileCommand(paths: readonly string[], command: CompileCommand, report: Report): Promise<number> {
   if (command.emit !== undefined && !canEmit(command.emit)) {
-    const hint = `it takes ${emitChoices("gpu").join(", ")}; put cpu: before one for the reference`;
+    const hint = `it takes ${emitChoices("gpu").join(", ")}; put cpu: before one for the reference, or native: for native code`;
     throw new ToolError("usage", `--emit cannot print \`${command.emit}\``, hint);
   }
   if (command.output === undefined && (!command.emit || command.check)) {

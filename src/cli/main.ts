@@ -11,7 +11,7 @@ import { print } from "./stdout.js";
 async function parseAndRun(argv: readonly string[], invocation: Invocation): Promise<number> {
   let helpOrVersion = "";
   const program = new Command("stencilc")
-    .description("Compiles array stencils to WGSL and to a TypeScript CPU reference that gives the same bits.")
+    .description("Compiles array stencils to WGSL, to C and to a TypeScript reference, which all give the same bits.")
     .usage("FILE... -o DIR | COMMAND [options]")
     .version((JSON.parse(packageText) as { version: string }).version)
     .addHelpText("after", "\nFor the options of compiling, see `stencilc compile --help`.")

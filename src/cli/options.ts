@@ -2,6 +2,7 @@
 import type { Arithmetic, Target } from "../runtime/host/manifest.js";
 import type { CompileJob } from "../tools/compile/job.js";
 import { ToolError } from "../tools/errors.js";
+import type { ExecutorOptions } from "../tools/executors/open.js";
 import { readIncluded, readSource } from "../tools/files.js";
 import { sizesOf } from "../tools/sizes.js";
 import { readTuning } from "../tools/tune/schedule-file.js";
@@ -20,7 +21,7 @@ export interface SharedOptions {
   readonly json?: boolean;
 }
 
-export interface TimingCommand extends SharedOptions {
+export interface TimingCommand extends SharedOptions, ExecutorOptions {
   readonly size?: string;
 }
 

@@ -1,14 +1,15 @@
 /** `stencilc run FILE NAME=VALUE… -o DIR`. */
 import { printable } from "../diagnostics/render.js";
-import { targetOf } from "../runtime/webgpu/device.js";
 import { compiledKernel } from "../tools/cache/compiled-kernel.js";
 import { cacheFolder } from "../tools/cache/location.js";
 import { Cache } from "../tools/cache/store.js";
+import type { CompileJob } from "../tools/compile/job.js";
 import type { GoldenReport, Updating } from "../tools/golden/check.js";
-import { destroyAfter, lookForGpu, NoAdapter, type OpenGpu } from "../tools/run/gpu.js";
+import { wantedAdapter } from "../tools/run/adapters.js";
+import { chooseBackEnd, type Choice, type Wishes } from "../tools/run/choose.js";
+import { lookForGpu, openGpu } from "../tools/run/gpu.js";
 import { parseArguments, requireArguments } from "../tools/run/inputs.js";
 import { checkCallGolden, summarise, writeOutputs, type FinishedCall, type Summary } from "../tools/run/results.js";
-import { deviceRunner, referenceRunner } from "../tools/run/runners.js";
 import { withSource } from "../tools/run/signature.js";
 import { compileJob, type SharedOptions } from "./options.js";
 import { withProgressBar } from "./progress.js";
@@ -16,19 +17,20 @@ import { printNote, type Report } from "./report.js";
 
 export interface RunCommand extends SharedOptions {
   readonly output?: string;
-  readonly on?: "cpu" | "gpu";
+  readonly on?: Choice["on"];
+  readonly threads?: number;
+  /** Whether an option was given that means nothing to native code. */
+  readonly concernsGpu?: boolean;
   readonly png?: boolean;
   readonly golden?: string;
   readonly update?: boolean;
 }
 
-/** Undefined if there is no GPU and the command did not ask for one. */
-function gpuIfAny(open: () => Promise<OpenGpu>, { on, adapter }: RunCommand): Promise<OpenGpu | undefined> {
-  return open().catch((error: unknown) => {
-    if (on === "gpu" || adapter !== undefined || !(error instanceof NoAdapter)) throw error;
-    printNote(printable(`${error.message}, so this runs on the CPU, which gives the same bits`));
-    return undefined;
-  });
+function wishOf({ on, adapter, threads, concernsGpu }: RunCommand, { options: { tuning } }: CompileJob): Wishes["on"] {
+  if (on) return on;
+  if (adapter !== undefined) return "gpu";
+  if (threads !== undefined || tuning?.target === "native") return "native";
+  return concernsGpu || tuning || wantedAdapter() ? "notNative" : "any";
 }
 
 function summaryLine({ name, type, shape, min, max, nans, sha256 }: Summary): string {
@@ -57,28 +59,27 @@ export async function runCommand(
   report: Report,
   build?: string,
 ): Promise<number> {
-  const openGpu = command.on === "cpu" ? undefined : lookForGpu(command.adapter);
+  const job = compileJob(path, command);
+  const on = wishOf(command, job);
+  const looking = on === "cpu" || on === "native" ? undefined : lookForGpu(command.adapter);
   const folder = cacheFolder(process.env);
   const cache = folder !== undefined && build !== undefined ? new Cache(folder, build) : undefined;
-  const kernel = await compiledKernel(compileJob(path, command), cache);
+  const kernel = await compiledKernel(job, cache);
   await report.warn(kernel.warnings);
   const { signature } = kernel;
   const args = parseArguments(signature, words, printNote);
   requireArguments(signature, args);
-  const gpu = openGpu && (await gpuIfAny(openGpu, command));
-  const outputs = await withProgressBar(async (onProgress) => {
-    if (!gpu) return referenceRunner(await kernel.referenceCode(), signature)(args, { onProgress });
-    return destroyAfter(gpu, async () => {
-      const run = await deviceRunner(gpu.device, await kernel.gpuProgram(targetOf(gpu.device)));
-      return run(args, { onProgress });
-    });
-  }).catch((error: unknown) => Promise.reject(withSource(error, signature)));
+  const onNote = (note: string): void => printNote(printable(note));
+  const choice = await chooseBackEnd(kernel, { on, threads: command.threads, openGpu: looking ?? openGpu, onNote });
+  const outputs = await withProgressBar((onProgress) => choice.run(args, { onProgress })).catch((error: unknown) =>
+    Promise.reject(withSource(error, signature)),
+  );
 
   if (command.output !== undefined) await writeOutputs(command.output, outputs, command.png ?? false);
   const summaries = outputs.map(summarise);
   const golden = await againstGolden({ kernel: signature.name, args, outputs }, command);
-  return report.result(
-    { ok: golden?.ok ?? true, on: gpu ? "gpu" : "cpu", adapter: gpu?.name, outputs: summaries, golden },
-    [...summaries.map(summaryLine), ...(golden?.lines ?? []).map(printable)],
-  );
+  return report.result({ ok: golden?.ok ?? true, on: choice.on, adapter: choice.adapter, outputs: summaries, golden }, [
+    ...summaries.map(summaryLine),
+    ...(golden?.lines ?? []).map(printable),
+  ]);
 }

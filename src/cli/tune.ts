@@ -1,8 +1,7 @@
 /** `stencilc tune FILE [NAME=VALUE…] -o SCHEDULE`. */
 import { counted } from "../diagnostics/diagnostic.js";
-import { targetOf } from "../runtime/webgpu/device.js";
 import { ToolError } from "../tools/errors.js";
-import { destroyAfter, openGpu } from "../tools/run/gpu.js";
+import { withExecutor } from "../tools/executors/open.js";
 import { withSource } from "../tools/run/signature.js";
 import { showArguments } from "../tools/show.js";
 import { savedKernels, saveSchedules } from "../tools/tune/schedule-file.js";
@@ -27,20 +26,22 @@ export async function tuneCommand(
     throw new ToolError("usage", "`tune` checks each candidate's bits, and `relaxed` promises none");
   const { kernel, signature, given } = await buildCall(path, words, command, report);
   const file = command.output ?? `${kernel.built.stem}.schedule.json`;
-  const gpu = await openGpu(command.adapter);
-  const target = command.target ?? targetOf(gpu.device);
-  const tuned = await destroyAfter(gpu, async () => {
+  const { adapter, target, ...tuned } = await withExecutor(command, async (executor) => {
+    const target = executor.kind === "gpu" ? (command.target ?? executor.target) : executor.target;
     // A file that cannot take the result is refused before the search, not after it.
     savedKernels(file, target);
-    const args = madeUpArguments(gpu.device, kernel.chosen.kernel, given, command.size);
-    console.error([signature.name, ...showArguments(args), "on", gpu.name].join(" "));
-    return tune(gpu.device, kernel, args, { target, seconds: command.seconds, log: console.error });
+    const args = madeUpArguments(executor, kernel.chosen.kernel, given, command.size);
+    console.error(
+      [signature.name, ...showArguments(args), executor.kind === "gpu" ? "on" : "as", executor.name].join(" "),
+    );
+    const found = await tune(executor, kernel, args, { target, seconds: command.seconds, log: console.error });
+    return { adapter: executor.name, target, ...found };
   }).catch((error: unknown) => Promise.reject(withSource(error, signature)));
 
   const { schedule, candidates, seconds, wrong } = tuned;
-  await saveSchedules(file, target, gpu.name, { [signature.name]: schedule });
+  await saveSchedules(file, target, adapter, { [signature.name]: schedule });
   const times = `${showTime(1000 * seconds.after)}, from ${showTime(1000 * seconds.before)}`;
-  return report.result({ ok: wrong.length === 0, file, adapter: gpu.name, ...tuned }, [
+  return report.result({ ok: wrong.length === 0, file, adapter, ...tuned }, [
     `${signature.name}: ${times}, after ${counted(candidates, "candidate")}: ${showFields(schedule)}`,
     `compile with --schedule ${file}`,
   ]);

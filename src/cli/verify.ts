@@ -1,7 +1,7 @@
 /** `stencilc verify FILE [NAME=VALUE…]`. */
 import { counted } from "../diagnostics/diagnostic.js";
 import { renderDiagnostic } from "../diagnostics/render.js";
-import { destroyAfter, openGpu } from "../tools/run/gpu.js";
+import { withExecutor, type ExecutorOptions } from "../tools/executors/open.js";
 import { associativityWarnings } from "../tools/verify/associativity.js";
 import { testDerivatives } from "../tools/verify/derivatives.js";
 import { runTrials, type Trials } from "../tools/verify/trials.js";
@@ -9,7 +9,7 @@ import { buildCall } from "./call.js";
 import type { SharedOptions } from "./options.js";
 import { printNote, type Report } from "./report.js";
 
-export interface VerifyCommand extends SharedOptions {
+export interface VerifyCommand extends SharedOptions, ExecutorOptions {
   readonly repeat?: number;
   readonly seed: number;
 }
@@ -32,14 +32,14 @@ function mismatchLines({ mismatches, firstDifference }: Trials): string[] {
 export async function verifyCommand(
   path: string,
   words: readonly string[],
-  { adapter, seed, repeat, ...options }: VerifyCommand,
+  { seed, repeat, ...options }: VerifyCommand,
   report: Report,
 ): Promise<number> {
   const { kernel, signature, given } = await buildCall(path, words, options, report);
-  const gpu = await openGpu(adapter);
-  const trials = await destroyAfter(gpu, () =>
-    runTrials(gpu.device, kernel, given, { seed, repeat, onNote: printNote }),
-  );
+  const { name, ...trials } = await withExecutor(options, async (executor) => ({
+    name: executor.name,
+    ...(await runTrials(executor, kernel, given, { seed, repeat, onNote: printNote })),
+  }));
   const { tally, mismatches, firstDifference, tameCalls } = trials;
   const { chosen } = kernel;
   const derivatives = chosen.derivatives > 0 && tameCalls.length > 0 ? testDerivatives(kernel, tameCalls) : undefined;
@@ -53,7 +53,7 @@ export async function verifyCommand(
   const data = {
     ok: agree && found.every(({ severity }) => severity === "warning"),
     kernel: signature.name,
-    adapter: gpu.name,
+    adapter: name,
     seed,
     ...tally,
     mismatches,
@@ -61,7 +61,7 @@ export async function verifyCommand(
     derivativeTests: derivatives?.passed,
   };
   const lines = agree
-    ? [`${signature.name}: ${agreementText(gpu.name, tally)}${passed}`]
-    : [`${signature.name}: the CPU and ${gpu.name} differ`, ...mismatchLines(trials)];
+    ? [`${signature.name}: ${agreementText(name, tally)}${passed}`]
+    : [`${signature.name}: the CPU and ${name} differ`, ...mismatchLines(trials)];
   return report.result(data, lines);
 }

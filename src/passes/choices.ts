@@ -42,9 +42,16 @@ export interface Schedule {
   readonly bindings: number;
   /** MiB for the checkpoints of each loop that a derivative takes backward. Its first state is kept in any case. */
   readonly checkpointMemory: number;
+  /** For native code alone: the KiB of cache that one thread may fill with the rows of several stages and time steps. */
+  readonly cache?: number;
 }
 
+/** What a schedule is for: a kind of adapter, or native code. */
+export type ScheduleTarget = Target | "native";
+
 export const TARGETS: readonly Target[] = ["gpu", "software"];
+
+export const SCHEDULE_TARGETS: readonly ScheduleTarget[] = [...TARGETS, "native"];
 
 /** A rasteriser on the CPU pays for each thread and for each element that it moves, wherever that lies. */
 const SOFTWARE: Schedule = {
@@ -86,8 +93,11 @@ const GPU: Schedule = {
   block: 32,
 };
 
-export function defaultSchedule(target: Target): Schedule {
-  return target === "gpu" ? GPU : SOFTWARE;
+/** Here `cells` has the rows of a tile second, and `small` counts instructions. */
+const NATIVE: Schedule = { ...SOFTWARE, cells: [1, 4], small: 200_000, block: 1024, cache: 4096 };
+
+export function defaultSchedule(target: ScheduleTarget): Schedule {
+  return { gpu: GPU, software: SOFTWARE, native: NATIVE }[target];
 }
 
 type Rule = readonly [holds: (value: unknown) => boolean, expected: string];
@@ -122,6 +132,7 @@ const RULES: Readonly<Record<keyof Schedule, Rule>> = {
   chunk: whole(1, 2 ** 20),
   bindings: whole(6, 64),
   checkpointMemory: [(n) => typeof n === "number" && n >= 0 && n <= 2 ** 24, "0 to 2^24 MiB"],
+  cache: whole(0, 2 ** 20),
 };
 
 /** What is wrong with some fields of a schedule, if anything. */

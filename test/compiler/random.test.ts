@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { build, referenceFunction } from "../../src/build.js";
-import { drawElement, randomSource } from "../../src/tools/run/samples.js";
+import { randomSource } from "../../src/tools/run/samples.js";
 import { loadProgram } from "../../src/lower/modules.js";
-import { elementsOf } from "../../src/runtime/numerics/formats.js";
 import { compiled, HAS_KNOWN_DRIVERS, mismatch, STACKS } from "../support/harness.js";
 import { randomProgram } from "../support/programs.js";
+import { argumentsFor, SEEDS } from "../support/seeds.js";
 import { SIMULATED, WITH_FMA } from "../support/simulated.js";
 import { fieldShapes, randomSchedule, randomSolver } from "../support/solvers.js";
 
@@ -37,34 +37,7 @@ const SCHEDULES = [
   },
 ];
 
-const SHAPES = [
-  [13, 11],
-  [1, 1],
-  [2, 9],
-  [19, 3],
-  [7, 1],
-  [12, 10],
-  [16, 12],
-  [3, 2],
-  [0, 4],
-];
-
-function argumentsFor(seed, call, Float) {
-  const random = randomSource(1000 * seed + call);
-  const shape = SHAPES[call < 2 ? 6 * call : Math.floor(random() * SHAPES.length)];
-  const array = (type, sizes) => {
-    const drawn = Array.from({ length: sizes.reduce((a, b) => a * b) }, () => drawElement(random, type, call % 4));
-    return { data: elementsOf(type, drawn), shape: sizes };
-  };
-  const [A, B, K, M] = [Float, Float, "Int32", "Bool"].map((type) => array(type, shape));
-  return { A, B, K, M, v: array(Float, [shape[0]]), s: random() - 0.3, n: Math.floor(5 * random()) };
-}
-
-/** `SEEDS=100-400 npx vitest run random` searches further. */
-const [first, last] = (process.env.SEEDS ?? "1-8").split("-").map(Number);
-const seeds = Array.from({ length: last - first + 1 }, (_, k) => first + k);
-
-test.each(seeds)("program %i agrees between interpreter, reference and GPU under every schedule", async (seed) => {
+test.each(SEEDS)("program %i agrees between interpreter, reference and GPU under every schedule", async (seed) => {
   const source = randomProgram(seed);
   const Float = { 4: "Float16", 7: "Float64" }[seed % 8] ?? "Float32";
   const calls = [0, 1, 2, 3].map((call) => argumentsFor(seed, call, Float));
@@ -89,7 +62,7 @@ test.each(seeds)("program %i agrees between interpreter, reference and GPU under
   replies.forEach(({ outcomes }, k) => agree(outcomes, `${stacks[k].name} under schedule ${k}`));
 });
 
-test.each(seeds)("program %i keeps its bits with a first pass, on ordinary and on tiny data", async (seed) => {
+test.each(SEEDS)("program %i keeps its bits with a first pass, on ordinary and on tiny data", async (seed) => {
   const source = randomProgram(seed);
   const shrunk = (args, factor) =>
     Object.fromEntries(
@@ -108,7 +81,7 @@ test.each(seeds)("program %i keeps its bits with a first pass, on ordinary and o
   );
 });
 
-test.each(seeds)("solver %i has the interpreter's bits under a random schedule", async (seed) => {
+test.each(SEEDS)("solver %i has the interpreter's bits under a random schedule", async (seed) => {
   const [source, schedule, random] = [randomSolver(seed), randomSchedule(seed), randomSource(seed)];
   const calls = [
     [20, 12, 4],
@@ -126,7 +99,7 @@ test.each(seeds)("solver %i has the interpreter's bits under a random schedule",
   expect(faults.join(""), `${source}\n${JSON.stringify(schedule)}`).toBe("");
 });
 
-test.each(seeds.slice(0, Math.ceil(seeds.length / 4)))(
+test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 4)))(
   "the derivatives of program %i agree between back ends and schedules",
   async (seed) => {
     const source = randomProgram(seed, true);
@@ -145,7 +118,7 @@ test.each(seeds.slice(0, Math.ceil(seeds.length / 4)))(
 
 test("the derivatives of random programs pass the dot-product test", () => {
   let telling = 0;
-  for (let seed = first; seed <= last + 40; seed++) {
+  for (let seed = SEEDS[0]; seed <= SEEDS.at(-1) + 40; seed++) {
     const options = { defines: { Float: "Float64" } };
     const built = build(loadProgram(randomProgram(seed, true), options), options);
     const { forward, backward, scale } = referenceFunction(
@@ -156,5 +129,5 @@ test("the derivatives of random programs pass the dot-product test", () => {
     expect(Math.abs(forward - backward) / scale, `program ${seed}`).toBeLessThan(1e-12);
     telling++;
   }
-  expect(telling).toBeGreaterThan(0.9 * (last - first + 40));
+  expect(telling).toBeGreaterThan(0.9 * (SEEDS.length + 39));
 });

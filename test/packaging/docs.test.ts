@@ -6,6 +6,7 @@
 //   ts, js   It is run in Node through the Vite plugin, or by Vitest if it imports that; `ts` is type-checked too.
 //            A first line `// NAME.ts` saves it. It may use `device`, `nx`, `ny` and `source` without declaring them,
 //            and import from ./out/ what any of the project's .stc files compile to.
+//   python, jl, c  It is run in that language, after the page's commands. `jl` is Julia itself.
 //   console  It is commands with their output. Another test must read the page, run them and compare.
 //   json     It must parse.
 //   text     It is output. A line of it that starts as a command does is taken as one.
@@ -14,6 +15,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { HAS_KNOWN_DRIVERS } from "../../scripts/stacks.js";
+import { JULIA, PYTHON } from "../../scripts/toolchains.js";
 import { compile } from "../../src/index.js";
 import { blocksOf, commandsIn, Project, typeErrors } from "../support/samples.js";
 
@@ -32,6 +35,12 @@ const ELSEWHERE = {
 /** It takes minutes of timings. All that is checked is that it names a script. */
 const NEVER = /^npm run (bench)\b/;
 
+const CALLERS = {
+  python: `"${PYTHON}" sample.python`,
+  jl: `"${JULIA}" sample.jl`,
+  c: "cc sample.c out/*.c -lm && ./a.out",
+};
+
 const TRANSCRIPT_TESTS = readdirSync("test", { recursive: true })
   .filter((name) => name.endsWith(".test.ts") && !name.endsWith("docs.test.ts"))
   .map((name) => readFileSync(join("test", name), "utf8"))
@@ -47,7 +56,7 @@ describe.each(PAGES)("%s", (page) => {
   projects.push(project);
 
   test("has only blocks that are run", () => {
-    expect(blocks.filter(({ kind }) => !/^(julia|sh|ts|js|json|text|console)$/.test(kind))).toEqual([]);
+    expect(blocks.filter(({ kind }) => !/^(julia|sh|ts|js|json|text|console|python|jl|c)$/.test(kind))).toEqual([]);
     if (ofKind("console").length > 0) expect(TRANSCRIPT_TESTS.some((it) => it.includes(`"${page}"`))).toBe(true);
     for (const { code } of ofKind("json")) expect(() => JSON.parse(code)).not.toThrow();
   });
@@ -71,6 +80,13 @@ describe.each(PAGES)("%s", (page) => {
 
   test.each(ofKind("ts", "js"))("the script at line $line runs", async (block) => {
     const { status, printed } = await project.script(block);
+    expect(status, printed).toBe(0);
+  });
+
+  const isInstalled = ({ kind }) => HAS_KNOWN_DRIVERS || existsSync({ python: PYTHON, jl: JULIA }[kind] ?? ".");
+  test.each(ofKind("python", "jl", "c").filter(isInstalled))("the $kind at line $line runs", async ({ kind, code }) => {
+    project.write(`sample.${kind}`, code);
+    const { status, printed } = await project.command(CALLERS[kind]);
     expect(status, printed).toBe(0);
   });
 

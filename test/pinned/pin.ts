@@ -18,13 +18,15 @@ export function drawer(seed, Floats = Float32Array) {
 /** Tells a changed generator from a changed compiler. */
 export const sourcesHash = (pins) => digest(pins.map(({ source }) => source)).slice(0, 16);
 
+export const hashOfOutputs = (outputs) =>
+  digest(Object.values(outputs).map((output) => output.data ?? Float64Array.of(output))).slice(0, 16);
+
 /** Runs a pin on the reference of `compiler`, which has `build`, `loadProgram` and `referenceFunction`. */
 export function outputHash(compiler, { source, args, defines }) {
   const built = compiler.build(compiler.loadProgram(source, { defines }), { defines });
   const reference = compiler.referenceFunction(built.kernels[0], built.schedule);
   try {
-    const outputs = Object.values(reference(args));
-    return digest(outputs.map((output) => output.data ?? Float64Array.of(output))).slice(0, 16);
+    return hashOfOutputs(reference(args));
   } catch (error) {
     if (error.name !== "KernelError") throw error;
     return "fails";

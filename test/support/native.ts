@@ -7,7 +7,7 @@ import { buildProgram } from "../../src/tools/native/compiler.js";
 import { runProgram } from "../../src/tools/native/runner.js";
 import { cpuRunner } from "../../src/tools/run/execute.js";
 import { signatureOf } from "../../src/tools/run/signature.js";
-import { scratch } from "./harness.js";
+import { mismatch, scratch } from "./harness.js";
 
 function outcomeOf(outputs) {
   const valueOf = ({ type, data, shape }) =>
@@ -21,26 +21,38 @@ function failureOf(error) {
 }
 
 /** Threads start on the smallest arrays, and stages wait for each other as if the cache held only a few rows. */
-export const EAGER = "-DSTENCILC_PARALLEL_WORK=0 -DSTENCILC_CACHE_BYTES=4096";
+export const EAGER = { small: 0, cache: 4 };
 
-/** The first kernel. `CC` and `CFLAGS` are as for the command, and `launcher` is the words that go before the program. */
-export async function native(source, options = {}, { CC, CFLAGS = EAGER, launcher = [] } = {}) {
-  const settings = { read: readIncluded, ...options };
+/** The first kernel. Its `build` takes `CC` and `CFLAGS` as the command does, and a `launcher`: words before the program. */
+export function nativeCode(source, options = {}) {
+  const settings = { read: readIncluded, ...options, schedule: { ...EAGER, ...options.schedule } };
   const built = build(loadProgram(source, settings), settings);
   const signature = signatureOf(built.kernels[0].kernel);
   const code = nativeProgram(built);
-  const program = await buildProgram(code, scratch(), { CC, CFLAGS });
   let reference;
-  return {
-    code,
-    run: (args = {}, call = {}) =>
-      runProgram([...launcher, program], signature, new Map(Object.entries(args)), call).then(outcomeOf, failureOf),
-    cpu: (args = {}) => {
-      try {
-        return outcomeOf((reference ??= cpuRunner(built, built.kernels[0]))(new Map(Object.entries(args))));
-      } catch (error) {
-        return failureOf(error);
-      }
-    },
+  const cpu = (args = {}) => {
+    try {
+      return outcomeOf((reference ??= cpuRunner(built, built.kernels[0]))(new Map(Object.entries(args))));
+    } catch (error) {
+      return failureOf(error);
+    }
   };
+  const buildWith = async ({ CC, CFLAGS, launcher = [] } = {}) => {
+    const program = await buildProgram(code, { CC, CFLAGS, STENCILC_CACHE: scratch() });
+    const run = (args = {}, call = {}) =>
+      runProgram([...launcher, program], signature, new Map(Object.entries(args)), call).then(outcomeOf, failureOf);
+    /** How the results on 1, 2 and 3 threads differ from the reference's. */
+    const mismatches = async (args, expected = cpu(args)) => {
+      const found = [];
+      for (const threads of [1, 2, 3]) {
+        const difference = mismatch(await run(args, { threads }), expected);
+        if (difference) found.push(`on ${threads} threads, ${difference}`);
+      }
+      return found;
+    };
+    return { code, cpu, run, mismatches };
+  };
+  return { code, cpu, build: buildWith };
 }
+
+export const native = (source, options, toolchain) => nativeCode(source, options).build(toolchain);

@@ -214,7 +214,7 @@ describe("narrowing finds the one operation that a back end gets wrong", () => {
   ])("%s", async (_, code, from, operand, steps) => {
     const built = build(loadProgram(`@kernel function k(A::Float[p, q], n::Int32 = 40)\n${code}\nreturn y\nend`, {}));
     const args = new Map([["A", field([3, 3], (i, j) => i + 3 * j - 3)]]);
-    const found = await firstDifference(built, args, ["y"], faulty(from));
+    const found = await firstDifference(built, args, ["y"], { kind: "gpu", runner: faulty(from) });
     expect(found).toMatchObject({
       operation: "cbrt",
       operands: [{ value: operand }],

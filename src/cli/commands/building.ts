@@ -1,14 +1,26 @@
 /** The commands that make something of a program. */
-import { Option, type Command } from "commander";
+import { InvalidArgumentError, Option, type Command } from "commander";
 import type { CompileCommand } from "../compile.js";
 import type { PlaygroundCommand } from "../playground.js";
 import { wholeNumber, withSharedOptions, type Invocation } from "./shared.js";
 
+const OUTPUTS = ["web", "js", "c", "python", "julia"];
+
+function outputList(text: string, earlier: string[] = []): string[] {
+  const words = text
+    .trim()
+    .toLowerCase()
+    .split(/[\s,]+/);
+  if (words.every((word) => OUTPUTS.includes(word))) return [...earlier, ...words];
+  throw new InvalidArgumentError(`Expected some of ${OUTPUTS.join(", ")}, with commas between.`);
+}
+
 export function declareBuilding(program: Command, invocation: Invocation): void {
   withSharedOptions(program.command("compile", { isDefault: true }))
-    .description("write FILE.wgsl, FILE.cpu.ts, FILE.gpu.ts and FILE.json (the default command)")
+    .description("write WGSL and TypeScript, or JavaScript, C, Python or Julia (the default command)")
     .argument("<file...>", ".stc files")
     .option("-o, --output <dir>", "the folder to write to")
+    .option("--for <list>", `some of ${OUTPUTS.join(", ")}, with commas between (default: web)`, outputList)
     .option("--check", "write nothing, and fail if the folder is stale")
     .option("--watch", "compile again whenever a file changes")
     .option("--emit <what>", "print ir, optimised-ir, plan, schedule, or the state after any pass")

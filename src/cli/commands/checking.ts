@@ -6,7 +6,9 @@ import type { DiffCommand } from "../diff.js";
 import type { DoctorCommand } from "../doctor.js";
 import type { RunCommand } from "../run.js";
 import type { VerifyCommand } from "../verify.js";
-import { wholeNumber, withSharedOptions, type Invocation } from "./shared.js";
+import { wholeNumber, withBackEndOptions, withSharedOptions, withThreads, type Invocation } from "./shared.js";
+
+const GPU_OPTIONS = ["arithmetic", "adapter", "target", "cells", "workgroup"];
 
 function digitCount(text: string): number {
   if (/^\d+(\.\d+)?$/.test(text) && Number(text) > 0 && Number(text) <= 16) return Number(text);
@@ -28,12 +30,14 @@ function goldenProblem({ golden, update, output, arithmetic }: RunCommand): stri
 }
 
 export function declareChecking(program: Command, invocation: Invocation): void {
-  withSharedOptions(program.command("run"))
+  withThreads(withSharedOptions(program.command("run")))
     .description("run a kernel, and print each output's shape, range and SHA-256")
     .argument("<file>", "a .stc file")
     .argument("[name=value...]", "a number, true, false or a .npy file for each parameter")
     .option("-o, --output <dir>", "write each output there as .npy")
-    .addOption(new Option("--on <where>", "by default the GPU, or the CPU if there is none").choices(["gpu", "cpu"]))
+    .addOption(
+      new Option("--on <where>", "by default a graphics card, or else native code").choices(["gpu", "native", "cpu"]),
+    )
     .option("--png", "draw each array output as well")
     .option("--golden <dir>", "compare the outputs with the golden there; outside CI, write it if it is missing")
     .option("--update", "write the outputs as the golden")
@@ -41,12 +45,19 @@ export function declareChecking(program: Command, invocation: Invocation): void 
       const problem = goldenProblem(options);
       if (problem) command.error(`error: ${problem}`);
       requireFolderForPictures(options, command);
+      const concernsGpu = GPU_OPTIONS.some((name) => command.getOptionValueSource(name) === "cli");
       const { runCommand } = await import("../run.js");
-      invocation.status = await runCommand(path, words, options, invocation.report, invocation.build);
+      invocation.status = await runCommand(
+        path,
+        words,
+        { ...options, concernsGpu },
+        invocation.report,
+        invocation.build,
+      );
     });
 
-  withSharedOptions(program.command("verify"))
-    .description("run on the GPU and the CPU, and compare the bits")
+  withBackEndOptions(program.command("verify"))
+    .description("compare the bits of the GPU or of native code with the reference's")
     .argument("<file>", "a .stc file")
     .argument("[name=value...]", "inputs to use; the rest are drawn from the seed")
     .option("--repeat <n>", "how many runs (default: 12, or 1 if nothing is drawn)", wholeNumber(1))

@@ -11,6 +11,8 @@ export interface Invocation {
   status: number;
 }
 
+const MOST_THREADS = 1024;
+
 export function wholeNumber(least: number): (text: string) => number {
   return (text) => {
     if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
@@ -44,4 +46,18 @@ export function withSharedOptions(command: Command): Command {
     )
     .option("--adapter <text>", "use the GPU whose name has this in it")
     .option("--json", "print the result as JSON");
+}
+
+export function withThreads(command: Command): Command {
+  return command.option("--threads <n>", "threads for native code (default: one for each core)", (text: string) => {
+    const threads = wholeNumber(1)(text);
+    if (threads <= MOST_THREADS) return threads;
+    throw new InvalidArgumentError(`Expected at most ${MOST_THREADS}.`);
+  });
+}
+
+/** For the commands that compare a back end with the reference, or time it. */
+export function withBackEndOptions(command: Command): Command {
+  const on = new Option("--on <where>", "by default the GPU").choices(["gpu", "native"]);
+  return withThreads(withSharedOptions(command).addOption(on));
 }

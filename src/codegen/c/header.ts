@@ -1,5 +1,5 @@
 /** Prints the header of a generated C file. */
-import type { KernelInterface, Member } from "./interface.js";
+import { declarationOf, type KernelInterface, type Member } from "./interface.js";
 import { COMMON_HEADER } from "./library.js";
 import { cComment, cIdentifier } from "./names.js";
 import { givenType, TYPES } from "./syntax.js";
@@ -17,8 +17,9 @@ export function functionHead({ names }: KernelInterface, which: "shapes" | "run"
   return `stencilc_status ${names[which]}(const ${names.inputs} *inputs, ${names.outputs} *outputs, stencilc_call *call)`;
 }
 
-function fieldsOf({ name, type, sizes, field, shapeField, hasField }: Member, qualifier: string): string[] {
-  const comment = `/* ${cComment(`${name}::${type}${shapeField ? `[${sizes.join(", ")}]` : ""}`)} */`;
+function fieldsOf(member: Member, qualifier: string): string[] {
+  const { type, sizes, field, shapeField, hasField } = member;
+  const comment = `/* ${cComment(declarationOf(member))} */`;
   if (!shapeField) return [...(hasField ? [`bool ${hasField};`] : []), `${TYPES[type]} ${field}; ${comment}`];
   return [`${qualifier}${givenType(type)} *${field}; ${comment}`, `int64_t ${shapeField}[${sizes.length}];`];
 }

@@ -62,3 +62,16 @@ export function interfaceOf({ name, documentation, parameters, outputs }: Kernel
     names: { inputs: named("inputs"), outputs: named("outputs"), shapes: named("shapes"), run: named("run") },
   };
 }
+
+export function declarationOf({ name, type, sizes }: Member): string {
+  return `${name}::${type}${sizes.length > 0 ? `[${sizes.join(", ")}]` : ""}`;
+}
+
+/** A line of the C file. A Python or Julia module looks for it, so that it never calls a file with other structures. */
+export function interfaceComment({ names, inputs, outputs }: KernelInterface): string {
+  const list = (members: readonly Member[]): string =>
+    members
+      .map(({ field, type, sizes, hasField }) => `${field}${hasField ? "?" : ""} ${type} ${sizes.length}`)
+      .join(", ");
+  return `/* The types and ranks of ${names.run}: (${list(inputs)}) to (${list(outputs)}) */`;
+}

@@ -9,7 +9,7 @@ import { printFailures, printOutputs, printPrologue } from "./arguments.js";
 import { C } from "./backend.js";
 import { functionHead, printHeader } from "./header.js";
 import { HostCode } from "./host.js";
-import { interfaceOf, type KernelInterface } from "./interface.js";
+import { interfaceComment, interfaceOf, type KernelInterface } from "./interface.js";
 import { PREAMBLE, RUNTIME } from "./library.js";
 import { cComment, cNamer } from "./names.js";
 import { StepPrinter } from "./steps.js";
@@ -54,14 +54,14 @@ function printKernel(
   const entry = (which: "shapes" | "run"): string =>
     printFunction(functionHead(given, which), [
       "call_state state;",
-      "stencilc_status status = start_call(&state, call);",
+      `stencilc_status status = start_call(&state, call, ${form.serialWork}, ${form.cacheBytes});`,
       `return end_call(&state, status ? status : ${main}(&state, inputs, outputs, ${which === "shapes"}));`,
     ]);
   return [
     ...[...sweeps].map(([procedure, names]) => printSweep(form.graph, procedure, names, namer)),
     printFunction(head.replace("static", "NEVER_INLINE"), [...declarations, "", ...out.lines]),
     entry("shapes"),
-    entry("run"),
+    `${interfaceComment(given)}\n${entry("run")}`,
   ];
 }
 

@@ -20,24 +20,24 @@ export function programSource({ source, kernels: [{ inputs, outputs, names }] }:
   const main = printFunction("int main(void)", [
     `static ${names.inputs} inputs;`,
     `static ${names.outputs} outputs;`,
-    "double last_report = 0;",
-    "stencilc_call call = {.threads = (int32_t)receive_number(), .progress = send_progress, .user = &last_report};",
-    "int repeats = (int)receive_number();",
+    "progress_so_far so_far = {0, -1};",
+    "stencilc_call call = {.threads = (int32_t)receive_number(), .progress = send_progress, .user = &so_far};",
     ...inputs.flatMap(receiving),
     `stencilc_status status = ${names.shapes}(&inputs, &outputs, &call);`,
     "if (status) return send_error(status, &call);",
     ...arrays.map((member) => `outputs.${member.field} = program_memory(${layoutOf("outputs", member)});`),
-    "for (; repeats > 0; repeats--) {",
-    "  double started = seconds_now();",
-    `  if ((status = ${names.run}(&inputs, &outputs, &call))) return send_error(status, &call);`,
-    "  send_report(-2, seconds_now() - started, 0);",
-    "}",
-    "send_report(STENCILC_OK, 0, 0);",
+    `if ((status = ${names.run}(&inputs, &outputs, &call))) return send_error(status, &call);`,
+    "send_report(STENCILC_OK, so_far.step, 0);",
     ...outputs.map((member) =>
       member.shapeField
         ? `send_array(outputs.${member.field}, ${layoutOf("outputs", member)});`
         : `send_number(outputs.${member.field});`,
     ),
+    "/* To time the call, the command then asks for it again, so many times. */",
+    "for (double times; fflush(stdout) == 0 && fread(&times, sizeof times, 1, stdin) == 1;) {",
+    `  while (times-- > 0) if ((status = ${names.run}(&inputs, &outputs, &call))) return send_error(status, &call);`,
+    "  send_report(STENCILC_OK, so_far.step, 0);",
+    "}",
     "return 0;",
   ]);
   return `${source}\n${programText}\n${main}\n`;

@@ -116,7 +116,7 @@ export class StepPrinter {
     const isOutermost = this.loopDepth++ === 0;
     if (isOutermost) out.add(`state->steps = ${count ? out.scalars([count])[0] : "-1"};`);
     out.block(`for (${name} = 0; ; ${name} = add_i32(${name}, 1))`, () => {
-      out.add(...(isOutermost ? [`state->step = ${name};`] : []), "TRY(report_progress(state));");
+      out.add(`TRY(report_progress(state, ${isOutermost ? name : -1}));`);
       this.steps(body);
     });
     this.loopDepth--;

@@ -2,12 +2,13 @@
 import type { Graph } from "../../ir/graph.js";
 import { constantOf, isArray, type ArrayNode, type Node, type Scalar, type ScalarType } from "../../ir/nodes.js";
 import type { Procedure } from "../../schedule/form.js";
-import { loopRoots, type RowLoop, type Sweep } from "../../schedule/native/form.js";
+import { loopRoots, rowBuffers, type RowLoop, type Sweep } from "../../schedule/native/form.js";
 import { CellPrinter } from "../shared/cell-printer.js";
 import { INDEX_NAMES, Namer, placesComment } from "../shared/names.js";
 import { bare, type Access, type Syntax } from "../shared/syntax.js";
 import { C } from "./backend.js";
 import { cComment } from "./names.js";
+import { levelOffset, printRowFold, type Chunk } from "./row-folds.js";
 import { constantText, cSyntax, elementType, TYPES } from "./syntax.js";
 
 /** The names at the top level of the file that belong to one procedure. */
@@ -84,7 +85,7 @@ class SweepPrinter {
         (name) => `${elementType(array.type)} ${name}[${constantOf(array.shape[0])}];`,
       );
     const element = (array: ArrayNode, indices: readonly Scalar[]): Access => {
-      if (loop.shared.some((it) => it.buffer === array))
+      if (rowBuffers(loop).includes(array))
         return { operands: indices, text: ([at]) => `${buffer(array)}[${at} - start]` };
       const clamps = loop.clamps.find("", [array, ...indices]) as readonly boolean[];
       const sizes = array.shape.filter((_, axis) => axis < indices.length - 1 || clamps[axis]);
@@ -124,7 +125,7 @@ class SweepPrinter {
 
   private rowLoop(loop: RowLoop, name: string): string {
     const { graph, indices } = this;
-    const { stage, shared } = loop;
+    const { stage, shared, folds } = loop;
     const { axes, loops } = this.sweep;
     const [inner, ...outer] = axes;
     const namer = new Namer([], this.namer);
@@ -135,11 +136,16 @@ class SweepPrinter {
     indices.forEach((index, axis) => axis !== inner && out.bind(graph.index(axis), axes.includes(axis) ? index : "0"));
     // The loop for any cell takes only the edges, if there is another.
     const isHot = (loop.part !== "cells" || loops.length === 1) && !stage.failure;
-    const along = (from: string, to: string, body: () => void): void => {
+    const along = (
+      from: string,
+      to: string,
+      body: () => void,
+      names: readonly (readonly [Node, string])[] = [],
+    ): void => {
       if (inner === undefined) return body();
       const index = indices[inner];
       const header = `${isHot ? "INDEPENDENT " : ""}for (int32_t ${index} = ${from}; ${index} < ${to}; ${index}++)`;
-      out.block(header, [[graph.index(inner), index]], body);
+      out.block(header, [[graph.index(inner), index], ...names], body);
     };
     const cell = (): void => {
       if (stage.failure) {
@@ -148,6 +154,8 @@ class SweepPrinter {
       }
       out.stage(stage);
     };
+    const places: Chunk["places"] = ({ buffers }, level) =>
+      buffers.map((buffer) => syntax.element(buffer, []).text([levelOffset(level) + indices[inner]]));
     const chunk = (): void => {
       out.add(`const int32_t stop = min_i32(start + ${C.limits.rowChunk}, end);`);
       for (const extra of new Set(shared.map((it) => it.extra))) {
@@ -156,9 +164,11 @@ class SweepPrinter {
             out.add(`${out.element(buffer, [graph.index(inner)])} = ${bare(out.text(value))};`);
         });
       }
+      for (const fold of folds)
+        printRowFold({ out, eachCell: (...loop) => along("start", "stop", ...loop), places }, fold);
       along("start", "stop", cell);
     };
-    if (shared.length > 0)
+    if (rowBuffers(loop).length > 0)
       out.block(`for (int32_t start = first; start < end; start += ${C.limits.rowChunk})`, [], chunk);
     else along("first", "end", cell);
     const parameters = ["first", "end", ...outer.map((axis) => indices[axis])].map((it) => `int32_t ${it}`);

@@ -20,7 +20,7 @@ import { inRuns } from "./runs.js";
 import { throughWorkgroupMemory } from "./staging.js";
 import type { Tile } from "./tile-shape.js";
 import { hasCellLoops, Tiler } from "./tiles.js";
-import { groupTrees } from "./trees.js";
+import { groupTrees } from "../trees.js";
 import type { Vectors } from "./vectors.js";
 
 /** The most code for the unrolled groups of a tree in the shader that takes one cell a thread. */

@@ -25,7 +25,7 @@ import {
 import type { GpuBackend, Launch } from "./form.js";
 import { positionAfter, positionIn } from "./geometry.js";
 import type { Phase, Repeat } from "./phases.js";
-import { groupTrees, unrolledScan, unrolledTree } from "./trees.js";
+import { groupTrees, unrolledScan, unrolledTree } from "../trees.js";
 
 /** The most elements that a thread loads before it stores any, and the most code for them. */
 const LOADS_AT_ONCE = 8;

@@ -10,7 +10,7 @@ import { codeCost } from "../../plan/stage-cost.js";
 import { interiorFacts, withoutEdges, type Interior, type Margins } from "../edges.js";
 import { loopTile } from "./loop-tiles.js";
 import { marchAxis, marchingRow, ShapeSearch, timePerCell, type Copies, type Tile } from "./tile-shape.js";
-import { groupTrees, unrolledScan } from "./trees.js";
+import { groupTrees, unrolledScan } from "../trees.js";
 import { LANES, mayBeVectors, vectorised, type Vectors } from "./vectors.js";
 
 export interface VectorTile extends Tile {

@@ -1,5 +1,5 @@
 /** The scheduled form for native code. Each procedure has one sweep, which goes through its cells row by row. */
-import type { ArrayNode, Node, Scalar } from "../../ir/nodes.js";
+import type { ArrayNode, Loop, Node, Reduce, Scalar } from "../../ir/nodes.js";
 import type { NodeTable } from "../../ir/table.js";
 import type { Backend } from "../../passes/backend.js";
 import { stageRoots, type Stage } from "../../plan/plan.js";
@@ -25,6 +25,12 @@ export interface SharedValue {
   readonly extra: number;
 }
 
+/** A fold or tree that a chunk of a row takes together, with a buffer for each of its results. */
+export interface RowFold {
+  readonly node: Loop | Reduce;
+  readonly buffers: readonly ArrayNode[];
+}
+
 /** A loop along the first axis that is longer than 1. The compiler makes vector code of it. */
 export interface RowLoop {
   /** For any cell; for one within the margins; or for several rows of those at once. */
@@ -32,6 +38,7 @@ export interface RowLoop {
   readonly stage: Stage;
   readonly rows: number;
   readonly shared: readonly SharedValue[];
+  readonly folds: readonly RowFold[];
   /** By array and indices, for each load and store: which indices are not proved in range, and so are clamped. */
   readonly clamps: NodeTable<readonly boolean[]>;
   /** The loads of Float32 inputs that only sums and products use. They need no flush where the hardware flushes. */
@@ -68,10 +75,22 @@ export interface Sweep {
 export interface NativeSchedule extends Scheduled<Sweep> {
   /** The arrays whose buffers may become outputs, each with that output's position. */
   readonly destinations: ReadonlyMap<ArrayNode, number>;
+  /** The instructions of a stage up to which it starts no threads. */
+  readonly serialWork: number;
+  /** What the rows of the stages that run together may take, for each thread. */
+  readonly cacheBytes: number;
 }
 
-export function loopRoots({ stage, shared }: Pick<RowLoop, "stage" | "shared">): Node[] {
-  return [...stageRoots(stage), ...shared.map(({ value }) => value)];
+/** A row loop's code, before its accesses are proved. */
+export type RowCode = Pick<RowLoop, "stage" | "shared" | "folds">;
+
+export function loopRoots({ stage, shared, folds }: RowCode): Node[] {
+  return [...stageRoots(stage), ...shared.map(({ value }) => value), ...folds.map(({ node }) => node)];
+}
+
+/** The buffers that a row loop keeps on its stack. */
+export function rowBuffers({ shared, folds }: RowCode): ArrayNode[] {
+  return [...shared.map(({ buffer }) => buffer), ...folds.flatMap(({ buffers }) => buffers)];
 }
 
 /** The elements that a stage writes. */

@@ -4,13 +4,24 @@ import { indented, type PlanPrinter } from "../../plan/print.js";
 import { printSchedule, showMargins } from "../print.js";
 import type { NativeSchedule, RowLoop, Sweep } from "./form.js";
 
-function loopLines(out: PlanPrinter, { part, rows, stage, shared }: RowLoop, outer: ReadonlySet<Node>): string[] {
+function loopLines(
+  out: PlanPrinter,
+  { part, rows, stage, shared, folds }: RowLoop,
+  outer: ReadonlySet<Node>,
+): string[] {
   const defined = new Set(outer);
   const fills = shared.flatMap(({ buffer, value, extra }) => [
     ...out.definitions([value], defined),
     `share ${out.show(buffer)} = ${out.show(value)}, for ${extra} more`,
   ]);
-  return [`loop ${part}${rows > 1 ? ` of ${rows} rows` : ""}`, ...indented([...fills, ...out.cell(stage, defined)])];
+  const together = folds.flatMap(({ node, buffers }) => [
+    ...out.definitions([node], defined),
+    `fold ${buffers.map((buffer) => out.show(buffer)).join(", ")} = ${out.show(node)}, a chunk at a time`,
+  ]);
+  return [
+    `loop ${part}${rows > 1 ? ` of ${rows} rows` : ""}`,
+    ...indented([...fills, ...together, ...out.cell(stage, defined)]),
+  ];
 }
 
 function sweepLines(

@@ -4,11 +4,11 @@ import { cellNodes, isCellLoop, isScalar, type ArrayNode, type Node, type Scalar
 import { NodeTable } from "../../ir/table.js";
 import { costOfNodes, type Settings } from "../../passes/backend.js";
 import type { Facts } from "../../passes/facts.js";
-import { reachingOutputs, stageNodes, stageTargets, type Plan, type Stage } from "../../plan/plan.js";
+import { reachingOutputs, stageNodes, stageRoots, stageTargets, type Plan, type Stage } from "../../plan/plan.js";
 import { tiled } from "../../plan/rewrite-stage.js";
 import { codeCost } from "../../plan/stage-cost.js";
 import { interiorFacts, type Interior, type Margins } from "../edges.js";
-import { groupTrees } from "../gpu/trees.js";
+import { groupTrees } from "../trees.js";
 import { scheduleStages } from "../procedures.js";
 import { arithmeticInputs } from "../underflow.js";
 import {
@@ -16,17 +16,19 @@ import {
   loopRoots,
   type NativeBackend,
   type NativeSchedule,
+  type RowCode,
   type RowLoop,
   type Sweep,
 } from "./form.js";
+import { sharesLoadsBetweenRows, withRowFolds } from "./row-folds.js";
 import { rowUseOf } from "./row-use.js";
 import { withSharedValues } from "./shared-values.js";
 
 /** An axis that cannot be longer than this is too short to divide, or to be worth a loop for its interior. */
 const SHORT_AXIS = 16;
 
-/** The rows of a tile, which must save this fraction of the arithmetic. */
-const TILE = { rows: 4, gain: 0.15, leastCost: 30 } as const;
+/** A tile of several rows must save this fraction of the arithmetic, in a cell that costs at least this much. */
+const TILE = { gain: 0.15, leastCost: 30 } as const;
 
 /** The iterations assumed of a loop in a cell. */
 const ITERATIONS = 64;
@@ -77,7 +79,7 @@ function rowLoop(
   margins: Margins,
   axes: readonly number[],
 ): RowLoop {
-  const { stage, shared, rows } = loop;
+  const { stage, shared, folds, rows } = loop;
   const cells = stage.domain.map((_, axis) => (axis === axes[1] ? rows : 1));
   const clamps = new NodeTable<readonly boolean[]>();
   // The loops that go furthest come first, since a load that two of them share must be safe in both.
@@ -85,33 +87,49 @@ function rowLoop(
     const further = margins.with(axes[0], [margins[axes[0]][0], margins[axes[0]][1] - extra]);
     proveInRange(graph, interiorFacts(graph, stage.domain, further, cells), cellNodes([value]), undefined, clamps);
   }
-  proveInRange(graph, interiorFacts(graph, stage.domain, margins, cells), stageNodes(stage), stage, clamps);
+  proveInRange(
+    graph,
+    interiorFacts(graph, stage.domain, margins, cells),
+    cellNodes([...stageRoots(stage), ...folds.map(({ node }) => node)]),
+    stage,
+    clamps,
+  );
   const roots = loopRoots(loop);
   return { ...loop, clamps, arithmeticInputs: arithmeticInputs(roots, cellNodes(roots)) };
+}
+
+const isStencil = (stage: Stage): boolean => !stage.failure && !stageNodes(stage).some(isCellLoop);
+
+/** What a chunk of a row does before its cells: the values that a stencil's cells share, or else their folds. */
+function rowCode(graph: Graph, stage: Stage, axis: number, backend: NativeBackend): RowCode {
+  return isStencil(stage)
+    ? { ...withSharedValues(graph, stage, axis, backend), folds: [] }
+    : { ...withRowFolds(graph, stage, axis, backend), shared: [] };
 }
 
 function interiorLoops(
   graph: Graph,
   [inner, margins]: Interior,
   axes: readonly number[],
-  backend: NativeBackend,
+  { backend, cells: [, stencilRows = 1] }: Settings<NativeBackend>,
 ): RowLoop[] {
-  const arithmetic = (loop: Pick<RowLoop, "stage" | "shared">): number =>
+  const arithmetic = (loop: RowCode): number =>
     costOfNodes(
       cellNodes(loopRoots(loop)).filter(({ kind }) => kind === "operation"),
       backend,
     );
-  const isStencil = !inner.failure && !stageNodes(inner).some(isCellLoop);
-  const one = isStencil ? withSharedValues(graph, inner, axes[0], backend) : { stage: inner, shared: [] };
-  if (one.shared.length === 0 && !margins.flat().some(Boolean) && !isStencil) return [];
+  const one = rowCode(graph, inner, axes[0], backend);
   const loops = [rowLoop(graph, { ...one, part: "interior", rows: 1 }, margins, axes)];
+  if (axes.length < 2 || stencilRows === 1 || inner.failure) return loops;
   const cost = arithmetic(one);
-  if (!isStencil || axes.length < 2 || cost < TILE.leastCost || TILE.rows * cost > backend.limits.interiorCost)
+  const isProduct = one.folds.some((fold) => sharesLoadsBetweenRows(graph, fold, axes[0], axes[1]));
+  const rows = isProduct ? 2 * stencilRows : stencilRows;
+  if (!(isProduct || (isStencil(inner) && cost >= TILE.leastCost)) || rows * cost > backend.limits.interiorCost)
     return loops;
-  const cells = inner.domain.map((_, axis) => (axis === axes[1] ? TILE.rows : 1));
-  const several = withSharedValues(graph, tiled(graph, inner, cells), axes[0], backend);
-  if (arithmetic(several) > (1 - TILE.gain) * TILE.rows * cost) return loops;
-  return [...loops, rowLoop(graph, { ...several, part: "tile", rows: TILE.rows }, margins, axes)];
+  const cells = inner.domain.map((_, axis) => (axis === axes[1] ? rows : 1));
+  const several = rowCode(graph, tiled(graph, inner, cells), axes[0], backend);
+  const gains = isProduct ? several.folds.length > 0 : arithmetic(several) <= (1 - TILE.gain) * rows * cost;
+  return gains ? [...loops, rowLoop(graph, { ...several, part: "tile", rows }, margins, axes)] : loops;
 }
 
 /** Whether the code has a Float64, in an elementary function or not. */
@@ -129,24 +147,26 @@ function loopsOf(
   stage: Stage,
   interior: Interior,
   axes: readonly number[],
-  backend: NativeBackend,
+  settings: Settings<NativeBackend>,
 ): Pick<Sweep, "loops" | "margins"> {
+  const { backend } = settings;
   const none: Margins = stage.domain.map(() => [0, 0]);
   const grouped = (it: Stage): Stage => (it.scan ? it : groupTrees(graph, it, backend.limits.unrolledCost, backend));
-  const anyCell = rowLoop(graph, { part: "cells", stage: grouped(stage), rows: 1, shared: [] }, none, axes);
-  const isWorthMore =
-    axes.length > 0 &&
-    stage.domain[axes[0]].range[1] > SHORT_AXIS &&
-    !stage.scan &&
-    codeCost(stage, backend) <= backend.limits.interiorCost;
-  const inner = isWorthMore ? interiorLoops(graph, [grouped(interior[0]), interior[1]], axes, backend) : [];
+  const hasLongRows = axes.length > 0 && stage.domain[axes[0]].range[1] > SHORT_AXIS && !stage.scan;
+  const code = hasLongRows
+    ? withRowFolds(graph, grouped(stage), axes[0], backend)
+    : { stage: grouped(stage), folds: [] };
+  const anyCell = rowLoop(graph, { ...code, part: "cells", rows: 1, shared: [] }, none, axes);
+  const isWorthMore = settings.interior && hasLongRows && codeCost(stage, backend) <= backend.limits.interiorCost;
+  const inner = isWorthMore ? interiorLoops(graph, [grouped(interior[0]), interior[1]], axes, settings) : [];
   const addsNothing = inner.length < 2 && !inner[0]?.shared.length && !interior[1].flat().some(Boolean);
   return inner.length === 0 || addsNothing
     ? { loops: [anyCell], margins: none }
     : { loops: [anyCell, ...inner], margins: interior[1] };
 }
 
-export function scheduleForNative(graph: Graph, plan: Plan, { backend }: Settings<NativeBackend>): NativeSchedule {
+export function scheduleForNative(graph: Graph, plan: Plan, settings: Settings<NativeBackend>): NativeSchedule {
+  const { backend, small, cache = 0 } = settings;
   const destinations = new Map<ArrayNode, number>();
   plan.outputs.forEach((output, k) =>
     reachingOutputs({ ...plan, outputs: [output] }).forEach((array) => destinations.set(array, k)),
@@ -158,7 +178,7 @@ export function scheduleForNative(graph: Graph, plan: Plan, { backend }: Setting
     const nodes = stageNodes(stage);
     const loops = nodes.some(isCellLoop) || stage.scan;
     const sweep: Sweep = {
-      ...loopsOf(graph, stage, interior, axes, backend),
+      ...loopsOf(graph, stage, interior, axes, settings),
       axes,
       divided,
       hardwareFlushes: !hasFloat64(nodes),
@@ -169,5 +189,5 @@ export function scheduleForNative(graph: Graph, plan: Plan, { backend }: Setting
     };
     return [sweep];
   });
-  return { ...scheduled, destinations };
+  return { ...scheduled, destinations, serialWork: small, cacheBytes: 1024 * cache };
 }

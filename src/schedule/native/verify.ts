@@ -5,7 +5,7 @@ import { stageTargets } from "../../plan/plan.js";
 import { verifyStage } from "../../plan/verify.js";
 import type { Procedure, Verified } from "../form.js";
 import { verifyClosed, verifySchedule } from "../verify.js";
-import { elementsStored, loopRoots, type NativeSchedule, type Sweep } from "./form.js";
+import { elementsStored, loopRoots, rowBuffers, type NativeSchedule, type Sweep } from "./form.js";
 
 function verifyProcedure(procedure: Procedure<Sweep>): void {
   const { parts, domain, written } = procedure;
@@ -25,8 +25,8 @@ function verifyProcedure(procedure: Procedure<Sweep>): void {
     "a stage that may wait must write only near its rows",
   );
   for (const loop of loops) {
-    const { stage, shared, clamps } = loop;
-    const buffers = shared.map(({ buffer }) => buffer);
+    const { stage, shared, folds, clamps } = loop;
+    const buffers = rowBuffers(loop);
     const roots = loopRoots(loop);
     verifyStage(stage, []);
     verifyClosed({ ...procedure, arrays: [...procedure.arrays, ...buffers] }, [...domain, ...roots]);
@@ -34,11 +34,10 @@ function verifyProcedure(procedure: Procedure<Sweep>): void {
       stageTargets(stage).every((array) => written.includes(array)),
       "a loop may write only its procedure's targets",
     );
-    const fills = reachable(
-      shared.map(({ value }) => value),
-      isInCell,
-    ).filter(isArray);
-    expect(!fills.some((array) => buffers.includes(array)), "a shared value must not need another's buffer");
+    const fills = reachable([...shared.map(({ value }) => value), ...folds.map(({ node }) => node)], isInCell).filter(
+      isArray,
+    );
+    expect(!fills.some((array) => buffers.includes(array)), "a shared value or a fold must not need another's buffer");
     for (const { array, indices } of [
       ...cellNodes(roots).filter((node) => node.kind === "read"),
       ...elementsStored(stage),

@@ -1,5 +1,6 @@
 /** A kernel that is ready to run. The compiler is loaded only for the parts that the cache lacks. */
 import type { Diagnostic } from "../../diagnostics/diagnostic.js";
+import { reachable, rootsOf, type Kernel } from "../../ir/nodes.js";
 import type { Target } from "../../runtime/host/manifest.js";
 import * as operations from "../../runtime/numerics/operations.js";
 import type { GpuProgram } from "../../runtime/webgpu/load.js";
@@ -11,17 +12,23 @@ import { digest, type Cache } from "./store.js";
 export interface CompiledKernel {
   readonly signature: Signature;
   readonly warnings: readonly Diagnostic[];
+  readonly hasFloat64: boolean;
   referenceCode(): Promise<string>;
+  nativeProgram(): Promise<string>;
   gpuProgram(adapter: Target): Promise<GpuProgram>;
 }
 
 /** The entry for a file's text and options. The entries that hold code are keyed on `includes` as well. */
-interface Summary extends Pick<CompiledKernel, "signature" | "warnings"> {
+interface Summary extends Pick<CompiledKernel, "signature" | "warnings" | "hasFloat64"> {
   /** The path of each included file, and the digest of its text. */
   readonly includes: readonly (readonly [string, string])[];
 }
 
 type Compiler = typeof import("../../build.js");
+
+function hasFloat64(kernel: Kernel): boolean {
+  return reachable(rootsOf(kernel)).some((node) => "type" in node && node.type === "Float64");
+}
 
 export async function compiledKernel({ text, options }: CompileJob, cache?: Cache): Promise<CompiledKernel> {
   // Each file is read once, so a save during the run cannot put new code under the key of the old text.
@@ -46,6 +53,7 @@ export async function compiledKernel({ text, options }: CompileJob, cache?: Cach
     summary = {
       signature: signatureOf(chosen.kernel),
       warnings: built.warnings,
+      hasFloat64: hasFloat64(chosen.optimised),
       includes: included.map(({ source }) => [source.path, digestOf(source.path)]),
     };
     await cache?.set(key, summary);
@@ -64,6 +72,8 @@ export async function compiledKernel({ text, options }: CompileJob, cache?: Cach
   return {
     signature,
     warnings,
+    hasFloat64: summary.hasFloat64,
+    nativeProgram: () => code("native", (compiler, { built }) => compiler.nativeProgram(built)),
     referenceCode: () => code("cpu", (compiler, { built, chosen }) => compiler.referenceCode(chosen, built.schedule)),
     gpuProgram: async (adapter) => {
       const stored = await code(adapter, (compiler, { built }) => {

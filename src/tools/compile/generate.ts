@@ -1,7 +1,8 @@
 /** Compiles several source files to one folder. */
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { compile } from "../../compile.js";
+import type { Language } from "../../build.js";
+import { compile, type CompileResult } from "../../compile.js";
 import { CompileError, type Diagnostic } from "../../diagnostics/diagnostic.js";
 import { constantNames, loadProgram } from "../../lower/modules.js";
 import { canonicalName } from "../../parser/tokens.js";
@@ -20,13 +21,29 @@ export function withOwnDefines(jobs: readonly CompileJob[]): readonly CompileJob
   });
 }
 
+/** What `--for` takes. */
+export type Output = Language | "js";
+
+/** JavaScript is made of the files for the web, which stay only if they too are asked for. */
+async function compileFor({ text, options }: CompileJob, outputs: readonly Output[]): Promise<CompileResult> {
+  const result = await compile(text, { ...options, for: outputs.map((it) => (it === "js" ? "web" : it)) });
+  if (!outputs.includes("js")) return result;
+  const { asJavaScript } = await import("./javascript.js");
+  const files = Object.entries(result.files).flatMap(([name, contents]) => [
+    ...(outputs.includes("web") || !/\.(ts|wgsl|json)$/.test(name) ? [[name, contents]] : []),
+    ...(name.endsWith(".ts") ? asJavaScript(name, contents) : []),
+  ]);
+  return { ...result, files: Object.fromEntries(files) };
+}
+
 /** The text of each generated file, by name. */
 export async function generateFiles(
   jobs: readonly CompileJob[],
+  outputs: readonly Output[],
   onWarnings: (warnings: readonly Diagnostic[]) => Promise<void>,
 ): Promise<Map<string, string>> {
   const results = [];
-  for (const { text, options } of jobs) results.push(await compile(text, options));
+  for (const job of jobs) results.push(await compileFor(job, outputs));
   await onWarnings(results.flatMap((result) => result.warnings));
   const diagnostics = results.flatMap((result) => result.diagnostics);
   if (diagnostics.length > 0) throw new CompileError(...diagnostics);

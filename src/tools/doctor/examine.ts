@@ -3,6 +3,8 @@ import type { Arithmetic } from "../../runtime/host/manifest.js";
 import { targetOf } from "../../runtime/webgpu/device.js";
 import { buildOneKernel, type OneKernel } from "../compile/one-kernel.js";
 import { reasonOf } from "../errors.js";
+import type { Executor } from "../executors/executor.js";
+import { gpuExecutor } from "../executors/gpu.js";
 import type { Arguments } from "../run/runners.js";
 import { timeKernel, type Timing } from "../tune/bench.js";
 import { madeUpArguments } from "../tune/trial.js";
@@ -34,15 +36,15 @@ function built(name: string, arithmetic: Arithmetic): OneKernel {
 }
 
 async function timed(
-  device: GPUDevice,
+  executor: Executor,
   name: string,
   exact: OneKernel,
   given: Arguments,
   size: number,
 ): Promise<ExampleTiming> {
-  const args = madeUpArguments(device, exact.chosen.kernel, given, String(size));
-  const timing = await timeKernel(device, exact, args);
-  const relaxed = await timeKernel(device, built(name, "relaxed"), args);
+  const args = madeUpArguments(executor, exact.chosen.kernel, given, String(size));
+  const timing = await timeKernel(executor, exact, args);
+  const relaxed = await timeKernel(executor, built(name, "relaxed"), args);
   return { size, ...timing, relaxedSeconds: relaxed.callSeconds };
 }
 
@@ -50,13 +52,19 @@ async function timed(
 export async function examineExample(device: GPUDevice, name: string): Promise<ExampleReport> {
   const { scalars = {}, sizes } = EXAMPLES[name];
   const given = new Map(Object.entries(scalars));
+  const executor = gpuExecutor({ device, name: device.adapterInfo.device });
   let compared = 0;
   try {
     const kernel = built(name, "auto");
-    const { tally, mismatches } = await runTrials(device, kernel, given, { seed: 1, repeat: RUNS, onNote: () => {} });
+    const { tally, mismatches } = await runTrials(executor, kernel, given, { seed: 1, repeat: RUNS, onNote: () => {} });
     compared = tally.compared;
     if (mismatches.length > 0 || !sizes) return { name, compared, problems: mismatches };
-    return { name, compared, problems: [], timing: await timed(device, name, kernel, given, sizes[targetOf(device)]) };
+    return {
+      name,
+      compared,
+      problems: [],
+      timing: await timed(executor, name, kernel, given, sizes[targetOf(device)]),
+    };
   } catch (error) {
     return { name, compared, problems: [reasonOf(error)] };
   }

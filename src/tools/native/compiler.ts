@@ -1,6 +1,8 @@
 /** Builds C programs with the user's compiler, and keeps them in a cache folder. */
 import { execFile } from "node:child_process";
 import {
+  accessSync,
+  constants,
   existsSync,
   mkdirSync,
   mkdtempSync,
@@ -11,29 +13,24 @@ import {
   utimesSync,
   writeFileSync,
 } from "node:fs";
+import { open } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { C_FLAGS, C_FLAG_CHOICES, HOW_TO_GET_A_COMPILER } from "../../codegen/c/flags.js";
+import { cacheFolder } from "../cache/location.js";
 import { digest } from "../cache/store.js";
-import { ToolError } from "../errors.js";
+import { reasonOf, ToolError } from "../errors.js";
+import { holdingInterrupts } from "../interrupts.js";
 
 const run = promisify(execFile);
-
-const FLAGS = ["-std=c11", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"];
-
-/** The fastest first. Apple's compiler has no OpenMP, and some compilers for Arm no `-march=native`. */
-const CHOICES = [["-march=native", "-fopenmp"], ["-fopenmp"], ["-march=native"], []];
 
 const MOST_PROGRAMS = 200;
 
 /** A build folder that is this old, in milliseconds, was left by a command that was killed. */
 const ABANDONED = 24 * 3600_000;
 
-const HOW_TO_GET_ONE = [
-  "install one, or name it in the variable CC:",
-  "on Debian or Ubuntu: apt-get install gcc libc6-dev; on Fedora: dnf install gcc",
-  "on macOS: xcode-select --install; on Windows, use WSL; with conda: conda install c-compiler",
-  "`stencilc run --on cpu` needs no compiler and gives the same bits.",
-].join("\n");
+const HOW_TO_GET_ONE = `${HOW_TO_GET_A_COMPILER}\n\`stencilc run --on cpu\` needs no compiler and gives the same bits.`;
 
 /** There is no C compiler, or it cannot build the program. */
 export class BuildError extends ToolError {
@@ -55,8 +52,8 @@ interface Compiler {
 async function findCompiler({ CC, CFLAGS }: NodeJS.ProcessEnv): Promise<Compiler> {
   const [command = "cc", ...own] = wordsOf(CC);
   let problem = "";
-  for (const choice of CHOICES) {
-    const flags = [...own, ...FLAGS, ...choice, ...wordsOf(CFLAGS)];
+  for (const choice of C_FLAG_CHOICES) {
+    const flags = [...own, ...C_FLAGS, ...choice, ...wordsOf(CFLAGS)];
     const header = choice.includes("-fopenmp") ? "omp.h" : "stdio.h";
     try {
       const { stdout } = await run(command, [...flags, "-dM", "-E", "-include", header, "-x", "c", "/dev/null"]);
@@ -75,44 +72,72 @@ function removeOld(folder: string): void {
     const stats = statSync(join(folder, name), { throwIfNoEntry: false });
     return stats ? [{ name, used: stats.mtimeMs }] : [];
   });
-  const programs = entries.filter(({ name }) => /^[\da-f]{64}$/.test(name)).sort((a, b) => b.used - a.used);
-  const abandoned = entries.filter(({ name, used }) => /^building-\w{6}$/.test(name) && Date.now() - used > ABANDONED);
+  const programs = entries.filter(({ name }) => /^[\da-f]{64}(\.so)?$/.test(name)).sort((a, b) => b.used - a.used);
+  const abandoned = entries.filter(
+    ({ name, used }) => /^building-\w{6,8}$/.test(name) && Date.now() - used > ABANDONED,
+  );
   for (const { name } of [...programs.slice(MOST_PROGRAMS), ...abandoned])
     rmSync(join(folder, name), { recursive: true, force: true });
 }
 
-/** The path of the program for this source. It gets its name in `folder` only once it is whole, so builds need no lock. */
-export async function buildProgram(
-  source: string,
-  folder: string,
-  environment: NodeJS.ProcessEnv = process.env,
-): Promise<string> {
-  const { command, flags, identity } = await findCompiler(environment);
-  const path = join(folder, digest(JSON.stringify([command, flags, identity]), source));
+let temporaryFolder: string | undefined;
+
+/** The cache's folder for programs. Where that is turned off or cannot be written, it is one that ends with this process. */
+function folderFor(environment: NodeJS.ProcessEnv): string {
+  const cache = cacheFolder(environment);
+  try {
+    if (cache !== undefined) {
+      // Programs here are run, so other users must not be able to write them.
+      mkdirSync(join(cache, "native"), { recursive: true, mode: 0o700 });
+      accessSync(join(cache, "native"), constants.W_OK);
+      return join(cache, "native");
+    }
+  } catch {
+    // Each run then builds again.
+  }
+  if (temporaryFolder === undefined) {
+    const made = (temporaryFolder = mkdtempSync(join(tmpdir(), "stencilc-native-")));
+    process.once("exit", () => rmSync(made, { recursive: true, force: true }));
+  }
+  return temporaryFolder;
+}
+
+function buildError({ command }: Compiler, output: string): BuildError {
+  const lines = output.trim().split("\n");
+  return new BuildError(
+    `\`${command}\` could not build the kernel: ${lines.find((line) => line.includes("error")) ?? lines[0]}`,
+    "check CC and CFLAGS, or use --on cpu, which gives the same bits",
+  );
+}
+
+/** The path of the program for this source. It gets that name only once it is whole, so builds need no lock. */
+export async function buildProgram(source: string, environment: NodeJS.ProcessEnv = process.env): Promise<string> {
+  const compiler = await findCompiler(environment);
+  const folder = folderFor(environment);
+  const path = join(folder, digest(JSON.stringify(compiler), source));
   if (existsSync(path)) {
     utimesSync(path, new Date(), new Date());
     return path;
   }
-  // Programs here are run, so other users must not be able to write them.
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const scratch = mkdtempSync(join(folder, "building-"));
-  try {
-    const [file, program] = ["kernel.c", "kernel"].map((name) => join(scratch, name));
-    writeFileSync(file, source);
-    await run(command, [...flags, file, "-o", program, "-lm"], { maxBuffer: 2 ** 28 }).catch(
-      (error: Error & { stderr?: string }) => {
-        const lines = (error.stderr || error.message).replaceAll(`${scratch}/`, "").trim().split("\n");
-        const first = lines.find((line) => line.includes("error")) ?? lines[0];
-        throw new BuildError(
-          `\`${command}\` could not build the kernel: ${first}`,
-          "check CC and CFLAGS, or use --on cpu, which gives the same bits",
-        );
-      },
-    );
-    renameSync(program, path);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  await holdingInterrupts(async (signal) => {
+    const scratch = mkdtempSync(join(folder, "building-"));
+    try {
+      const [file, program] = ["kernel.c", "kernel"].map((name) => join(scratch, name));
+      writeFileSync(file, source);
+      await run(compiler.command, [...compiler.flags, file, "-o", program, "-lm"], { maxBuffer: 2 ** 28, signal });
+      // A crash of the machine must not leave the name without its contents.
+      const written = await open(program);
+      await written.sync().finally(() => written.close());
+      renameSync(program, path);
+    } catch (error) {
+      throw buildError(
+        compiler,
+        ((error as { stderr?: string }).stderr || reasonOf(error)).replaceAll(`${scratch}/`, ""),
+      );
+    } finally {
+      rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+    }
+  });
   removeOld(folder);
   return path;
 }

@@ -9,35 +9,39 @@ import {
   hostArray,
   KernelError,
   numberArgument,
+  reportProgress,
   type CallOptions,
 } from "../../runtime/host/arguments.js";
 import { finished } from "../../runtime/host/reference.js";
 import { ELEMENTS, elementsOf } from "../../runtime/numerics/formats.js";
-import { ToolError } from "../errors.js";
+import { reasonOf, ToolError } from "../errors.js";
 import type { Arguments, Output } from "../run/runners.js";
 import type { Signature } from "../run/signature.js";
 
 export interface NativeOptions extends CallOptions {
   /** By default, one for each core. */
   readonly threads?: number;
-  /** How many times to make the call, and what to tell how long each took. */
-  readonly repeats?: number;
-  readonly onSeconds?: (seconds: number) => void;
+}
+
+/** A program that has made its call, and still holds the arguments. */
+export interface RunningProgram {
+  readonly outputs: Output[];
+  /** The iterations of the last outermost loop in that call. */
+  readonly iterations?: number;
+  /** Makes the call again, this many times. */
+  repeat(times: number): Promise<unknown>;
+  end(): Promise<void>;
 }
 
 /** The first number of a report, where it is not the status of the call. */
-const REPORT = { progress: -1, seconds: -2 } as const;
+const PROGRESS = -1;
 
 const STATUS = { ok: 0, failed: 1, badArgument: 2 } as const;
 
 const bytesOf = ({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array =>
   new Uint8Array(buffer, byteOffset, byteLength);
 
-function request(
-  { parameters }: Signature,
-  args: Arguments,
-  { threads = 0, repeats = 1 }: NativeOptions,
-): ArrayBufferView[] {
+function request({ parameters }: Signature, args: Arguments, threads: number): ArrayBufferView[] {
   const given = Object.fromEntries(args);
   const parts = parameters.flatMap(({ name, type, rank, hasDefault }): ArrayBufferView[] => {
     if (rank > 0) {
@@ -48,13 +52,15 @@ function request(
     const value = type === "Bool" ? Number(boolArgument(given, name)) : numberArgument(given, name, type);
     return [hasDefault ? Float64Array.of(1, value) : Float64Array.of(value)];
   });
-  return [Float64Array.of(threads, repeats), ...parts];
+  return [Float64Array.of(threads), ...parts];
 }
 
 class Ended extends Error {}
 
-/** Returns a function that fills an array with the stream's next bytes. */
-function readerOf(stream: Readable): <Data extends ArrayBufferView>(data: Data) => Promise<Data> {
+/** Fills an array with a stream's next bytes. */
+type Read = <Data extends ArrayBufferView>(data: Data) => Promise<Data>;
+
+function readerOf(stream: Readable): Read {
   const chunks: AsyncIterator<Uint8Array> = stream[Symbol.asyncIterator]();
   let unread: Uint8Array = new Uint8Array();
   return async (data) => {
@@ -77,16 +83,18 @@ function errorOf(status: number, site: number, message: string, { failures }: Si
   return new KernelError(message.slice(0, end), message.slice(end + ": ".length), site);
 }
 
-async function readReply(stream: Readable, signature: Signature, options: NativeOptions): Promise<Output[]> {
-  const read = readerOf(stream);
+/** Waits for the end of a call, and returns the last step that it reached, or -1. */
+async function readReports(read: Read, signature: Signature, options: CallOptions): Promise<number> {
   for (;;) {
     const [kind, first, second] = await read(new Float64Array(3));
-    if (kind === STATUS.ok) break;
-    if (kind === REPORT.seconds) options.onSeconds?.(first);
-    else if (kind === REPORT.progress) options.onProgress?.({ step: first, steps: second < 0 ? undefined : second });
-    else throw errorOf(kind, first, new TextDecoder().decode(await read(new Uint8Array(second))), signature);
-    if (options.signal?.aborted) throw options.signal.reason;
+    if (kind === STATUS.ok) return first;
+    if (kind !== PROGRESS)
+      throw errorOf(kind, first, new TextDecoder().decode(await read(new Uint8Array(second))), signature);
+    reportProgress(options, first < 0 ? undefined : { step: first, steps: second < 0 ? undefined : second });
   }
+}
+
+async function readOutputs(read: Read, signature: Signature): Promise<Output[]> {
   const outputs: Output[] = [];
   for (const { name, type, rank } of signature.outputs) {
     const numbers = [...(await read(new Float64Array(Math.max(rank, 1))))];
@@ -97,27 +105,49 @@ async function readReply(stream: Readable, signature: Signature, options: Native
   return outputs;
 }
 
-/** `command` starts the program. */
-export async function runProgram(
-  [program, ...words]: readonly string[],
+/** `command` is the program's path, perhaps after a launcher's words. */
+export async function startProgram(
+  command: readonly string[],
   signature: Signature,
   args: Arguments,
   options: NativeOptions = {},
-): Promise<Output[]> {
-  const parts = request(signature, args, options);
-  const child = spawn(program, words, { stdio: ["pipe", "pipe", "inherit"] });
-  const exited = once(child, "close");
+): Promise<RunningProgram> {
+  const parts = request(signature, args, options.threads ?? 0);
+  const child = spawn(command[0], command.slice(1), { stdio: ["pipe", "pipe", "inherit"] });
+  const exited = once(child, "close").then(
+    ([code, signal]) => (code === 0 ? undefined : `ended early, with ${signal ?? `status ${code}`}`),
+    (error: unknown) => `could not be started: ${reasonOf(error)}`,
+  );
+  const read = readerOf(child.stdout);
+  const fault = (how: string = "ended early"): Error => new ToolError("fault", `the native program ${how}`);
+  const stop = async (error: unknown): Promise<never> => {
+    if (!(error instanceof Ended)) child.kill();
+    child.stdout.destroy();
+    const how = await exited;
+    throw error instanceof Ended ? fault(how) : error;
+  };
   // A program that stops reading has ended, which its exit reports.
   child.stdin.on("error", () => {});
   for (const part of parts) child.stdin.write(bytesOf(part));
-  child.stdin.end();
-  try {
-    return await readReply(child.stdout, signature, options);
-  } catch (error) {
-    child.kill();
-    child.stdout.destroy();
-    const [code, signal] = await exited;
-    if (!(error instanceof Ended)) throw error;
-    throw new ToolError("fault", `the native program ended early, with ${signal ?? `status ${code}`}`);
-  }
+  const step = await readReports(read, signature, options).catch(stop);
+  return {
+    outputs: await readOutputs(read, signature).catch(stop),
+    iterations: step < 0 ? undefined : step,
+    repeat: (times) => {
+      child.stdin.write(bytesOf(Float64Array.of(times)));
+      return readReports(read, signature, {}).catch(stop);
+    },
+    end: async () => {
+      child.stdin.end();
+      child.stdout.destroy();
+      const how = await exited;
+      if (how) throw fault(how);
+    },
+  };
+}
+
+export async function runProgram(...call: Parameters<typeof startProgram>): Promise<Output[]> {
+  const { outputs, end } = await startProgram(...call);
+  await end();
+  return outputs;
 }

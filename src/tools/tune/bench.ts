@@ -1,10 +1,9 @@
-/** Times a kernel on a device, and compares its bandwidth with that of a kernel that only copies. */
-import { gpuProgram } from "../../build.js";
-import { targetOf } from "../../runtime/webgpu/device.js";
+/** Times a kernel, and compares its bandwidth with that of a kernel that only copies. */
 import type { OneKernel } from "../compile/one-kernel.js";
+import type { Executor } from "../executors/executor.js";
 import type { Arguments } from "../run/runners.js";
-import { copyKernels, trafficOf } from "./traffic.js";
-import { medianTimes, onDevice, startTrial } from "./trial.js";
+import { trafficOf } from "./traffic.js";
+import { medianTimes } from "./trial.js";
 
 export interface Timing {
   readonly callSeconds: number;
@@ -22,10 +21,10 @@ export interface Timing {
 
 const ROUNDS = 5;
 
-export async function timeKernel(device: GPUDevice, { built, chosen }: OneKernel, args: Arguments): Promise<Timing> {
-  const trial = await startTrial(device, gpuProgram(built, targetOf(device)), onDevice(device, chosen.kernel, args));
+export async function timeKernel(executor: Executor, { built, chosen }: OneKernel, args: Arguments): Promise<Timing> {
+  const trial = await executor.withArguments(args)(built).start();
   const { steps, bytes } = trafficOf(chosen.optimised, args, trial.iterations);
-  const [copies, copiedBytes] = copyKernels(device, bytes);
+  const [copies, copiedBytes] = await executor.copies(bytes);
   const milliseconds = await medianTimes([trial.work, ...copies], ROUNDS);
   const [callSeconds, ...copySeconds] = milliseconds.map((time) => time / 1000);
   const stepSeconds = callSeconds / (steps ?? 1);

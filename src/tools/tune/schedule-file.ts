@@ -1,7 +1,7 @@
 /** Reads and writes schedule files. */
 import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import type { Target } from "../../runtime/host/manifest.js";
+import type { ScheduleTarget } from "../../passes/choices.js";
 import { expectTuning, type Tuning } from "../../tuning.js";
 import { reasonOf, ToolError } from "../errors.js";
 import { readSource } from "../files.js";
@@ -19,7 +19,7 @@ export function readTuning(path: string): Tuning {
 }
 
 /** The kernels that the file holds, if it exists. Refuses a file for another target. */
-export function savedKernels(path: string, target: Target): Tuning["kernels"] {
+export function savedKernels(path: string, target: ScheduleTarget): Tuning["kernels"] {
   const saved = existsSync(path) ? readTuning(path) : undefined;
   if (!saved || saved.target === target) return saved?.kernels ?? {};
   throw new ToolError(
@@ -30,7 +30,12 @@ export function savedKernels(path: string, target: Target): Tuning["kernels"] {
 }
 
 /** The file keeps the schedules of its other kernels. */
-export function saveSchedules(path: string, target: Target, adapter: string, found: Tuning["kernels"]): Promise<void> {
+export function saveSchedules(
+  path: string,
+  target: ScheduleTarget,
+  adapter: string,
+  found: Tuning["kernels"],
+): Promise<void> {
   const kernels = { ...savedKernels(path, target), ...found };
   const tuning: Tuning = { format: "stencilc-schedule", version: 1, target, adapter, kernels };
   return writeFiles(dirname(path), new Map([[basename(path), `${JSON.stringify(tuning, null, 2)}\n`]]));

@@ -7,7 +7,7 @@ const each = <Name extends keyof Schedule>(name: Name, ...values: Schedule[Name]
   values.map((value) => ({ [name]: value }));
 
 /** The changes to try, with those that tend to matter most first. */
-const MOVES: readonly Fields[] = [
+const GPU_MOVES: readonly Fields[] = [
   ...each("cells", [4, 4], [1, 4, 2], [8, 4, 2], [1], [16, 4], [4, 2, 2], [1, 8], [8, 2], [4, 1]),
   ...each("steps", 1, 2, 3, 4, 6),
   ...each("vectors", "none", "some", "all"),
@@ -26,6 +26,17 @@ const MOVES: readonly Fields[] = [
   ...each("small", 0, 2 ** 16),
 ];
 
+const NATIVE_MOVES: readonly Fields[] = [
+  ...each("cache", 512, 1024, 2048, 4096, 8192, 16384, 0),
+  ...each("cells", [1, 1], [1, 2], [1, 4], [1, 8]),
+  ...each("recompute", 0, 30, 120, 500),
+  ...each("merge", false, true),
+  ...each("block", 256, 1024, 4096),
+  ...each("small", 20_000, 200_000, 2_000_000),
+];
+
+export const MOVES = { gpu: GPU_MOVES, native: NATIVE_MOVES } as const;
+
 export interface Contest<Entrant> {
   /** Makes a candidate ready, or gives nothing if it is no different from an earlier one, or cannot be used. */
   enter(fields: Fields): Promise<Entrant | undefined>;
@@ -40,11 +51,12 @@ export async function search<Entrant>(
   start: Fields,
   first: Entrant,
   contest: Contest<Entrant>,
+  moves: readonly Fields[] = GPU_MOVES,
 ): Promise<[Fields, Entrant]> {
   let fields = start;
   let best = first;
-  for (let next = 0, failures = 0; failures < MOVES.length && !contest.isOver(); next++, failures++) {
-    const changed = { ...fields, ...MOVES[next % MOVES.length] };
+  for (let next = 0, failures = 0; failures < moves.length && !contest.isOver(); next++, failures++) {
+    const changed = { ...fields, ...moves[next % moves.length] };
     const candidate = await contest.enter(changed);
     if (candidate === undefined) continue;
     const wins = await contest.beats(best, candidate);

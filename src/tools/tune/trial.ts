@@ -1,21 +1,16 @@
-/** Sets a kernel up to be timed: its arguments on the device, and a way to run it that times nothing else. */
+/** Sets a kernel up to be timed: made-up arguments, and times that are taken in turns. */
 import { reachable, type Input, type Kernel } from "../../ir/nodes.js";
 import { interpreterFor } from "../../ir/run.js";
 import { elementCount, MAX_SIZE, type HostArray } from "../../runtime/host/arguments.js";
-import { upload } from "../../runtime/webgpu/arrays.js";
-import { byteSize, targetOf, type DeviceData } from "../../runtime/webgpu/device.js";
 import { elementsOf } from "../../runtime/numerics/formats.js";
-import { loadProgram, type GpuProgram } from "../../runtime/webgpu/load.js";
 import { ToolError } from "../errors.js";
-import { downloadOutputs, type Arguments, type Output } from "../run/runners.js";
+import type { Executor, Work } from "../executors/executor.js";
+import type { Arguments } from "../run/runners.js";
 import { sizesOf } from "../sizes.js";
 import { drawArguments, drawElement, randomSource } from "../run/samples.js";
 
-/** Runs some work this many times, and waits for it. */
-export type Work = (times: number) => Promise<unknown>;
-
 /** A made-up array has about two to this power elements. */
-const POWERS = { gpu: 24, software: 20 } as const;
+const POWERS = { gpu: 24, software: 20, native: 22 } as const;
 
 /** Short work is repeated until a sample takes this long, so that waiting for the device counts for little. */
 const SAMPLE_MS = 40;
@@ -25,7 +20,7 @@ export function inputsOf({ parameters }: Kernel): Input[] {
 }
 
 /** The given arguments, with tame values for those that are missing and have no default. */
-export function madeUpArguments(device: GPUDevice, kernel: Kernel, given: Arguments, size?: string): Arguments {
+export function madeUpArguments(executor: Executor, kernel: Kernel, given: Arguments, size?: string): Arguments {
   const inputs = inputsOf(kernel);
   const args = drawArguments(kernel, given, 1, 0);
   const sizesIn = ({ shape }: Input): Kernel["sizes"] =>
@@ -33,7 +28,7 @@ export function madeUpArguments(device: GPUDevice, kernel: Kernel, given: Argume
   const fixed = inputs.filter(({ name }) => given.has(name)).flatMap(sizesIn);
   const open = kernel.sizes.filter((it) => !fixed.includes(it));
   const rank = Math.max(1, ...inputs.map(({ shape }) => shape.filter(({ fixed }) => !fixed).length));
-  const asked = size === undefined ? [2 ** Math.floor(POWERS[targetOf(device)] / rank)] : sizesOf(size);
+  const asked = size === undefined ? [2 ** Math.floor(POWERS[executor.target] / rank)] : sizesOf(size);
   if (size !== undefined && (open.length === 0 || ![1, open.length].includes(asked.length))) {
     const names = open.map(({ node }) => node.name).join(", ");
     throw new ToolError(
@@ -51,46 +46,13 @@ export function madeUpArguments(device: GPUDevice, kernel: Kernel, given: Argume
   const random = randomSource(1);
   for (const { name, type, shape: declared } of inputs.filter(({ name }) => !given.has(name))) {
     const shape = sizes.sizes(declared).map((n) => Math.max(0, n));
-    byteSize(device, name, type, shape);
+    executor.expectFits(name, type, shape);
     const drawn = new Float64Array(elementCount(name, shape)).map(() =>
       drawElement(random, type, 0, Math.min(...asked)),
     );
     args.set(name, { data: elementsOf(type, drawn), shape });
   }
   return args;
-}
-
-export function onDevice(device: GPUDevice, kernel: Kernel, args: Arguments): object {
-  const arrays = inputsOf(kernel).map(({ name, type }) => [name, upload(device, type, args.get(name) as never)]);
-  return Object.fromEntries([...args, ...arrays]);
-}
-
-export interface Trial {
-  /** The results of its first call. */
-  readonly outputs: readonly Output[];
-  /** The iterations of the last outermost loop in that call. */
-  readonly iterations?: number;
-  readonly work: Work;
-  destroy(): void;
-}
-
-export async function startTrial(device: GPUDevice, program: GpuProgram, args: object): Promise<Trial> {
-  const [kernel] = Object.values(await loadProgram(device, program));
-  let iterations: number | undefined;
-  const into: Record<string, DeviceData> = await kernel(args, { onProgress: ({ step }) => (iterations = step) });
-  const outputs = await downloadOutputs(device, program, into);
-  const work: Work = async (times) => {
-    // Only short calls are repeated, so a recording of them is short enough for the GPU's watchdog.
-    if (times === 1 || !kernel.record) for (let k = 0; k < times; k++) await kernel(args, { into });
-    else {
-      const encoder = device.createCommandEncoder();
-      const calls = Array.from({ length: times }, () => kernel.record?.(encoder, args, { into }));
-      device.queue.submit([encoder.finish()]);
-      calls.forEach((call) => call?.release());
-    }
-    return device.queue.onSubmittedWorkDone();
-  };
-  return { outputs, iterations, work, destroy: () => Object.values(into).forEach(({ buffer }) => buffer.destroy()) };
 }
 
 async function timeOf(work: Work, times: number): Promise<number> {

@@ -1,22 +1,19 @@
-/** Finds a kernel's fastest schedule on a device. Each candidate must give the reference's bits. */
-import { createHash } from "node:crypto";
-import { gpuProgram } from "../../build.js";
+/** Finds a kernel's fastest schedule. Each candidate must give the reference's bits. */
 import { CompileError } from "../../diagnostics/diagnostic.js";
-import { defaultSchedule, type Schedule } from "../../passes/choices.js";
-import type { Target } from "../../runtime/host/manifest.js";
-import { DeviceError, expectAlive } from "../../runtime/webgpu/device.js";
-import { targetOf } from "../../runtime/webgpu/device.js";
-import type { GpuProgram } from "../../runtime/webgpu/load.js";
+import { defaultSchedule, type Schedule, type ScheduleTarget } from "../../passes/choices.js";
+import { DeviceError } from "../../runtime/webgpu/device.js";
+import { digest } from "../cache/store.js";
 import type { OneKernel } from "../compile/one-kernel.js";
 import { ToolError } from "../errors.js";
+import { WORDS, type Executor, type Trial } from "../executors/executor.js";
 import { cpuRunner } from "../run/execute.js";
 import type { Arguments } from "../run/runners.js";
 import { mismatchesOf } from "../verify/mismatches.js";
-import { search, type Fields } from "./search.js";
-import { medianTimes, onDevice, showTime, startTrial, type Trial } from "./trial.js";
+import { MOVES, search, type Fields } from "./search.js";
+import { medianTimes, showTime } from "./trial.js";
 
 export interface TuneOptions {
-  readonly target: Target;
+  readonly target: ScheduleTarget;
   /** No candidate is started after this long. */
   readonly seconds: number;
   /** Takes a line about each candidate. */
@@ -33,7 +30,7 @@ export interface Tuned {
   readonly wrong: readonly string[];
 }
 
-interface Candidate extends Trial {
+interface Entrant extends Trial {
   readonly name: string;
 }
 
@@ -51,53 +48,51 @@ export function showFields(fields: Fields): string {
   return Object.entries(fields).map(show).join(" ") || "the default";
 }
 
-function hashOfProgram({ shader, manifest }: GpuProgram): string {
-  return createHash("sha256").update(shader).update(JSON.stringify(manifest)).digest("hex");
-}
-
 export async function tune(
-  device: GPUDevice,
+  executor: Executor,
   { built, chosen }: OneKernel,
   args: Arguments,
   { target, seconds, log }: TuneOptions,
 ): Promise<Tuned> {
   const defaults = defaultSchedule(target);
-  const firstProgram = gpuProgram(built, targetOf(device));
-  const deviceArgs = onDevice(device, chosen.kernel, args);
-  const first = await startTrial(device, firstProgram, deviceArgs);
+  const generate = executor.withArguments(args);
+  const firstProgram = generate(built);
+  const first = await firstProgram.start();
   const expected = cpuRunner(built, chosen)(args);
-  const [fault] = mismatchesOf(expected, first.outputs);
+  const [fault] = mismatchesOf(expected, first.outputs, executor.kind);
   if (fault)
     throw new ToolError(
       "fault",
-      `the GPU's bits are wrong before any tuning: ${fault}`,
+      `${WORDS[executor.kind].subject}'s bits are wrong before any tuning: ${fault}`,
       "`stencilc verify` tells more",
     );
-  const tried = new Set([hashOfProgram(firstProgram)]);
+  const tried = new Set([digest(firstProgram.code)]);
   const wrong: string[] = [];
 
-  const enter = async (fields: Fields): Promise<Candidate | undefined> => {
+  const enter = async (fields: Fields): Promise<Entrant | undefined> => {
     const name = showFields(changedFields(fields, defaults));
     const schedules = { ...chosen.schedules, [target]: { ...defaults, ...fields } };
     try {
-      const program = gpuProgram({ ...built, kernels: [{ ...chosen, schedules }] }, target);
-      const hash = hashOfProgram(program);
+      const program = generate({ ...built, kernels: [{ ...chosen, schedules }] });
+      const hash = digest(program.code);
       if (tried.has(hash)) return undefined;
       tried.add(hash);
-      const trial = await startTrial(device, program, deviceArgs);
-      const [mismatch] = mismatchesOf(expected, trial.outputs);
+      const trial = await program.start();
+      const [mismatch] = mismatchesOf(expected, trial.outputs, executor.kind);
       if (!mismatch) return { ...trial, name };
       trial.destroy();
       wrong.push(name);
-      log(`warning: ${name} gives wrong bits, which is a fault in stencilc or the driver: ${mismatch}`);
+      log(
+        `warning: ${name} gives wrong bits, which is a fault in stencilc or ${executor.kind === "gpu" ? "the driver" : "the C compiler"}: ${mismatch}`,
+      );
     } catch (error) {
       if (!(error instanceof CompileError || error instanceof DeviceError)) throw error;
-      expectAlive(device);
+      executor.expectAlive();
       log(`${name}: left out, since ${error.message}`);
     }
     return undefined;
   };
-  const beats = async (best: Candidate, candidate: Candidate): Promise<boolean> => {
+  const beats = async (best: Entrant, candidate: Entrant): Promise<boolean> => {
     const times = (rounds: number): Promise<number[]> => medianTimes([best.work, candidate.work], rounds);
     let [bestTime, time] = await times(3);
     if (time <= WINNING_SHARE * bestTime) [bestTime, time] = await times(7);
@@ -105,12 +100,17 @@ export async function tune(
     return time <= WINNING_SHARE * bestTime;
   };
   // The first trial is kept, to be timed against the winner at the end.
-  const drop = (loser: Candidate): void => {
+  const drop = (loser: Entrant): void => {
     if (loser.work !== first.work) loser.destroy();
   };
   const deadline = Date.now() + 1000 * seconds;
   const contest = { enter, beats, drop, isOver: () => Date.now() >= deadline };
-  const [fields, best] = await search<Candidate>(chosen.schedules[target], { ...first, name: "" }, contest);
+  const [fields, best] = await search<Entrant>(
+    chosen.schedules[target],
+    { ...first, name: "" },
+    contest,
+    MOVES[executor.kind],
+  );
 
   const [before, after = before] = await medianTimes([...new Set([first.work, best.work])], 5);
   return {

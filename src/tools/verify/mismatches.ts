@@ -1,6 +1,7 @@
-/** Compares the outputs of the two back ends, bit for bit. */
+/** Compares a back end's outputs with the reference's, bit for bit. */
 import { showShape } from "../../runtime/host/arguments.js";
 import { valuesOf, type Elements } from "../../runtime/numerics/formats.js";
+import { WORDS, type Executor } from "../executors/executor.js";
 import type { Output } from "../run/runners.js";
 import { indicesAt, showElement, showNumber } from "../show.js";
 
@@ -11,11 +12,12 @@ function wordsOf({ data }: Output): Elements | BigUint64Array {
 }
 
 /** A line that says how the two differ, or undefined if they have the same bits. */
-export function mismatchOf(cpu: Output, gpu: Output): string | undefined {
+export function mismatchOf(cpu: Output, tested: Output, kind: Executor["kind"] = "gpu"): string | undefined {
+  const { place } = WORDS[kind];
   const { name, type, shape } = cpu;
-  if (showShape(shape) !== showShape(gpu.shape))
-    return `${name}: shape ${showShape(shape)} on the CPU, ${showShape(gpu.shape)} on the GPU`;
-  const [wanted, got] = [cpu, gpu].map(wordsOf);
+  if (showShape(shape) !== showShape(tested.shape))
+    return `${name}: shape ${showShape(shape)} on the CPU, ${showShape(tested.shape)} ${place}`;
+  const [wanted, got] = [cpu, tested].map(wordsOf);
   let count = 0;
   let first = -1;
   for (let at = wanted.length - 1; at >= 0; at--) {
@@ -28,10 +30,10 @@ export function mismatchOf(cpu: Output, gpu: Output): string | undefined {
   const show = (output: Output): string =>
     `${showNumber(type, valuesOf(output.data)[first])} (0x${hex(wordsOf(output)[first])})`;
   const element = showElement(name, indicesAt(shape, first));
-  return `${name}: ${count} of ${wanted.length} elements differ; ${element} is ${show(cpu)} on the CPU and ${show(gpu)} on the GPU`;
+  return `${name}: ${count} of ${wanted.length} elements differ; ${element} is ${show(cpu)} on the CPU and ${show(tested)} ${place}`;
 }
 
 /** One line for each output that differs. */
-export function mismatchesOf(cpu: readonly Output[], gpu: readonly Output[]): string[] {
-  return cpu.flatMap((output, k) => mismatchOf(output, gpu[k]) ?? []);
+export function mismatchesOf(cpu: readonly Output[], tested: readonly Output[], kind: Executor["kind"]): string[] {
+  return cpu.flatMap((output, k) => mismatchOf(output, tested[k], kind) ?? []);
 }

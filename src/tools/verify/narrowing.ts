@@ -7,7 +7,8 @@ import { locate, placeOf, type Location } from "../../diagnostics/diagnostic.js"
 import { excerpt } from "../../diagnostics/source.js";
 import type { ScalarType } from "../../ir/nodes.js";
 import { showShape } from "../../runtime/host/arguments.js";
-import { cpuRunner, gpuRunner } from "../run/execute.js";
+import { WORDS, type Executor } from "../executors/executor.js";
+import { cpuRunner } from "../run/execute.js";
 import type { Argument } from "../run/runners.js";
 
 interface Shown {
@@ -24,6 +25,7 @@ export interface FirstDifference {
   readonly operation?: string;
   readonly operands?: readonly Shown[];
   readonly cpu: Shown;
+  /** The other back end's result, even where that is native code. */
   readonly gpu: Shown;
   readonly cell: readonly number[];
   readonly steps: readonly number[];
@@ -42,7 +44,8 @@ const withBits = ({ value, bits }: Shown): string => `${value} (${bits})`;
 
 function describeCulprit(
   { node, type, operands: given, cell, iterations, ...results }: Culprit,
-  { arithmetic }: Built,
+  help: string,
+  kind: Executor["kind"],
 ): FirstDifference {
   const { span } = node;
   const text = span ? `${span.derived ? "the derivative of " : ""}\`${excerpt(span)}\`` : "an operation";
@@ -70,15 +73,20 @@ function describeCulprit(
     notes: [
       [...occasion, ...call].join(", "),
       `the CPU gives ${withBits(cpu)}`,
-      `the GPU gives ${withBits(gpu)}`,
+      `${WORDS[kind].subject} gives ${withBits(gpu)}`,
     ].filter(Boolean),
-    help:
-      arithmetic === "relaxed"
-        ? "under `relaxed` a driver may regroup, fuse and approximate; leave out --arithmetic for the same bits"
-        : arithmetic === "integer"
-          ? "this is a fault in the driver or in stencilc; please report it with the program"
-          : "`stencilc doctor` tests this device, and `--arithmetic integer` uses none of its floats",
+    help,
   };
+}
+
+function adviceFor({ arithmetic }: Built, kind: Executor["kind"]): string {
+  if (kind === "native")
+    return "this is a fault in the C compiler or in stencilc; please report it with the program, CC and CFLAGS";
+  if (arithmetic === "relaxed")
+    return "under `relaxed` a driver may regroup, fuse and approximate; leave out --arithmetic for the same bits";
+  return arithmetic === "integer"
+    ? "this is a fault in the driver or in stencilc; please report it with the program"
+    : "`stencilc doctor` tests this device, and `--arithmetic integer` uses none of its floats";
 }
 
 /** `outputs` names those that differ. With none, it looks at why only one back end failed. */
@@ -86,11 +94,11 @@ export async function firstDifference(
   built: Built,
   args: ReadonlyMap<string, Argument>,
   outputs: readonly string[],
-  onGpu: (piece: Built) => ReturnType<typeof gpuRunner>,
+  { kind, runner }: Pick<Executor, "kind" | "runner">,
 ): Promise<FirstDifference | undefined> {
   const [kernel] = built.kernels;
   const cpu: BackEnd = async (piece: BuiltKernel) => cpuRunner(built, piece);
-  const gpu: BackEnd = (piece) => onGpu({ ...built, kernels: [piece] });
-  const culprit = await narrow(new Probes(kernel, args, [cpu, gpu], TIME_LIMIT_MS), kernel.optimised, outputs);
-  return culprit && describeCulprit(culprit, built);
+  const tested: BackEnd = (piece) => runner({ ...built, kernels: [piece] });
+  const culprit = await narrow(new Probes(kernel, args, [cpu, tested], TIME_LIMIT_MS), kernel.optimised, outputs);
+  return culprit && describeCulprit(culprit, adviceFor(built, kind), kind);
 }

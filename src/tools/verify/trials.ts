@@ -1,9 +1,10 @@
-/** Runs a kernel on both back ends, with given or drawn arguments, until they differ. */
+/** Runs a kernel on the reference and another back end, with given or drawn arguments, until they differ. */
 import type { Built } from "../../build.js";
 import { ArgumentError, KernelError } from "../../runtime/host/arguments.js";
 import type { OneKernel } from "../compile/one-kernel.js";
 import { ToolError } from "../errors.js";
-import { cpuRunner, gpuRunner } from "../run/execute.js";
+import { WORDS, type Executor } from "../executors/executor.js";
+import { cpuRunner } from "../run/execute.js";
 import { missingParameters } from "../run/inputs.js";
 import type { Arguments, Output } from "../run/runners.js";
 import { drawArguments } from "../run/samples.js";
@@ -53,29 +54,33 @@ function outcomeWithin(timeout: number | undefined, run: () => Output[]): Outcom
   }
 }
 
-function compareOutcomes(cpu: Outcome, gpu: Outcome): string[] {
-  if (gpu instanceof ArgumentError && Array.isArray(cpu)) throw gpu;
-  if (Array.isArray(cpu)) return Array.isArray(gpu) ? mismatchesOf(cpu, gpu) : [`only the GPU fails: ${gpu.message}`];
-  return Array.isArray(gpu) ? [`only the CPU fails: ${cpu.message}`] : [];
+function compareOutcomes(cpu: Outcome, tested: Outcome, kind: Executor["kind"]): string[] {
+  if (tested instanceof ArgumentError && Array.isArray(cpu)) throw tested;
+  if (Array.isArray(cpu))
+    return Array.isArray(tested)
+      ? mismatchesOf(cpu, tested, kind)
+      : [`only ${WORDS[kind].subject} fails: ${tested.message}`];
+  return Array.isArray(tested) ? [`only the CPU fails: ${cpu.message}`] : [];
 }
 
-function differingOutputs(cpu: Outcome, gpu: Outcome): string[] {
-  if (!Array.isArray(cpu) || !Array.isArray(gpu)) return [];
-  return cpu.filter((output, k) => mismatchOf(output, gpu[k])).map(({ name }) => name);
+function differingOutputs(cpu: Outcome, tested: Outcome): string[] {
+  if (!Array.isArray(cpu) || !Array.isArray(tested)) return [];
+  return cpu.filter((output, k) => mismatchOf(output, tested[k])).map(({ name }) => name);
 }
 
-/** Drawn arrays are small, and should still reach the shaders that large ones take. */
+/** Drawn arrays are small, and should still reach the shaders, threads and time skewing that large ones take. */
 function withTilesForSmallArrays(built: Built): Built {
   const kernels = built.kernels.map((kernel) => {
-    const { gpu, software } = kernel.schedules;
-    return { ...kernel, schedules: { software, gpu: { ...gpu, small: Math.min(gpu.small, software.small) } } };
+    const { gpu, software, native } = kernel.schedules;
+    const small = Math.min(gpu.small, software.small);
+    return { ...kernel, schedules: { software, gpu: { ...gpu, small }, native: { ...native, small: 0, cache: 16 } } };
   });
   return { ...built, kernels };
 }
 
 /** Throws if no run gives results to compare. */
 export async function runTrials(
-  device: GPUDevice,
+  executor: Executor,
   { built, chosen }: OneKernel,
   given: Arguments,
   { seed, repeat, onNote }: TrialOptions,
@@ -83,7 +88,7 @@ export async function runTrials(
   const signature = signatureOf(chosen.kernel);
   const draws = missingParameters(signature, given).length > 0;
   const onCpu = cpuRunner(built, chosen);
-  const onGpu = await gpuRunner(device, draws ? withTilesForSmallArrays(built) : built);
+  const onTested = await executor.runner(draws ? withTilesForSmallArrays(built) : built);
   const fixedOutcome = draws ? undefined : outcomeWithin(undefined, () => onCpu(given));
   const tally = { compared: 0, failed: 0, skipped: 0 };
   const tameCalls: Arguments[] = [];
@@ -97,8 +102,8 @@ export async function runTrials(
     }
     if (!Array.isArray(expected)) failure ??= expected;
     else if (trial < (draws ? TAME_TRIALS : 1)) tameCalls.push(args);
-    const got = await onGpu(args).catch(asOutcome);
-    const lines = compareOutcomes(expected, got);
+    const got = await onTested(args).catch(asOutcome);
+    const lines = compareOutcomes(expected, got, executor.kind);
     if (lines.length > 0) {
       const heading = `run ${trial + 1}${args.size > 0 ? ` (${showArguments(args).join(" ")})` : ""}:`;
       const outputs = differingOutputs(expected, got);
@@ -106,7 +111,7 @@ export async function runTrials(
         tally,
         tameCalls,
         mismatches: [heading, ...lines.map((line) => `  ${line}`)],
-        firstDifference: await firstDifference(built, args, outputs, (piece) => gpuRunner(device, piece)),
+        firstDifference: await firstDifference(built, args, outputs, executor),
       };
     }
     tally[Array.isArray(expected) ? "compared" : "failed"]++;

@@ -14,10 +14,15 @@ typedef struct memory_block {
 typedef struct {
   stencilc_call *options;
   int threads;
+  /* The instructions up to which a stage starts no threads, and the cache that one thread may fill. */
+  double serial_work;
+  int64_t cache_bytes;
+  /* Once `progress` has asked to end the call, no stage runs. */
+  bool is_aborted;
   memory_block *blocks;
   /* Stages that are waiting to run together. */
   struct stage_queue *queue;
-  int32_t step, steps;
+  int32_t steps;
 #if HARDWARE_FLUSHES
   unsigned callers_mode;
 #else
@@ -119,6 +124,16 @@ NEVER_INLINE stencilc_status out_of_memory(call_state *state, const char *name, 
   return STENCILC_NO_MEMORY;
 }
 
+/* Touching new memory costs a fault for each page, which can take longer than a stage does. */
+NEVER_INLINE void prefer_huge_pages(void *data, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  size_t skipped = -(uintptr_t)data % 65536;
+  if (bytes >= 4 << 20) madvise((char *)data + skipped, bytes - skipped, MADV_HUGEPAGE);
+#else
+  (void)data, (void)bytes;
+#endif
+}
+
 /* Lets the call compute in one of the caller's outputs, which often saves a copy at the end. */
 NEVER_INLINE stencilc_status lend_output(call_state *state, const char *name, void *data, size_t bytes) {
   if (bytes == 0) return STENCILC_OK;
@@ -152,6 +167,7 @@ NEVER_INLINE stencilc_status take_array(call_state *state, void *array, const ch
     if (!allocation) return free(found), out_of_memory(state, name, room);
     *found = (memory_block){state->blocks, allocation + offset + (64 - (uintptr_t)allocation % 64), bytes, false, allocation};
     state->blocks = found;
+    prefer_huge_pages(found->data, bytes);
   }
   found->is_free = false;
   memcpy(array, &found->data, sizeof found->data);
@@ -181,13 +197,14 @@ NEVER_INLINE stencilc_status vacate_output(call_state *state, void *array, const
   return STENCILC_OK;
 }
 
-NEVER_INLINE stencilc_status report_progress(call_state *state) {
+NEVER_INLINE stencilc_status report_progress(call_state *state, int32_t step) {
   stencilc_call *options = state->options;
-  if (!options->progress) return STENCILC_OK;
-  return_float_mode(state);
-  bool stops = options->progress(options->user, state->step, state->steps);
-  take_float_mode(state);
-  return stops ? (say_text(state, "the call was aborted"), STENCILC_ABORTED) : STENCILC_OK;
+  if (options->progress && !state->is_aborted) {
+    return_float_mode(state);
+    state->is_aborted = options->progress(options->user, step, state->steps);
+    take_float_mode(state);
+  }
+  return state->is_aborted ? STENCILC_ABORTED : STENCILC_OK;
 }
 
 /* Some flags leave no macro to test, such as Clang's -ffp-contract=fast. */
@@ -197,8 +214,8 @@ NEVER_INLINE bool rounds_as_written(void) {
   return a * a + given[1] == 0 && (a + large) - large == 0 && given[3] * 0x1p100 != 0 && given[4] == 0x1.999999999999ap-4;
 }
 
-NEVER_INLINE stencilc_status start_call(call_state *state, stencilc_call *options) {
-  *state = (call_state){.options = options, .threads = 1};
+NEVER_INLINE stencilc_status start_call(call_state *state, stencilc_call *options, double serial_work, int64_t cache_bytes) {
+  *state = (call_state){.options = options, .threads = 1, .serial_work = serial_work, .cache_bytes = cache_bytes};
 #ifdef _OPENMP
   state->threads = options->threads > 0 ? options->threads : omp_get_max_threads();
 #endif
@@ -218,5 +235,8 @@ NEVER_INLINE stencilc_status end_call(call_state *state, stencilc_status status)
   }
   free(state->queue);
   return_float_mode(state);
-  return status;
+  if (!state->is_aborted) return status;
+  state->options->site = state->options->message[0] = 0;
+  say_text(state, "the call was aborted");
+  return STENCILC_ABORTED;
 }

@@ -15,8 +15,9 @@ typedef enum {
 typedef struct {
   /* The most threads to use, or 0 for OpenMP's default. The number changes no bit. */
   int32_t threads;
-  /* If set, it is called on the caller's thread before each iteration of a loop over whole arrays. `step` counts the
-     outermost loop's iterations from 0, and `steps` is -1 for a `while`. Return true to end the call. */
+  /* If set, it is called on the caller's thread before each iteration of the outermost loop over whole arrays. `step`
+     counts from 0, and `steps` is -1 for a `while`. During other long work it is called with a `step` of -1. Return true
+     to end the call. */
   bool (*progress)(void *user, int32_t step, int32_t steps);
   void *user;
   /* For STENCILC_FAILED, the number of the check that failed, from 1. */

@@ -12,6 +12,12 @@
 #pragma STDC FP_CONTRACT OFF
 #endif
 
+#ifdef __linux__
+#ifndef _DEFAULT_SOURCE
+#define _DEFAULT_SOURCE
+#endif
+#include <sys/mman.h>
+#endif
 #include <fenv.h>
 #include <float.h>
 #include <math.h>
@@ -36,11 +42,19 @@
 #endif
 
 #if defined(__GNUC__)
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 #define ALWAYS_INLINE static inline __attribute__((always_inline, unused))
 #define NEVER_INLINE static __attribute__((noinline, unused))
 #else
 #define ALWAYS_INLINE static inline
 #define NEVER_INLINE static
+#endif
+
+/* For a short loop inside one that is to become vector code. */
+#if defined(__GNUC__)
+#define UNROLLED _Pragma("GCC unroll 4")
+#else
+#define UNROLLED
 #endif
 
 /* For a loop whose iterations share no element that is written. */

@@ -1,4 +1,4 @@
-/* A program around one kernel, for `stencilc run`. It reads a call from stdin, and writes its reports to stdout. */
+/* A program around one kernel, for the commands. It reads a call from stdin, and writes its reports to stdout. */
 #include <time.h>
 
 static void receive_bytes(void *data, size_t bytes) {
@@ -26,11 +26,18 @@ static double seconds_now(void) {
   return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+typedef struct {
+  double last_report;
+  int32_t step;
+} progress_so_far;
+
 /* At most ten reports a second. Writing one also ends this program if the command has gone. */
-static bool send_progress(void *last, int32_t step, int32_t steps) {
-  if (seconds_now() - *(double *)last < 0.1) return false;
-  *(double *)last = seconds_now();
-  send_report(-1, step, steps);
+static bool send_progress(void *user, int32_t step, int32_t steps) {
+  progress_so_far *so_far = user;
+  if (step >= 0) so_far->step = step;
+  if (seconds_now() - so_far->last_report < 0.1) return false;
+  so_far->last_report = seconds_now();
+  send_report(-1, so_far->step, steps);
   return fflush(stdout) != 0;
 }
 
@@ -43,6 +50,7 @@ static int send_error(stencilc_status status, const stencilc_call *call) {
 NEVER_INLINE void *program_memory(size_t each, int rank, const int64_t *shape) {
   void *data = malloc(each * element_count(rank, shape) + 1);
   if (!data) exit(send_error(STENCILC_NO_MEMORY, &(stencilc_call){.message = "there is not enough memory for the inputs and outputs"}));
+  prefer_huge_pages(data, each * element_count(rank, shape));
   return data;
 }
 

@@ -12,11 +12,6 @@ typedef struct {
   double work;
 } stage_call;
 
-/* The work below which starting threads costs more than they save. */
-#ifndef STENCILC_PARALLEL_WORK
-#define STENCILC_PARALLEL_WORK 2e5
-#endif
-
 /* The mode belongs to each thread, and OpenMP's threads are the application's too. */
 NEVER_INLINE int32_t run_rows(const stage_call *stage, const void *arguments, int32_t first, int32_t end) {
   if (first >= end) return 0;
@@ -33,20 +28,31 @@ NEVER_INLINE int32_t run_rows(const stage_call *stage, const void *arguments, in
 ALWAYS_INLINE int32_t share_start(int32_t rows, int share, int shares) { return (int32_t)((int64_t)rows * share / shares); }
 
 /* Returns the failure of the earliest rows that have one. */
-NEVER_INLINE int32_t run_now(call_state *state, const stage_call *stage, const void *arguments) {
-  if (stage->work == 0) return 0;
-  int shares = stage->work < STENCILC_PARALLEL_WORK ? 1 : min_i32(state->threads, stage->rows);
-  if (shares <= 1) return run_rows(stage, arguments, 0, stage->rows);
+NEVER_INLINE int32_t run_on_threads(call_state *state, const stage_call *stage, const void *arguments, int32_t first, int32_t end) {
+  int32_t rows = end - first;
+  int shares = stage->work <= state->serial_work ? 1 : min_i32(state->threads, rows);
+  if (shares <= 1) return run_rows(stage, arguments, first, end);
   int64_t earliest = INT64_MAX;
 #ifdef _OPENMP
 #pragma omp parallel for num_threads(state->threads) schedule(static, 1) reduction(min : earliest)
 #endif
   for (int share = 0; share < shares; share++) {
-    int32_t failure = run_rows(stage, arguments, share_start(stage->rows, share, shares), share_start(stage->rows, share + 1, shares));
+    int32_t failure = run_rows(stage, arguments, first + share_start(rows, share, shares), first + share_start(rows, share + 1, shares));
     int64_t ranked = (int64_t)share << 32 | failure;
     if (failure && ranked < earliest) earliest = ranked;
   }
   return earliest == INT64_MAX ? 0 : (int32_t)(earliest & INT32_MAX);
+}
+
+/* A stage with much work goes in slices, so that the caller can end it. */
+NEVER_INLINE int32_t run_now(call_state *state, const stage_call *stage, const void *arguments) {
+  if (stage->work == 0 || state->is_aborted) return 0;
+  double wanted = stage->work / (2e8 * state->threads);
+  int slices = wanted < 2 ? 1 : (int)fmax(1, fmin(wanted, stage->rows / (4.0 * state->threads)));
+  int32_t failure = 0;
+  for (int slice = 0; slice < slices && !failure && !(slice > 0 && report_progress(state, -1)); slice++)
+    failure = run_on_threads(state, stage, arguments, share_start(stage->rows, slice, slices), share_start(stage->rows, slice + 1, slices));
+  return failure;
 }
 
 /*
@@ -75,12 +81,6 @@ ALWAYS_INLINE array_use use_of(const void *data, size_t each, int rank, const in
 
 enum { QUEUE_STAGES = 64, QUEUE_ARRAYS = 64, ARGUMENT_BYTES = 384 };
 
-/* The cache that one thread may fill, and the bytes that it takes through the queue at a time. */
-#ifndef STENCILC_CACHE_BYTES
-#define STENCILC_CACHE_BYTES (4 << 20)
-#endif
-#define BAND_BYTES (STENCILC_CACHE_BYTES / 16)
-
 typedef struct stage_queue {
   int stage_count, array_count;
   /* The fewest rows of any stage or array, the bytes of a row of all the arrays, and how far the last stage reaches. */
@@ -94,9 +94,9 @@ typedef struct stage_queue {
   } entries[QUEUE_STAGES];
 } stage_queue;
 
-NEVER_INLINE void run_trapezoid(const stage_queue *queue, int32_t first, int32_t end) {
-  int32_t band = (int32_t)(BAND_BYTES / queue->row_bytes) / 4 * 4;
-  band = max_i32(band, queue->row_bytes > BAND_BYTES ? 1 : 4);
+/* A thread takes about `band_bytes` through all the stages at a time. */
+NEVER_INLINE void run_trapezoid(const stage_queue *queue, int64_t band_bytes, int32_t first, int32_t end) {
+  int32_t band = max_i32((int32_t)(band_bytes / queue->row_bytes) / 4 * 4, queue->row_bytes > band_bytes ? 1 : 4);
   for (int32_t front = first; front < end; front += band) {
     for (int k = 0; k < queue->stage_count; k++) {
       int32_t lag = queue->entries[k].lag;
@@ -121,7 +121,7 @@ NEVER_INLINE void run_queue(call_state *state) {
   if (!queue || queue->stage_count == 0) return;
   int shares = state->threads;
   if (queue->stage_count == 1) run_now(state, &queue->entries[0].stage, queue->entries[0].arguments);
-  else {
+  else if (!state->is_aborted) {
 #ifdef _OPENMP
 #pragma omp parallel num_threads(shares)
 #endif
@@ -131,7 +131,7 @@ NEVER_INLINE void run_queue(call_state *state) {
 #endif
       for (int share = 0; share < shares; share++) {
         int32_t first = share_start(queue->rows, share, shares);
-        if (phase == 0) run_trapezoid(queue, first, share_start(queue->rows, share + 1, shares));
+        if (phase == 0) run_trapezoid(queue, state->cache_bytes / 16, first, share_start(queue->rows, share + 1, shares));
         else run_triangle(queue, first);
       }
     }
@@ -168,7 +168,7 @@ NEVER_INLINE bool join_queue(call_state *state, const stage_call *stage, int32_t
     if (!agree && known->is_written) return false;
     if (!agree) known->stride = 0;
   }
-  if (rows / state->threads < 4 * (lag + reach) + 1 || row_bytes * (lag + 1) > STENCILC_CACHE_BYTES) return false;
+  if (rows / state->threads < 4 * (lag + reach) + 1 || row_bytes * (lag + 1) > state->cache_bytes) return false;
   queue->entries[queue->stage_count].stage = *stage;
   queue->entries[queue->stage_count++].lag = lag;
   queue->array_count = array_count;
@@ -188,7 +188,7 @@ NEVER_INLINE void queue_stage(call_state *state, const stage_call *stage, const 
   }
   /* Rows past the end of an array may wrap that much further into its start. */
   reach += min_i32(excess, 1 << 20);
-  bool is_large = stage->work > 0 && total > STENCILC_CACHE_BYTES / 4 && reach < 32 && bytes <= ARGUMENT_BYTES;
+  bool is_large = stage->work > 0 && total > state->cache_bytes / 4 && reach < 32 && bytes <= ARGUMENT_BYTES;
   if (is_large && !state->queue && (state->queue = malloc(sizeof *state->queue))) state->queue->stage_count = state->queue->array_count = 0;
   for (int attempt = 0; is_large && state->queue && attempt < 2; attempt++) {
     if (join_queue(state, stage, reach, uses, count)) {

@@ -1,11 +1,11 @@
 /** Unrolls parts of trees and scans, so that they need no stack in memory. */
-import type { Graph } from "../../ir/graph.js";
-import { constantOf, type Compound, type Reduce, type Scalar } from "../../ir/nodes.js";
-import { combination, elementAt, replacingResults, substitute, tree, treePrefixes } from "../../ir/rewrite.js";
-import { costOf, type Backend } from "../../passes/backend.js";
-import { unrolledScanLength } from "../../passes/parallel.js";
-import type { Stage } from "../../plan/plan.js";
-import { rewriteStage } from "../../plan/rewrite-stage.js";
+import type { Graph } from "../ir/graph.js";
+import { constantOf, type Compound, type Reduce, type Scalar } from "../ir/nodes.js";
+import { combination, elementAt, replacingResults, substitute, tree, treePrefixes } from "../ir/rewrite.js";
+import { costOf, type Backend } from "../passes/backend.js";
+import { unrolledScanLength } from "../passes/parallel.js";
+import type { Stage } from "../plan/plan.js";
+import { rewriteStage } from "../plan/rewrite-stage.js";
 
 /** The neighbours that a thread combines without a loop. */
 const GROUP = 32;

@@ -1,0 +1,49 @@
+import { expect, test } from "vitest";
+import { randomSource } from "../../src/tools/run/samples.js";
+import { native } from "../support/native.js";
+import { randomProgram } from "../support/programs.js";
+import { argumentsFor, SEEDS } from "../support/seeds.js";
+import { fieldShapes, randomSolver } from "../support/solvers.js";
+
+const SCHEDULES = [
+  { cache: 64 },
+  { cells: [1], merge: false, recompute: -1, block: 2, chunk: 3, cache: 16, checkpointMemory: 0 },
+  { cells: [1, 3], recompute: 2000, block: 8, cache: 40 },
+];
+
+const typeFor = (seed) => ({ 4: "Float16", 7: "Float64" })[seed % 8] ?? "Float32";
+
+async function expectReferenceBits(source, seed, Float, calls) {
+  const kernel = await native(source, { defines: { Float }, schedule: SCHEDULES[seed % 3] });
+  for (const [call, args] of calls.entries())
+    expect(await kernel.mismatches(args), `call ${call}\n${source}`).toEqual([]);
+}
+
+test.each(SEEDS)("program %i has the reference's bits", (seed) => {
+  const calls = [0, 1, 2, 3].map((call) => argumentsFor(seed, call, typeFor(seed)));
+  calls.push(argumentsFor(seed, 0, typeFor(seed), [37, 61]), argumentsFor(seed, 2, typeFor(seed), [67, 19]));
+  return expectReferenceBits(randomProgram(seed), seed, typeFor(seed), calls);
+});
+
+test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 3)))("so have the derivatives of program %i", (seed) => {
+  const calls = [0, 1, 2].map((call) => argumentsFor(seed, call, "Float32"));
+  calls.push(argumentsFor(seed, 0, "Float32", [37, 61]));
+  return expectReferenceBits(randomProgram(seed, true), seed, "Float32", calls);
+});
+
+// Time skewing needs many rows, and a buffer of shared values is refilled only in a long one.
+test.each(SEEDS)("so has solver %i, on tall and on wide grids", (seed) => {
+  const random = randomSource(seed);
+  const sizes = [
+    [4, 3, 2],
+    [20, 12, 4],
+    [19, 301, 7],
+    [33, 530, 20],
+    [1100, 23, 2],
+  ];
+  const calls = sizes.map(([nx, ny, steps]) => {
+    const field = (shape) => ({ data: new Float32Array(shape[0] * shape[1]).map(() => random() - 0.5), shape });
+    return { ...Object.fromEntries(fieldShapes(nx, ny).map(([name, shape]) => [name, field(shape)])), s: 0.3, steps };
+  });
+  return expectReferenceBits(randomSolver(seed), seed, "Float32", calls);
+});
