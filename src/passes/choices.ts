@@ -94,7 +94,7 @@ const GPU: Schedule = {
 };
 
 /** Here `cells` has the rows of a tile second, and `small` counts instructions. */
-const NATIVE: Schedule = { ...SOFTWARE, cells: [1, 4], small: 200_000, block: 1024, cache: 4096 };
+const NATIVE: Schedule = { ...SOFTWARE, cells: [1, 2], small: 200_000, block: 1024, cache: 4096 };
 
 export function defaultSchedule(target: ScheduleTarget): Schedule {
   return { gpu: GPU, software: SOFTWARE, native: NATIVE }[target];

@@ -33,7 +33,7 @@ const MOST_TOTALS = 2 ** 22;
 const PARTIALS = 4096;
 
 /** The same operator over the elements of one block. */
-function blockOf(graph: Graph, of: Sequence, block: Scalar, size: Scalar): Sequence {
+export function blockOf(graph: Graph, of: Sequence, block: Scalar, size: Scalar): Sequence {
   const first = graph.apply("mul", block, size);
   // The first form cannot overflow, so away from the last block it can be proved constant.
   const count =
@@ -50,12 +50,17 @@ function blockOf(graph: Graph, of: Sequence, block: Scalar, size: Scalar): Seque
 }
 
 /** The same operator over other elements. */
-function withElements(graph: Graph, of: Sequence, count: Scalar, element: (position: Scalar) => Scalar[]): Sequence {
+export function withElements(
+  graph: Graph,
+  of: Sequence,
+  count: Scalar,
+  element: (position: Scalar) => Scalar[],
+): Sequence {
   const counter = graph.counter("device", count);
   return { ...of, count, counter, element: element(counter) };
 }
 
-function totals(graph: Graph, sequence: Sequence): Scalar[] {
+export function totals(graph: Graph, sequence: Sequence): Scalar[] {
   const reduce = graph.reduce(sequence);
   return sequence.element.map((_, part) => graph.result(reduce, part));
 }

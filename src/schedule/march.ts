@@ -37,7 +37,7 @@ export interface Reuse {
 }
 
 /** For each value that the cell also computes one row further on, that other value. */
-function valuesAhead(graph: Graph, scalars: readonly Scalar[], index: Index): Map<Node, Scalar> {
+export function valuesAhead(graph: Graph, scalars: readonly Scalar[], index: Index): Map<Node, Scalar> {
   const nodes = cellNodes(scalars).filter((node) => node.free.includes(index));
   const isValue = (node: Node): node is Scalar => isScalar(node) && (node.type !== "Int32" || node.kind === "read");
   const present = new Set(nodes);

@@ -48,10 +48,16 @@ function groupTree(graph: Graph, node: Reduce, most: number, backend: Backend): 
   return node.element.map((_, part) => graph.result(shorter, part));
 }
 
-/** Makes each tree take its elements in groups whose code costs at most `most`. */
-export function groupTrees(graph: Graph, stage: Stage, most: number, backend: Backend): Stage {
+/** Makes each tree take its elements in groups whose code costs at most `most`, unless it `stays`. */
+export function groupTrees(
+  graph: Graph,
+  stage: Stage,
+  most: number,
+  backend: Backend,
+  stays?: (tree: Reduce) => boolean,
+): Stage {
   const replace = (node: Compound): Scalar[] | undefined =>
-    node.kind === "reduce" ? groupTree(graph, node, most, backend) : undefined;
+    node.kind === "reduce" && !stays?.(node) ? groupTree(graph, node, most, backend) : undefined;
   const leave = replacingResults(replace);
   return rewriteStage(graph, stage, leave);
 }

@@ -45,7 +45,7 @@ const PRIMITIVES: Readonly<Record<Primitive, Row>> = {
   eq: forNumbers(infix("==")),
   lt: forNumbers(infix("<")),
   le: forNumbers(infix("<=")),
-  select: { Bool: "($0 ? $1 : $2)" },
+  select: {},
   fma: { Float16: "half_f64((double)$0 * $1 + $2)", Float64: "fma($0, $1, $2)", flushes: true, cost: [12, 1, 1] },
   sqrt: { ...exactFunction("sqrt"), Float16: "half_f64(sqrt($0))", cost: [24, 10, 16] },
   neg: forFloats("(-$0)"),
@@ -85,6 +85,15 @@ const PRIMITIVES: Readonly<Record<Primitive, Row>> = {
   stamp: { ...forFloats("($0)"), cost: 4 },
 };
 
+const SELECTIONS = {
+  Float16: "f32",
+  Float32: "f32",
+  Float64: "f64",
+  Int32: "i32",
+  UInt32: "u32",
+  Bool: "bool",
+} as const;
+
 interface Entry {
   readonly template?: string;
   /** Whether there is a second function, whose name starts with `soft_`. */
@@ -97,7 +106,7 @@ function entryFor(definition: Definition): Entry {
   const { op, operands, result } = definition;
   const row: Row = isElementary(op) ? {} : PRIMITIVES[op];
   return {
-    template: row[operands[0]],
+    template: op === "select" ? `select_${SELECTIONS[result]}($0, $1, $2)` : row[operands[0]],
     hasSoftForm: isElementary(op) ? result !== "Float64" : result === "Float32" && row.flushes === true,
     cost: costFor(definition, row.cost),
     loops: false,

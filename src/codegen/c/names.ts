@@ -8,7 +8,7 @@ const RESERVED = `
   auto char double float goto inline int long register restrict short signed typedef union unsigned volatile and or not
   xor bitand bitor compl friend errno linux unix stdin stdout stderr main offsetof isnan isinf isfinite signbit complex
   fabs fabsf sqrtf floorf ceilf truncf rint rintf fmod fmodf fmaf memcpy size_t int32_t uint32_t int64_t uint8_t uint16_t
-  checkpoint state given inputs outputs call failure first end start stop rows failed shapes_only`;
+  checkpoint state given inputs outputs call failure first end start stop rows streams failed shapes_only`;
 
 const GREEK =
   `alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma sigma tau upsilon phi chi psi omega`.split(

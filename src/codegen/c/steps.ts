@@ -136,7 +136,7 @@ export class StepPrinter {
     const rows = divided === undefined ? "1" : out.scalars([domain[divided]])[0];
     out.add(
       `const ${argumentsType} ${given} = {${values.join(", ") || "0"}};`,
-      `const stage_call ${stage} = {${sweep}, ${hardwareFlushes}, ${rows}, ${cost}.0 * (double)element_count(${out.shape(domain)})};`,
+      `const stage_call ${stage} = {${sweep}, ${hardwareFlushes}, ${rows}, ${cost}.0 * (double)element_count(${out.shape(domain)}), false};`,
     );
     const run = `run_stage(state, &${stage}, &${given})`;
     if (!rowUse) return loops[0].stage.failure ? this.failIf(run) : out.add(`${run};`);

@@ -316,7 +316,11 @@ export class CellPrinter {
   private result(of: CellLoop, position: number, node: Scalar, home: Scope): void {
     if (!home.texts.has(of)) {
       const results = this.inScope(home, () =>
-        of.kind === "loop" ? printLoop(this, of) : of.kind === "reduce" ? printTree(this, of) : printTally(this, of),
+        of.kind === "loop"
+          ? printLoop(this, of)
+          : of.kind === "reduce"
+            ? (this.syntax.tree?.(this, of) ?? printTree(this, of))
+            : printTally(this, of),
       );
       home.texts.set(of, results.join(" "));
     }

@@ -1,7 +1,8 @@
 /** What the printer of a cell needs from a target language. */
-import type { ArrayNode, Constant, Node, Operation, Read, Scalar, ScalarType } from "../../ir/nodes.js";
+import type { ArrayNode, Constant, Node, Operation, Read, Reduce, Scalar, ScalarType } from "../../ir/nodes.js";
 import type { FloatType } from "../../runtime/numerics/formats.js";
 import type { Branches } from "../../schedule/branches.js";
+import type { CellPrinter } from "./cell-printer.js";
 
 /** An element of an array, as the scalars that it needs and the text that they make. */
 export interface Access {
@@ -49,6 +50,8 @@ export interface Syntax extends ScalarSyntax {
   outer(node: Scalar): string;
   /** Whether the host computes an operation, which then has a name like a parameter. */
   isOuter?(node: Operation): boolean;
+  /** Prints a tree that the schedule has its own form for, and returns the names of its results. */
+  tree?(out: CellPrinter, node: Reduce): string[] | undefined;
   element(array: ArrayNode, indices: readonly Scalar[]): Access;
   /** For a store with lanes: the vector that starts at an element, and the statement that sets it. */
   readonly vectors?: {

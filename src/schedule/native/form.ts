@@ -1,5 +1,5 @@
 /** The scheduled form for native code. Each procedure has one sweep, which goes through its cells row by row. */
-import type { ArrayNode, Loop, Node, Reduce, Scalar } from "../../ir/nodes.js";
+import type { ArrayNode, Loop, Node, Read, Reduce, Scalar } from "../../ir/nodes.js";
 import type { NodeTable } from "../../ir/table.js";
 import type { Backend } from "../../passes/backend.js";
 import { stageRoots, type Stage } from "../../plan/plan.js";
@@ -11,7 +11,7 @@ export interface NativeBackend extends Backend {
   readonly limits: Backend["limits"] & {
     /** The cost of a cell up to which it may get a second loop without boundary logic. */
     readonly interiorCost: number;
-    /** The cost of arithmetic from which neighbours in a row share a value through a buffer. */
+    /** The arithmetic that a cell must save by sharing a value with its neighbours through a buffer. */
     readonly sharedCost: number;
     /** The cells of a row that such a buffer serves at a time. */
     readonly rowChunk: number;
@@ -31,14 +31,34 @@ export interface RowFold {
   readonly buffers: readonly ArrayNode[];
 }
 
+/** A read that goes through neighbouring elements as a tree's counter does. `start` is its first indices, or one offset into the whole array. */
+export interface Run {
+  readonly read: Read;
+  readonly start: readonly Scalar[];
+}
+
+/** A tree that one cell takes through a buffer, level by level. */
+export interface PairwiseTree {
+  readonly tree: Reduce;
+  readonly runs: readonly Run[];
+}
+
+/** For a loop that stores whole rows, and so can gather a chunk of each and write that past the cache. */
+export interface Streaming {
+  /** A read of each row whose successor the loop should fetch ahead, for its next turn. */
+  readonly ahead: readonly Read[];
+}
+
 /** A loop along the first axis that is longer than 1. The compiler makes vector code of it. */
 export interface RowLoop {
-  /** For any cell; for one within the margins; or for several rows of those at once. */
-  readonly part: "cells" | "interior" | "tile";
+  /** For any cell; for those of any row that are within the first axis's margins; or for `rows` rows within all margins. */
+  readonly part: "cells" | "row" | "tile";
   readonly stage: Stage;
   readonly rows: number;
   readonly shared: readonly SharedValue[];
   readonly folds: readonly RowFold[];
+  readonly pairwise: readonly PairwiseTree[];
+  readonly streaming?: Streaming;
   /** By array and indices, for each load and store: which indices are not proved in range, and so are clamped. */
   readonly clamps: NodeTable<readonly boolean[]>;
   /** The loads of Float32 inputs that only sums and products use. They need no flush where the hardware flushes. */

@@ -6,7 +6,7 @@ import type { NativeSchedule, RowLoop, Sweep } from "./form.js";
 
 function loopLines(
   out: PlanPrinter,
-  { part, rows, stage, shared, folds }: RowLoop,
+  { part, rows, stage, shared, folds, pairwise, streaming }: RowLoop,
   outer: ReadonlySet<Node>,
 ): string[] {
   const defined = new Set(outer);
@@ -19,8 +19,13 @@ function loopLines(
     `fold ${buffers.map((buffer) => out.show(buffer)).join(", ")} = ${out.show(node)}, a chunk at a time`,
   ]);
   return [
-    `loop ${part}${rows > 1 ? ` of ${rows} rows` : ""}`,
-    ...indented([...fills, ...together, ...out.cell(stage, defined)]),
+    `loop ${part}${rows > 1 ? ` of ${rows} rows` : ""}${streaming ? ", may stream" : ""}`,
+    ...indented([
+      ...fills,
+      ...together,
+      ...out.cell(stage, defined),
+      ...pairwise.map(({ tree }) => `take ${out.show(tree)} in pairs`),
+    ]),
   ];
 }
 

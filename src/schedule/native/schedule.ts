@@ -5,7 +5,7 @@ import { NodeTable } from "../../ir/table.js";
 import { costOfNodes, type Settings } from "../../passes/backend.js";
 import type { Facts } from "../../passes/facts.js";
 import { reachingOutputs, stageNodes, stageRoots, stageTargets, type Plan, type Stage } from "../../plan/plan.js";
-import { tiled } from "../../plan/rewrite-stage.js";
+import { simplifiedBy, tiled } from "../../plan/rewrite-stage.js";
 import { codeCost } from "../../plan/stage-cost.js";
 import { interiorFacts, type Interior, type Margins } from "../edges.js";
 import { groupTrees } from "../trees.js";
@@ -20,15 +20,17 @@ import {
   type RowLoop,
   type Sweep,
 } from "./form.js";
+import { inPairwiseBlocks, pairwiseTrees, suitsPairs } from "./pairwise.js";
 import { sharesLoadsBetweenRows, withRowFolds } from "./row-folds.js";
 import { rowUseOf } from "./row-use.js";
 import { withSharedValues } from "./shared-values.js";
+import { streamingOf } from "./streaming.js";
 
 /** An axis that cannot be longer than this is too short to divide, or to be worth a loop for its interior. */
 const SHORT_AXIS = 16;
 
-/** A tile of several rows must save this fraction of the arithmetic, in a cell that costs at least this much. */
-const TILE = { gain: 0.15, leastCost: 30 } as const;
+/** A tile of several rows must save this fraction of the arithmetic, in a cell that costs at least this much. A processor follows only so many rows of memory at once. */
+const TILE = { gain: 0.15, leastCost: 30, mostRows: 24 } as const;
 
 /** The iterations assumed of a loop in a cell. */
 const ITERATIONS = 64;
@@ -75,7 +77,7 @@ function proveInRange(
 
 function rowLoop(
   graph: Graph,
-  loop: Omit<RowLoop, "clamps" | "arithmeticInputs">,
+  loop: Omit<RowLoop, "clamps" | "arithmeticInputs" | "streaming" | "pairwise">,
   margins: Margins,
   axes: readonly number[],
 ): RowLoop {
@@ -83,7 +85,7 @@ function rowLoop(
   const cells = stage.domain.map((_, axis) => (axis === axes[1] ? rows : 1));
   const clamps = new NodeTable<readonly boolean[]>();
   // The loops that go furthest come first, since a load that two of them share must be safe in both.
-  for (const { value, extra } of shared.toSorted((a, b) => b.extra - a.extra)) {
+  for (const { value, extra } of shared) {
     const further = margins.with(axes[0], [margins[axes[0]][0], margins[axes[0]][1] - extra]);
     proveInRange(graph, interiorFacts(graph, stage.domain, further, cells), cellNodes([value]), undefined, clamps);
   }
@@ -95,7 +97,12 @@ function rowLoop(
     clamps,
   );
   const roots = loopRoots(loop);
-  return { ...loop, clamps, arithmeticInputs: arithmeticInputs(roots, cellNodes(roots)) };
+  const storesInRange = stage.stores.every(
+    ({ array, indices }) => !clamps.find("", [array, ...indices])?.includes(true),
+  );
+  const streaming = storesInRange ? streamingOf(graph, loop, axes, rows) : undefined;
+  const pairwise = pairwiseTrees(graph, loop);
+  return { ...loop, clamps, streaming, pairwise, arithmeticInputs: arithmeticInputs(roots, cellNodes(roots)) };
 }
 
 const isStencil = (stage: Stage): boolean => !stage.failure && !stageNodes(stage).some(isCellLoop);
@@ -107,29 +114,47 @@ function rowCode(graph: Graph, stage: Stage, axis: number, backend: NativeBacken
     : { ...withRowFolds(graph, stage, axis, backend), shared: [] };
 }
 
-function interiorLoops(
+function rowsTouched(code: RowCode): number {
+  const accesses = [...cellNodes(loopRoots(code)).filter((node) => node.kind === "read"), ...code.stage.stores];
+  return new Set(accesses.map(({ array, indices }) => [array, ...indices.slice(1)].map(({ id }) => id).join())).size;
+}
+
+/** A loop for the middle of any row, and one for the interior where that saves enough more. */
+function innerLoops(
   graph: Graph,
+  stage: Stage,
   [inner, margins]: Interior,
   axes: readonly number[],
   { backend, cells: [, stencilRows = 1] }: Settings<NativeBackend>,
 ): RowLoop[] {
-  const arithmetic = (loop: RowCode): number =>
+  const [along, across] = axes;
+  const costOf = (code: RowCode): number =>
     costOfNodes(
-      cellNodes(loopRoots(loop)).filter(({ kind }) => kind === "operation"),
+      cellNodes(loopRoots(code)).filter(({ kind, free }) => kind === "operation" && free.includes(graph.index(along))),
       backend,
     );
-  const one = rowCode(graph, inner, axes[0], backend);
-  const loops = [rowLoop(graph, { ...one, part: "interior", rows: 1 }, margins, axes)];
-  if (axes.length < 2 || stencilRows === 1 || inner.failure) return loops;
-  const cost = arithmetic(one);
-  const isProduct = one.folds.some((fold) => sharesLoadsBetweenRows(graph, fold, axes[0], axes[1]));
-  const rows = isProduct ? 2 * stencilRows : stencilRows;
-  if (!(isProduct || (isStencil(inner) && cost >= TILE.leastCost)) || rows * cost > backend.limits.interiorCost)
-    return loops;
-  const cells = inner.domain.map((_, axis) => (axis === axes[1] ? rows : 1));
-  const several = rowCode(graph, tiled(graph, inner, cells), axes[0], backend);
-  const gains = isProduct ? several.folds.length > 0 : arithmetic(several) <= (1 - TILE.gain) * rows * cost;
-  return gains ? [...loops, rowLoop(graph, { ...several, part: "tile", rows }, margins, axes)] : loops;
+  const ends: Margins = margins.map((margin, axis) => (axis === along ? margin : [0, 0]));
+  const hasEdgeRows = margins.some((margin, axis) => axis !== along && margin.some(Boolean));
+  const anyRow = hasEdgeRows ? simplifiedBy(graph, stage, interiorFacts(graph, stage.domain, ends)) : inner;
+  const row = rowLoop(graph, { ...rowCode(graph, anyRow, along, backend), part: "row", rows: 1 }, ends, axes);
+  if (across === undefined) return [row];
+
+  const one = hasEdgeRows ? rowCode(graph, inner, along, backend) : row;
+  const cost = costOf(one);
+  const isProduct = one.folds.some((fold) => sharesLoadsBetweenRows(graph, fold, along, across));
+  const rows = isProduct ? 4 * stencilRows : stencilRows;
+  const withTile = (code: RowCode, count: number): RowLoop[] => [
+    row,
+    rowLoop(graph, { ...code, part: "tile", rows: count }, margins, axes),
+  ];
+  const mayGain = isProduct ? !inner.failure : isStencil(inner) && cost >= TILE.leastCost;
+  if (mayGain && stencilRows > 1 && rows * cost <= backend.limits.interiorCost) {
+    const cells = inner.domain.map((_, axis) => (axis === across ? rows : 1));
+    const several = rowCode(graph, tiled(graph, inner, cells), along, backend);
+    const saves = costOf(several) <= (1 - TILE.gain) * rows * cost && rowsTouched(several) <= TILE.mostRows;
+    if (isProduct ? several.folds.length > 0 : saves) return withTile(several, rows);
+  }
+  return hasEdgeRows ? withTile(one, 1) : [row];
 }
 
 /** Whether the code has a Float64, in an elementary function or not. */
@@ -151,14 +176,23 @@ function loopsOf(
 ): Pick<Sweep, "loops" | "margins"> {
   const { backend } = settings;
   const none: Margins = stage.domain.map(() => [0, 0]);
-  const grouped = (it: Stage): Stage => (it.scan ? it : groupTrees(graph, it, backend.limits.unrolledCost, backend));
+  const { unrolledCost } = backend.limits;
+  const grouped = (it: Stage): Stage =>
+    it.scan
+      ? it
+      : inPairwiseBlocks(
+          graph,
+          groupTrees(graph, it, unrolledCost, backend, (tree) => suitsPairs(graph, tree)),
+        );
   const hasLongRows = axes.length > 0 && stage.domain[axes[0]].range[1] > SHORT_AXIS && !stage.scan;
   const code = hasLongRows
     ? withRowFolds(graph, grouped(stage), axes[0], backend)
     : { stage: grouped(stage), folds: [] };
   const anyCell = rowLoop(graph, { ...code, part: "cells", rows: 1, shared: [] }, none, axes);
   const isWorthMore = settings.interior && hasLongRows && codeCost(stage, backend) <= backend.limits.interiorCost;
-  const inner = isWorthMore ? interiorLoops(graph, [grouped(interior[0]), interior[1]], axes, settings) : [];
+  const inner = isWorthMore
+    ? innerLoops(graph, grouped(stage), [grouped(interior[0]), interior[1]], axes, settings)
+    : [];
   const addsNothing = inner.length < 2 && !inner[0]?.shared.length && !interior[1].flat().some(Boolean);
   return inner.length === 0 || addsNothing
     ? { loops: [anyCell], margins: none }

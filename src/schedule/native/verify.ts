@@ -1,5 +1,5 @@
 /** The invariants of a native schedule. */
-import { cellNodes, isArray, reachable, isInCell } from "../../ir/nodes.js";
+import { cellNodes, isArray, isInCell, reachable, type ArrayNode, type Node } from "../../ir/nodes.js";
 import { expect } from "../../ir/verify.js";
 import { stageTargets } from "../../plan/plan.js";
 import { verifyStage } from "../../plan/verify.js";
@@ -11,10 +11,7 @@ function verifyProcedure(procedure: Procedure<Sweep>): void {
   const { parts, domain, written } = procedure;
   expect(parts.length === 1, "a procedure has one sweep");
   const [{ loops, margins, axes, divided, rowUse }] = parts;
-  expect(
-    "cells,interior,tile".startsWith(loops.map(({ part }) => part).join()),
-    "the loops must go from the most general",
-  );
+  expect("cells,row,tile".startsWith(loops.map(({ part }) => part).join()), "the loops must go from the most general");
   expect(margins.length === domain.length, "there must be margins for each axis");
   expect(
     divided === undefined ? axes.length === 0 : axes.includes(divided),
@@ -34,10 +31,15 @@ function verifyProcedure(procedure: Procedure<Sweep>): void {
       stageTargets(stage).every((array) => written.includes(array)),
       "a loop may write only its procedure's targets",
     );
-    const fills = reachable([...shared.map(({ value }) => value), ...folds.map(({ node }) => node)], isInCell).filter(
-      isArray,
+    const reads = (node: Node, among: readonly ArrayNode[]): boolean =>
+      reachable([node], isInCell).some((it) => isArray(it) && among.includes(it));
+    const unfilled = (extra: number): ArrayNode[] =>
+      shared.filter((it) => it.extra <= extra).map(({ buffer }) => buffer);
+    expect(
+      shared.every(({ value, extra }, k) => !reads(value, unfilled(extra)) && extra <= (shared[k - 1]?.extra ?? extra)),
+      "a shared value may read only the longer buffers, which come first",
     );
-    expect(!fills.some((array) => buffers.includes(array)), "a shared value or a fold must not need another's buffer");
+    expect(!folds.some(({ node }) => reads(node, buffers)), "a fold must not need another's buffer");
     for (const { array, indices } of [
       ...cellNodes(roots).filter((node) => node.kind === "read"),
       ...elementsStored(stage),

@@ -28,7 +28,7 @@ const GPU_MOVES: readonly Fields[] = [
 
 const NATIVE_MOVES: readonly Fields[] = [
   ...each("cache", 512, 1024, 2048, 4096, 8192, 16384, 0),
-  ...each("cells", [1, 1], [1, 2], [1, 4], [1, 8]),
+  ...each("cells", [1, 1], [1, 2], [1, 3], [1, 4]),
   ...each("recompute", 0, 30, 120, 500),
   ...each("merge", false, true),
   ...each("block", 256, 1024, 4096),

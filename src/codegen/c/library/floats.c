@@ -5,20 +5,23 @@ ALWAYS_INLINE uint64_t raw_f64(double a) { uint64_t bits; memcpy(&bits, &a, 8); 
 ALWAYS_INLINE float from_raw_f32(uint32_t bits) { float a; memcpy(&a, &bits, 4); return a; }
 ALWAYS_INLINE double from_raw_f64(uint64_t bits) { double a; memcpy(&a, &bits, 8); return a; }
 
+ALWAYS_INLINE float select_f32(bool c, float a, float b) { return from_raw_f32(select_u32(c, raw_f32(a), raw_f32(b))); }
+ALWAYS_INLINE double select_f64(bool c, double a, double b) { return from_raw_f64(raw_f64(b) ^ ((raw_f64(a) ^ raw_f64(b)) & -(uint64_t)c)); }
+
 /* The language has one NaN. */
-ALWAYS_INLINE float stored_f32(float a) { return a != a ? from_raw_f32(0x7fc00000u) : a; }
-ALWAYS_INLINE double stored_f64(double a) { return a != a ? from_raw_f64(0x7ff8000000000000u) : a; }
+ALWAYS_INLINE float stored_f32(float a) { return select_f32(a != a, from_raw_f32(0x7fc00000u), a); }
+ALWAYS_INLINE double stored_f64(double a) { return select_f64(a != a, from_raw_f64(0x7ff8000000000000u), a); }
 ALWAYS_INLINE uint32_t bits_f32(float a) { return raw_f32(stored_f32(a)); }
 ALWAYS_INLINE uint32_t low_f64(double a) { return (uint32_t)raw_f64(stored_f64(a)); }
 ALWAYS_INLINE uint32_t high_f64(double a) { return (uint32_t)(raw_f64(stored_f64(a)) >> 32); }
 ALWAYS_INLINE double fromwords_u32(uint32_t low, uint32_t high) { return from_raw_f64((uint64_t)high << 32 | low); }
 
 /* Float32 has no subnormals. */
-ALWAYS_INLINE float frombits_u32(uint32_t a) { return from_raw_f32(a & 0x7f800000u ? a : a & 0x80000000u); }
+ALWAYS_INLINE float frombits_u32(uint32_t a) { return from_raw_f32(select_u32((a & 0x7f800000u) == 0, a & 0x80000000u, a)); }
 ALWAYS_INLINE float flushed_f32(float a) { return frombits_u32(raw_f32(a)); }
 
 /* Rounds to Float32. Below 2^-126 - 2^-151 the result is a zero. */
-ALWAYS_INLINE float float_f64(double a) { return (float)(fabs(a) < 0x1.ffffffp-127 ? a * 0 : a); }
+ALWAYS_INLINE float float_f64(double a) { return (float)select_f64(fabs(a) < 0x1.ffffffp-127, a * 0, a); }
 
 /* A constant that the compiler cannot fold, since it would do so without flushing. */
 ALWAYS_INLINE float opaque_f32(float a) { volatile float hidden = a; return hidden; }
@@ -32,7 +35,7 @@ ALWAYS_INLINE float soft_div_f32(float a, float b) { return float_f64((double)a 
 /* Just below 2^-126, twice the result is still normal, so it decides. */
 ALWAYS_INLINE float soft_fma_f32(float a, float b, float c) {
   float twice = fmaf(a + a, b, c + c);
-  return fabsf(twice) < 0x1p-125f ? twice * 0 : fmaf(a, b, c);
+  return select_f32(fabsf(twice) < 0x1p-125f, twice * 0, fmaf(a, b, c));
 }
 
 /* These are for stages that run with the hardware's flush on, where there is one. */
@@ -58,8 +61,8 @@ ALWAYS_INLINE float operand_f32(float a) { return a; }
 /* Rounds to Float16, by adding a power of two whose last place in a double is that of `a` in Float16. */
 ALWAYS_INLINE float half_f64(double a) {
   double size = fabs(a);
-  double magic = from_raw_f64((raw_f64(size < 0x1p-14 ? 0x1p-14 : size) & 0x7ff0000000000000u) + ((uint64_t)42 << 52));
-  return (float)(size < 65520 ? copysign(size + magic - magic, a) : a * HUGE_VAL);
+  double magic = from_raw_f64((raw_f64(select_f64(size < 0x1p-14, 0x1p-14, size)) & 0x7ff0000000000000u) + ((uint64_t)42 << 52));
+  return (float)select_f64(size < 65520, copysign(size + magic - magic, a), a * HUGE_VAL);
 }
 
 ALWAYS_INLINE float mul_f16(float a, float b) { return half_f64((double)a * b); }
@@ -82,14 +85,14 @@ ALWAYS_INLINE float fromhalfbits_u32(uint32_t a) {
 }
 
 /* The product and quotient of the chain rule: +0 wherever a factor is zero, whatever the other is. */
-#define DEFINE_CHAIN_RULE(chain, over, type, multiply, divide)                                             \
-  ALWAYS_INLINE type chain(type a, type b) { type c = multiply(a, b); return (a == 0) | (b == 0) ? 0 : c; } \
-  ALWAYS_INLINE type over(type a, type b) { type c = divide(a, b); return (a == 0) | (b == INFINITY) | (b == -INFINITY) ? 0 : c; }
+#define DEFINE_CHAIN_RULE(chain, over, type, select, multiply, divide)                                 \
+  ALWAYS_INLINE type chain(type a, type b) { return select((a != 0) & (b != 0), multiply(a, b), 0); } \
+  ALWAYS_INLINE type over(type a, type b) { return select((a != 0) & (b != INFINITY) & (b != -INFINITY), divide(a, b), 0); }
 
-DEFINE_CHAIN_RULE(chain_f16, over_f16, float, mul_f16, div_f16)
-DEFINE_CHAIN_RULE(chain_f32, over_f32, float, mul_f32, div_f32)
-DEFINE_CHAIN_RULE(soft_chain_f32, soft_over_f32, float, soft_mul_f32, soft_div_f32)
-DEFINE_CHAIN_RULE(chain_f64, over_f64, double, mul_f64, div_f64)
+DEFINE_CHAIN_RULE(chain_f16, over_f16, float, select_f32, mul_f16, div_f16)
+DEFINE_CHAIN_RULE(chain_f32, over_f32, float, select_f32, mul_f32, div_f32)
+DEFINE_CHAIN_RULE(soft_chain_f32, soft_over_f32, float, select_f32, soft_mul_f32, soft_div_f32)
+DEFINE_CHAIN_RULE(chain_f64, over_f64, double, select_f64, mul_f64, div_f64)
 
 DEFINE_POWER(pow_f16, float, mul_f16)
 DEFINE_POWER(pow_f32, float, soft_mul_f32)
@@ -106,18 +109,21 @@ ALWAYS_INLINE double copysign_f64(double a, double b) { return copysign(a, store
 
 /* Conversions to integers saturate, and give 0 for a NaN. */
 ALWAYS_INLINE int32_t int_f32(float a) {
-  int32_t whole = (int32_t)(fabsf(a) < 0x1p31f ? a : 0);
-  return a >= 0x1p31f ? INT32_MAX : a <= -0x1p31f ? INT32_MIN : whole;
+  int32_t whole = (int32_t)select_f32(fabsf(a) < 0x1p31f, a, 0);
+  return select_i32(a >= 0x1p31f, INT32_MAX, select_i32(a <= -0x1p31f, INT32_MIN, whole));
 }
 
-ALWAYS_INLINE int32_t int_f64(double a) { return (int32_t)(a >= 2147483647.0 ? 2147483647.0 : a <= -0x1p31 ? -0x1p31 : a == a ? a : 0); }
-ALWAYS_INLINE uint32_t uint_f64(double a) { return (uint32_t)(a >= 4294967295.0 ? 4294967295.0 : a > 0 ? a : 0); }
+ALWAYS_INLINE int32_t int_f64(double a) {
+  return (int32_t)select_f64(a >= 2147483647.0, 2147483647.0, select_f64(a <= -0x1p31, -0x1p31, select_f64(a == a, a, 0)));
+}
+
+ALWAYS_INLINE uint32_t uint_f64(double a) { return (uint32_t)select_f64(a >= 4294967295.0, 4294967295.0, select_f64(a > 0, a, 0)); }
 
 ALWAYS_INLINE int32_t exponent_f32(float a) { return (int32_t)(raw_f32(a) >> 23 & 255) - 127; }
 
 ALWAYS_INLINE int32_t exponent_f64(double a) {
   bool is_tiny = fabs(a) < 0x1p-1022;
-  return (int32_t)(raw_f64(is_tiny ? a * 0x1p52 : a) >> 52 & 0x7ff) - (is_tiny ? 1075 : 1023);
+  return (int32_t)(raw_f64(select_f64(is_tiny, a * 0x1p52, a)) >> 52 & 0x7ff) - select_i32(is_tiny, 1075, 1023);
 }
 
 ALWAYS_INLINE double power_of_two(int32_t n) { return from_raw_f64((uint64_t)(1023 + n) << 52); }
@@ -126,14 +132,14 @@ ALWAYS_INLINE double power_of_two(int32_t n) { return from_raw_f64((uint64_t)(10
 ALWAYS_INLINE float ldexp_f32(float a, int32_t n) {
   uint32_t bits = raw_f32(a), sign = bits & 0x80000000u;
   int32_t old = (int32_t)(bits >> 23 & 255), scaled = old + max_i32(-300, min_i32(n, 300));
-  uint32_t finite = sign | (scaled < 1 ? 0 : scaled > 254 ? 0x7f800000u : (uint32_t)scaled << 23 | (bits & 0x7fffffu));
-  return from_raw_f32((old == 0) | (old == 255) ? bits : finite);
+  uint32_t finite = sign | select_u32(scaled < 1, 0, select_u32(scaled > 254, 0x7f800000u, (uint32_t)scaled << 23 | (bits & 0x7fffffu)));
+  return from_raw_f32(select_u32((old == 0) | (old == 255), bits, finite));
 }
 
 /* In three products. Steps down stop 53 places above the subnormals, so only the last can round a result that is not 0. */
 ALWAYS_INLINE double ldexp_f64(double a, int32_t n) {
-  int32_t first = n > 1023 ? 1023 : n < -1022 ? -969 : 0, left = n - first;
-  int32_t second = left > 1023 ? 1023 : left < -1022 ? -969 : 0;
+  int32_t first = select_i32(n > 1023, 1023, select_i32(n < -1022, -969, 0)), left = n - first;
+  int32_t second = select_i32(left > 1023, 1023, select_i32(left < -1022, -969, 0));
   return a * power_of_two(first) * power_of_two(second) * power_of_two(max_i32(-1022, min_i32(left - second, 1023)));
 }
 

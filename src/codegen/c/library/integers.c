@@ -1,5 +1,10 @@
 /* Integers wrap, so they are computed unsigned. A divisor of 0, which a check refuses elsewhere, acts as 1. */
 
+/* Selections are done on bits. A compiler makes branches of `?:`, and a loop with many of those does not become vector code. */
+ALWAYS_INLINE uint32_t select_u32(bool c, uint32_t a, uint32_t b) { return b ^ ((a ^ b) & -(uint32_t)c); }
+ALWAYS_INLINE int32_t select_i32(bool c, int32_t a, int32_t b) { return (int32_t)select_u32(c, (uint32_t)a, (uint32_t)b); }
+ALWAYS_INLINE bool select_bool(bool c, bool a, bool b) { return (c & a) | ((!c) & b); }
+
 ALWAYS_INLINE int32_t add_i32(int32_t a, int32_t b) { return (int32_t)((uint32_t)a + (uint32_t)b); }
 ALWAYS_INLINE int32_t sub_i32(int32_t a, int32_t b) { return (int32_t)((uint32_t)a - (uint32_t)b); }
 ALWAYS_INLINE int32_t mul_i32(int32_t a, int32_t b) { return (int32_t)((uint32_t)a * (uint32_t)b); }

@@ -36,7 +36,7 @@
 /* x86 with its flags FTZ and DAZ set flushes Float32 exactly as the language does. Elsewhere the code flushes. */
 #if defined(__SSE2__) && !defined(STENCILC_PORTABLE)
 #define HARDWARE_FLUSHES 1
-#include <xmmintrin.h>
+#include <emmintrin.h>
 #else
 #define HARDWARE_FLUSHES 0
 #endif

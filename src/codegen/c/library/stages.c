@@ -1,7 +1,7 @@
 /* Runs stages on threads. A stage's cells are independent, so each thread takes a range of its rows. */
 
 /* Computes the rows from `first` up to `end`. Returns the number of a check that fails, or 0. */
-typedef int32_t (*stage_function)(const void *arguments, int32_t first, int32_t end);
+typedef int32_t (*stage_function)(const void *arguments, int32_t first, int32_t end, bool streams);
 
 typedef struct {
   stage_function function;
@@ -10,6 +10,8 @@ typedef struct {
   int32_t rows;
   /* A rough count of its instructions. */
   double work;
+  /* Whether it may write past the cache, since its results would not stay there anyway. */
+  bool streams;
 } stage_call;
 
 /* The mode belongs to each thread, and OpenMP's threads are the application's too. */
@@ -20,7 +22,10 @@ NEVER_INLINE int32_t run_rows(const stage_call *stage, const void *arguments, in
 #if HARDWARE_FLUSHES
   if (stage->hardware_flushes) _mm_setcsr(0x9fc0);
 #endif
-  int32_t failure = stage->function(arguments, first, end);
+  int32_t failure = stage->function(arguments, first, end, stage->streams);
+#if HARDWARE_FLUSHES
+  if (stage->streams) _mm_sfence();
+#endif
   return_float_mode(&thread);
   return failure;
 }
@@ -120,8 +125,10 @@ NEVER_INLINE void run_queue(call_state *state) {
   stage_queue *queue = state->queue;
   if (!queue || queue->stage_count == 0) return;
   int shares = state->threads;
-  if (queue->stage_count == 1) run_now(state, &queue->entries[0].stage, queue->entries[0].arguments);
-  else if (!state->is_aborted) {
+  if (queue->stage_count == 1) {
+    queue->entries[0].stage.streams = HARDWARE_FLUSHES && queue->row_bytes * queue->rows > 8 * state->cache_bytes * shares;
+    run_now(state, &queue->entries[0].stage, queue->entries[0].arguments);
+  } else if (!state->is_aborted) {
 #ifdef _OPENMP
 #pragma omp parallel num_threads(shares)
 #endif
@@ -211,7 +218,7 @@ typedef struct {
   copy_kind kind;
 } copy_arguments;
 
-static int32_t copy_rows(const void *arguments, int32_t first_row, int32_t end_row) {
+static int32_t copy_rows(const void *arguments, int32_t first_row, int32_t end_row, bool streams) {
   const copy_arguments copy = *(const copy_arguments *)arguments;
   size_t first = (size_t)first_row * 4096, end = (size_t)end_row * 4096 < copy.count ? (size_t)end_row * 4096 : copy.count;
   if (copy.kind == COPY_AS_IS) memcpy((char *)copy.to + first * copy.each, (const char *)copy.from + first * copy.each, (end - first) * copy.each);
@@ -224,5 +231,5 @@ static int32_t copy_rows(const void *arguments, int32_t first_row, int32_t end_r
 
 NEVER_INLINE void copy_array(call_state *state, void *to, const void *from, size_t count, size_t each, copy_kind kind) {
   const copy_arguments copy = {to, from, count, each, kind};
-  run_stage(state, &(stage_call){copy_rows, false, (int32_t)((count + 4095) / 4096), to == from ? 0 : (double)count}, &copy);
+  run_stage(state, &(stage_call){copy_rows, false, (int32_t)((count + 4095) / 4096), to == from ? 0 : (double)count, false}, &copy);
 }

@@ -1,0 +1,78 @@
+// Each way of making C fast shows in the scheduled form, and keeps the bits at sizes around its blocks.
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { build } from "../../src/build.js";
+import { printAfter } from "../../src/emit.js";
+import { loadProgram } from "../../src/lower/modules.js";
+import { drawer } from "../pinned/pin.js";
+import { HAS_KNOWN_DRIVERS } from "../support/harness.js";
+import { nativeCode } from "../support/native.js";
+
+const kernel = (parameters, body) => `@kernel function k(${parameters})\n${body}\nend`;
+const onField = (value, before = "") => kernel("A::Float[nx, ny]", `${before}\nB = ${value}\nreturn B`);
+const RESIDUAL = readFileSync("examples/residual.stc", "utf8");
+
+const { floats } = drawer(1);
+const fields = (name, ...shapes) => shapes.map((shape) => ({ [name]: floats(...shape) }));
+
+const ROWS = [1, 2, 15, 18, 19, 33, 258, 273, 513, 514, 530, 1043].map((nx, k) => [nx, 3 + k]);
+const BLOCKS = [[1, 1], [3, 11], [32, 32], [1025, 1], [2, 1023], [37, 111], [1100, 1000]]; // prettier-ignore
+
+/** What the schedule must show, the program, its calls, and fields of the schedule. */
+const CASES = {
+  "shared fluxes, in tiles": [/loop tile of 2 rows[^]*share /, RESIDUAL, fields("H", ...ROWS)],
+  "shared values that need each other": [
+    /for 2 more[^]*for 1 more/,
+    onField("δˣₐ(sqrt.(δˣₐ(sqrt.(P)) .^ 2 .+ 1))", "P = pad(A, 1)"),
+    fields("A", ...ROWS),
+    { recompute: 2000 },
+  ],
+  "streamed rows": [/may stream/, RESIDUAL, fields("H", [1003, 400], [2049, 211]), { cache: 64 }],
+  "a matrix product": [
+    /loop tile of 8 rows[^]*fold /,
+    kernel("A::Float[m, p], B::Float[p, n]", "C = A * B\nreturn C"),
+    [
+      [1, 1, 1],
+      [17, 0, 9],
+      [33, 7, 19],
+      [530, 13, 50],
+    ].map(([m, p, n]) => ({ A: floats(m, p), B: floats(p, n) })),
+  ],
+  "a fold whose totals need each other": [
+    /fold .*, .* a chunk at a time/,
+    onField("[foldl((s, j) -> (s[2], s[1] * 0.5 + A[i, j]), 1:ny; init = (0.0f0, A[i, 1]))[2] for i in 1:nx]"),
+    fields("A", ...ROWS),
+  ],
+  "trees across rows": [/fold /, onField("sum(A; dims = 2)"), fields("A", ...ROWS, ...BLOCKS)],
+  "a whole tree, in pairs": [/in pairs/, onField("sum(abs2, A) + maximum(A)"), fields("A", ...BLOCKS)],
+  "trees down columns, in pairs": [/in pairs/, onField("sum(A; dims = 1)"), fields("A", ...BLOCKS, [70_001, 2])],
+  "pairs whose runs leave the array": [
+    /in pairs/,
+    onField("[reduce(-, i > 40 && i <= nx + 40 ? A[i - 40, j] : 1 for i in 1:nx+80) for j in 1:ny]"),
+    fields("A", [1, 1], [50, 3], [1030, 2]),
+  ],
+  "time skewing on a periodic grid": [
+    /may wait/,
+    onField(
+      "A",
+      "for _ in 1:11\nA = [0.5A[mod1(i + 1, nx), mod1(j - 2, ny)] + 0.4A[i, mod1(j + 1, ny)] for i in 1:nx, j in 1:ny]\nend",
+    ),
+    fields("A", [20, 97], [33, 640], [20, 2000]),
+    { cache: 32 },
+  ],
+};
+
+const TOOLCHAINS = [
+  {},
+  ...(HAS_KNOWN_DRIVERS ? [{ CFLAGS: "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all" }] : []),
+];
+
+test.each(Object.keys(CASES))("%s", async (name) => {
+  const [shown, source, calls, schedule] = CASES[name];
+  expect(printAfter(build(loadProgram(source, {}), { schedule }), "native:schedule")[0]).toMatch(shown);
+  const code = nativeCode(source, { schedule });
+  const expected = calls.map(code.cpu);
+  expect(expected.filter(({ error }) => error)).toEqual([]);
+  for (const { mismatches } of await Promise.all(TOOLCHAINS.map(code.build)))
+    for (const [k, args] of calls.entries()) expect(await mismatches(args, expected[k]), `call ${k}`).toEqual([]);
+});
