@@ -56,12 +56,11 @@ const elementary = (Float) => () => {
 };
 
 /** Products and quotients whose exact values lie on both sides of 2^-126, closer than half a unit. Arm's flush decides before rounding. */
-function besideUnderflow() {
+const besideUnderflow = (expressions) => () => {
   const a = Array.from({ length: 4096 }, (_, k) => (1 + (k >> 3) * 2 ** -23) * 2 ** -63);
   const b = a.map((x, k) => Math.fround(2 ** -126 / x) + ((k & 7) - 4) * 2 ** -87);
-  const expressions = ["a * b", "a / (1 / b)", "fma(a, b, 0)", "Float32(Float64(a) * b)", "a * b + Float64(a)"];
   return elementwise(expressions, "Float32", { a, b, c: a, n: new Int32Array(a.length) });
-}
+};
 
 const MIXED = `@kernel function k(x::Float32[n], y::Float64[n], tiny::Float64)
     flushed = x .* 1f-10
@@ -106,7 +105,8 @@ const PROGRAMS = {
   ...Object.fromEntries(
     ["Float32", "Float64"].map((type) => [`the elementary functions in ${type}`, elementary(type)]),
   ),
-  "results beside underflow": besideUnderflow,
+  "results beside underflow": besideUnderflow(["a * b", "a / (1 / b)", "fma(a, b, 0)"]),
+  "the same in a stage with Float64": besideUnderflow(["Float32(Float64(a) * Float64(b))", "Float64(a * b) / 3"]),
   "Float64 subnormals beside Float32": () => [MIXED, {}, MIXED_ARGUMENTS],
   "integers that overflow": () => [
     INTEGERS,

@@ -88,7 +88,7 @@ export const TYPESCRIPT = {
   costs: { access: 4, memory: 0, loop: 200 },
   limits: {
     unrolledCost: 3000,
-    stageCost: 4500,
+    stageCost: 2200,
     branchCost: 10,
     rowCost: 2250,
     inlinedRoundings: 150,
