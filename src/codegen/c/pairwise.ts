@@ -5,8 +5,19 @@ import type { CellPrinter } from "../shared/cell-printer.js";
 import { bare } from "../shared/syntax.js";
 import { elementType, TYPES } from "./syntax.js";
 
+export interface RunNames {
+  readonly array: string;
+  readonly pointer: string;
+}
+
 /** Declares a pointer to a run's elements. */
-function printRun(out: CellPrinter, { read: { array }, start }: Run, name: string, count: string, most: number): void {
+function printRun(
+  out: CellPrinter,
+  { read: { array }, start }: Run,
+  { array: whole, pointer: name }: RunNames,
+  count: string,
+  most: number,
+): void {
   const sizes = array.shape.map((size) => out.text(size));
   const offset = start
     .map((index) => out.text(index))
@@ -15,12 +26,12 @@ function printRun(out: CellPrinter, { read: { array }, start }: Run, name: strin
   const total = `(int64_t)${sizes.join(" * ")}`;
   out.add(
     `${type} ${spare}[${most}];`,
-    `const ${type} *${name} = run_of(${out.syntax.outer(array)}, sizeof(${type}), ${total}, ${offset}, ${count}, ${spare});`,
+    `const ${type} *${name} = run_of(${whole}, sizeof(${type}), ${total}, ${offset}, ${count}, ${spare});`,
   );
 }
 
-/** Returns the names of its results. The syntax must read each run through the pointer that `pointers` names. */
-export function printPairwise(out: CellPrinter, { tree, runs }: PairwiseTree, pointers: readonly string[]): string[] {
+/** Returns the names of its results. The syntax must read each run through its pointer. */
+export function printPairwise(out: CellPrinter, { tree, runs }: PairwiseTree, names: readonly RunNames[]): string[] {
   const { counter, element, left, right, combined } = tree;
   const most = tree.count.range[1];
   const [count, k] = ["terms", "term"].map((name) => out.namer.fresh(name));
@@ -30,7 +41,7 @@ export function printPairwise(out: CellPrinter, { tree, runs }: PairwiseTree, po
   const loop = (end: string): string => `INDEPENDENT for (int32_t ${k} = 0; ${k} < ${end}; ${k}++)`;
 
   out.add(`int32_t ${count} = ${bare(out.text(tree.count))};`);
-  runs.forEach((run, position) => printRun(out, run, pointers[position], count, most));
+  runs.forEach((run, position) => printRun(out, run, names[position], count, most));
   left.forEach(({ type }, part) => {
     const buffer = out.namer.fresh("levels");
     out.add(`${TYPES[type]} ${buffer}[${2 * most + 16}], *${from[part]} = ${buffer};`, `${buffer}[0] = 0;`);

@@ -138,7 +138,7 @@ class SweepPrinter {
           printPairwise(
             out,
             found,
-            found.runs.map((run) => pointers.get(run) as string),
+            found.runs.map((run) => ({ array: outer(run.read.array), pointer: pointers.get(run) as string })),
           )
         );
       },
