@@ -193,12 +193,12 @@ describe("run", () => {
     expect(existsSync(at("out"))).toBe(false);
   });
 
-  test.runIf(CAN_HIDE_GPU)("without an adapter uses the CPU, unless told to use the GPU", () => {
+  test.runIf(CAN_HIDE_GPU)("without an adapter uses native code, unless told to use the GPU", () => {
     const words = ["run", HEAT, "T=T.npy"];
     expect(stencilc(words, NO_GPU)).toMatchObject({
       status: 0,
       stdout: stencilc(words).stdout,
-      stderr: expect.stringContaining("runs on the CPU"),
+      stderr: expect.stringContaining("no GPU adapter, so this runs as native code"),
     });
     expect(stencilc([...words, "--on", "gpu"], NO_GPU)).toMatchObject({
       status: 3,

@@ -94,14 +94,14 @@ describe("adapters", () => {
     return { NODE_OPTIONS: `--require ${JSON.stringify(script)}` };
   }
 
-  test("a Dawn that does not load gives its cause and this system's advice, and `run` goes on with the CPU", () => {
+  test("a Dawn that does not load gives its cause and this system's advice, and `run` goes on without it", () => {
     const env = loading(`throw new Error("version GLIBC_2.34 not found")`);
     const { status, stderr } = stencilc(["doctor"], env);
     expect([status, stderr]).toEqual([3, expect.stringContaining("could not be loaded: version GLIBC_2.34 not found")]);
     expect(stderr).toContain(adviceFor("dawn", process.platform).split("\n")[0]);
     expect(stencilc(["run", resolve("examples/gray-scott.stc"), "n=8", "steps=1"], env)).toMatchObject({
       status: 0,
-      stderr: expect.stringMatching(/GLIBC_2.34 not found, so this runs on the CPU/),
+      stderr: expect.stringMatching(/GLIBC_2.34 not found, so this runs as native code/),
     });
   });
 

@@ -6,7 +6,7 @@ import { elementsOf } from "../../src/runtime/numerics/formats.js";
 import { OF_MANY, OF_ONE, QUOTIENTS } from "../support/exact.js";
 import { floats, HAS_KNOWN_DRIVERS, ints, mismatch } from "../support/harness.js";
 import { nativeCode } from "../support/native.js";
-import { hardOperands } from "../support/operands.js";
+import { elementwiseKernel, hardOperands } from "../support/operands.js";
 import { drawer } from "../pinned/pin.js";
 
 const SANITIZERS = "-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all";
@@ -30,12 +30,7 @@ const TOOLCHAINS = Object.entries({
 const array = (data) => ({ data, shape: [data.length] });
 
 function elementwise(expressions, Float, { a, b, c, n }) {
-  const outputs = expressions.map((_, k) => `y${k}`);
-  const source = `${expressions.map((code, k) => `f${k}(a, b, c, n) = ${code}`).join("\n")}
-    @kernel function k(a::Float[m], b::Float[m], c::Float[m], n::Int32[m])
-      ${outputs.map((name, k) => `${name} = f${k}.(a, b, c, n)`).join("\n")}
-      return ${outputs.join(", ")}
-    end`;
+  const source = elementwiseKernel(expressions);
   const [x, y, z] = [a, b, c].map((values) => array(elementsOf(Float, values)));
   return [source, { defines: { Float } }, { a: x, b: y, c: z, n: array(n) }];
 }

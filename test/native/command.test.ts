@@ -1,9 +1,10 @@
 // `--on native` in the commands, the choice that `run` makes, and the cache of programs.
 import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
-import { environmentFor, STACKS } from "../../scripts/stacks.js";
+import { environmentFor, HAS_KNOWN_DRIVERS, STACKS } from "../../scripts/stacks.js";
 import { chooseBackEnd } from "../../src/tools/run/choose.js";
 import { Workspace } from "../support/command.js";
+import { CAN_HIDE_GPU } from "../support/harness.js";
 
 const PROGRAM = `@kernel function k(n::Int32 = 40, steps::Int32 = 3, at::Int32 = 1)
     T = [Float(i * j) / 7 for i in 1:n, j in 1:n]
@@ -44,11 +45,14 @@ test("run --on native gives the reference's hashes, and its failure with the sou
 
 test("with no --on, run takes native code over a software adapter, unless an option concerns the GPU", () => {
   const space = workspace({ VK_ICD_FILENAMES: environmentFor(STACKS[1]).VK_ICD_FILENAMES });
-  expect(space.run("run k.stc -D Float=Float64").stderr).toContain("as native code, since the kernel has Float64");
+  expect(space.run("run k.stc -D Float=Float64").stderr).toContain(
+    "the kernel has Float64, so this runs as native code",
+  );
   for (const option of ["--arithmetic auto", "--target gpu", "--cells 2x2"])
     expect(resultOf(space, `run k.stc ${option}`).on, option).toBe("gpu");
   expect(resultOf(space, "run k.stc --threads 2").on).toBe("native");
-  expect(workspace().run("run k.stc").stderr).toContain("as native code, since there is no graphics card");
+  if (HAS_KNOWN_DRIVERS)
+    expect(space.run("run k.stc").stderr).toContain("no graphics card, so this runs as native code");
 });
 
 test("it takes a graphics card, but not for Float64", async () => {
@@ -65,7 +69,8 @@ test("with no compiler, --on native says how to get one, and run falls back", ()
   const space = workspace({ CC: "no-such-cc" });
   const { status, stderr } = space.run("run k.stc --on native");
   expect([status, stderr]).toEqual([1, expect.stringMatching(/no C compiler `no-such-cc`[^]*apt-get install gcc/)]);
-  expect(resultOf(space, "run k.stc").on).toBe("cpu");
+  if (CAN_HIDE_GPU) expect(space.run("run k.stc").stderr).toContain("so this runs on the CPU");
+  expect(resultOf(space, "run k.stc").on).toBe(CAN_HIDE_GPU ? "cpu" : "gpu");
 });
 
 test("a build that fails leaves nothing in the cache, and run falls back", () => {
@@ -75,7 +80,10 @@ test("a build that fails leaves nothing in the cache, and run falls back", () =>
     `for word; do case "$word" in */kernel) echo half > "$word";; esac; done; echo "error: no" >&2; exit 1`,
   );
   expect(space.run("run k.stc --on native").stderr).toContain("could not build the kernel: error: no");
-  expect(space.run("run k.stc")).toMatchObject({ status: 0, stderr: expect.stringContaining("runs on the CPU") });
+  expect(space.run("run k.stc")).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining("does not run as native code"),
+  });
   expect(programsIn(space)).toEqual([]);
 });
 

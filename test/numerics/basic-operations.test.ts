@@ -3,15 +3,10 @@ import { describe, expect, test } from "vitest";
 import { decodeFloat16, elementsOf, valuesOf } from "../../src/runtime/numerics/formats.js";
 import { OF_MANY, OF_ONE, QUOTIENTS } from "../support/exact.js";
 import { compiled, hashOf, STACKS } from "../support/harness.js";
-import { hardOperands } from "../support/operands.js";
+import { elementwiseKernel, hardOperands } from "../support/operands.js";
 
 function kernelOf(expressions, Float, arithmetic) {
-  const outputs = expressions.map((_, k) => `y${k}`);
-  const source = `${expressions.map((code, k) => `f${k}(a, b, c, n) = ${code}`).join("\n")}
-    @kernel function k(a::Float[m], b::Float[m], c::Float[m], n::Int32[m])
-      ${outputs.map((name, k) => `${name} = f${k}.(a, b, c, n)`).join("\n")}
-      return ${outputs.join(", ")}
-    end`;
+  const source = elementwiseKernel(expressions);
   return compiled(source, { defines: { Float }, arithmetic, schedule: { cells: [1] } });
 }
 

@@ -26,7 +26,7 @@ test("today's runtime runs the released manifest and shader, to the released gol
   expect(checkGolden(join(MADE, "golden"), stored, "none").status).toBe("matched");
 });
 
-test.each([["--on cpu"], ["--on gpu"], ["--on gpu --schedule relax.schedule.json"]])(
+test.each([["--on cpu"], ["--on native"], ["--on gpu"], ["--on gpu --schedule relax.schedule.json"]])(
   "`run %s` matches the released golden",
   (options) => {
     const words = `run ../relax.stc T=T.npy --golden golden --json ${options}`.split(" ");

@@ -69,3 +69,13 @@ export function hardOperands(type, count) {
     pick(1, -1) * Math.floor(cut(dense(), pick(11, 24, 31)) * power(between(0, 31))) + pick(0, 0, 1, -1);
   return { a, b, c, n: new Int32Array(count).map(integer) };
 }
+
+/** A kernel with one output for each expression of the operands `a`, `b`, `c` and `n`. */
+export function elementwiseKernel(expressions) {
+  const outputs = expressions.map((_, k) => `y${k}`);
+  return `${expressions.map((code, k) => `f${k}(a, b, c, n) = ${code}`).join("\n")}
+    @kernel function k(a::Float[m], b::Float[m], c::Float[m], n::Int32[m])
+      ${outputs.map((name, k) => `${name} = f${k}.(a, b, c, n)`).join("\n")}
+      return ${outputs.join(", ")}
+    end`;
+}

@@ -3,24 +3,20 @@ import type { Graph } from "../../ir/graph.js";
 import {
   constantOf,
   isArray,
-  isCellLoop,
   sameNodes,
   type ArrayNode,
   type Node,
-  type Read,
   type Scalar,
   type ScalarType,
 } from "../../ir/nodes.js";
-import { isInPlace, stageNodes } from "../../plan/plan.js";
 import type { Procedure } from "../../schedule/form.js";
-import { loopRoots, rowBuffers, type RowLoop, type Sweep } from "../../schedule/native/form.js";
+import { rowBuffers, type RowLoop, type Sweep } from "../../schedule/native/form.js";
 import { CellPrinter } from "../shared/cell-printer.js";
 import { INDEX_NAMES, Namer, placesComment } from "../shared/names.js";
 import { bare, type Access, type Syntax } from "../shared/syntax.js";
-import { C } from "./backend.js";
 import { cComment } from "./names.js";
 import { printPairwise } from "./pairwise.js";
-import { levelOffset, printRowFold, type Chunk } from "./row-folds.js";
+import { printRowLoop } from "./row-loop.js";
 import { constantText, cSyntax, elementType, TYPES } from "./syntax.js";
 
 /** The names at the top level of the file that belong to one procedure. */
@@ -32,8 +28,6 @@ export interface SweepNames {
 
 export const printFunction = (head: string, lines: readonly string[]): string =>
   [`${head} {`, ...lines.map((line) => line && `  ${line}`), "}"].join("\n");
-
-type Names = readonly (readonly [Node, string])[];
 
 class SweepPrinter {
   private readonly graph: Graph;
@@ -157,81 +151,15 @@ class SweepPrinter {
   }
 
   private rowLoop(loop: RowLoop, name: string): string {
-    const { graph, indices } = this;
-    const { stage, shared, folds, streaming, rows } = loop;
-    const { axes, loops } = this.sweep;
-    const [inner, ...outer] = axes;
+    const { graph, sweep, indices, names } = this;
     const namer = new Namer([], this.namer);
     const start: string[] = [];
-    // The loop for any cell takes only the ends of rows, if there is another.
-    const isHot = (loop.part !== "cells" || loops.length === 1) && !stage.failure;
-    const targets =
-      isHot && streaming ? stage.stores.map(({ array }) => namer.fresh(`${this.names.get(array)}_to`)) : [];
-    const syntax = this.syntax(loop, namer, start);
-    const inTargets: Syntax["element"] = (array, at) => {
-      const target = targets[stage.stores.findIndex((store) => store.array === array && sameNodes(store.indices, at))];
-      return target
-        ? { operands: [at[0]], text: ([index]) => `${target}[${index} - start]` }
-        : syntax.element(array, at);
-    };
-    const addresses = stage.stores.flatMap(({ array, indices: at }) => syntax.element(array, at).operands);
-    const out = new CellPrinter(graph, { ...syntax, element: inTargets }, namer, [...loopRoots(loop), ...addresses]);
-    indices.forEach((index, axis) => axis !== inner && out.bind(graph.index(axis), axes.includes(axis) ? index : "0"));
-    const index = indices[inner];
-    const along = (from: string, to: string, mayRepeat: boolean, body: () => void, names: Names = []): void => {
-      if (inner === undefined) return body();
-      const plain = `${isHot ? "INDEPENDENT " : ""}for (int32_t ${index} = ${from}; ${index} < ${to}; ${index}++)`;
-      const header = isHot && mayRepeat ? `IN_WHOLE_VECTORS(${index}, ${from}, ${to})` : plain;
-      out.block(header, [[graph.index(inner), index], ...names], body);
-    };
-    const cell = (): void => {
-      if (stage.failure) {
-        const failure = out.snapshot(stage.failure, "site");
-        out.add(`if (${failure} != 0) return ${failure};`);
-      }
-      out.stage(stage);
-    };
-    const mayRepeat = !isInPlace(stage) && !stage.scan && !stageNodes(stage).some(isCellLoop);
-    const places: Chunk["places"] = ({ buffers }, level) =>
-      buffers.map((buffer) => syntax.element(buffer, []).text([levelOffset(level) + index]));
-    /** The address of the chunk's first element in a row. */
-    const rowAt = ({ array, indices: at }: Pick<Read, "array" | "indices">): string => {
-      const { operands, text } = syntax.element(array, at);
-      return `&${text(["start", ...operands.slice(1).map((operand) => out.text(operand))])}`;
-    };
-    const chunk = (): void => {
-      const bytes = (pointer: string): string => `(size_t)(stop - start) * sizeof *${pointer}`;
-      out.add(`stop = min_i32((start + ${C.limits.rowChunk}) & -VECTOR_CELLS, end);`);
-      const stored = targets.map((target, k) => {
-        const type = elementType(stage.stores[k].array.type);
-        const [row, buffer] = [rowAt(stage.stores[k]), namer.fresh(`${target}_stream`)];
-        out.add(`${type} ${buffer}[${C.limits.rowChunk}], *${target} = streams ? ${buffer} : ${row};`);
-        return `stream_out(${row}, ${target}, ${bytes(target)});`;
-      });
-      const fetches = (targets.length > 0 ? (streaming?.ahead ?? []) : []).map((read) => {
-        const array = this.names.get(read.array) as string;
-        const offset = `(int64_t)sizeof *${array} * ${out.text(read.array.shape[0])} * ${rows}`;
-        return `fetch_ahead(${rowAt(read)}, ${offset}, ${bytes(array)});`;
-      });
-      if (fetches.length > 0) out.block("if (streams)", [], () => out.add(...fetches));
-      for (const extra of new Set(shared.map((it) => it.extra))) {
-        along("start", `stop + ${extra}`, true, () => {
-          for (const { buffer, value } of shared.filter((it) => it.extra === extra))
-            out.add(`${out.element(buffer, [graph.index(inner)])} = ${bare(out.text(value))};`);
-        });
-      }
-      for (const fold of folds)
-        printRowFold({ out, eachCell: (...loop) => along("start", "stop", false, ...loop), places }, fold);
-      along("start", "stop", mayRepeat, cell);
-      if (stored.length > 0) out.block("if (streams)", [], () => out.add(...stored));
-    };
-    if (targets.length > 0) out.add("streams &= end - first >= STREAMED_ROW;");
-    if (rowBuffers(loop).length + targets.length > 0)
-      out.block("for (int32_t start = first, stop; start < end; start = stop)", [], chunk);
-    else along("first", "end", mayRepeat, cell);
-    const parameters = ["first", "end", ...outer.map((axis) => indices[axis])].map((it) => `int32_t ${it}`);
+    const lines = printRowLoop({ graph, sweep, indices, names }, loop, namer, this.syntax(loop, namer, start));
+    const parameters = ["first", "end", ...sweep.axes.slice(1).map((axis) => indices[axis])].map(
+      (it) => `int32_t ${it}`,
+    );
     const head = `NEVER_INLINE int32_t ${name}(const ${this.own.argumentsType} *given, bool streams, ${parameters.join(", ")})`;
-    return printFunction(head, [...start, ...out.lines, "return 0;"]);
+    return printFunction(head, [...start, ...lines, "return 0;"]);
   }
 
   private rows(): string {

@@ -56,9 +56,8 @@ export async function chooseBackEnd(kernel: CompiledKernel, { on, threads, openG
     const native = await unless(BuildError, inNativeCode(kernel, threads));
     if (!(native instanceof BuildError)) {
       open?.device.destroy();
-      onNote(
-        `this runs as native code, since ${kernel.hasFloat64 ? "the kernel has Float64" : "there is no graphics card"}`,
-      );
+      const why = gpu instanceof NoAdapter ? gpu.message : gpu ? "there is no graphics card" : "the kernel has Float64";
+      onNote(`${why}, so this runs as native code, which gives the same bits`);
       return native;
     }
     onNote(`${native.message}, so this does not run as native code`);
