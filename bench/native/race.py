@@ -5,10 +5,11 @@ The folder has the generated modules, and by-hand.c built as fast.so and exact.s
 import ctypes
 import importlib
 import json
-import resource
+import re
 import statistics
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -85,7 +86,12 @@ def race(name):
         for got, wanted in zip([np.asarray(array).T for array in returned] if who == "jax" else theirs, ours):
             assert np.abs(got - wanted).max() <= 1e-4 * np.abs(wanted).max(), f"{who} solves another problem than {name}"
     size = f"{n}{'³' if name == 'stokes3d' else '²'}{f', {steps} steps' if steps else ''}"
-    return {"size": size, **medians({"ours": lambda: kernel(*inputs, **scalars, out=ours), **runs})}
+    # The threads of Numba and JAX stay busy for a while after a call, and would slow whatever came next. So each is timed by itself.
+    times = {}
+    for rival in [name for name in ["numba", "jax"] if name in runs]:
+        times.update(medians({rival: runs.pop(rival)}))
+        time.sleep(1)
+    return {"size": size, **times, **medians({"ours": lambda: kernel(*inputs, **scalars, out=ours), **runs})}
 
 
 def bandwidth():
@@ -118,7 +124,7 @@ def first_use():
 def scaling():
     kernel, figures = generated("heat"), {}
     kernel(noise(3, 3))
-    peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak = lambda: int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     before = peak()
     for name, n in [("small", 2000), ("large", 6325)]:
         T = np.ones((n, n), R, "F")

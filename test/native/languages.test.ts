@@ -100,6 +100,8 @@ const HOSTILE =
     return errno
 end`;
 
+const QUICK_START = ["-O0", "--compile=min"];
+
 const LANGUAGES = [
   {
     name: "python",
@@ -107,7 +109,12 @@ const LANGUAGES = [
     run: (code) => [PYTHON, "-c", code],
     next: "from a_b import next; print(next(2))",
   },
-  { name: "julia", program: JULIA, run: (code) => [JULIA, "-e", code], next: 'include("a-b.jl"); println(AB.next(2))' },
+  {
+    name: "julia",
+    program: JULIA,
+    run: (code) => [JULIA, ...QUICK_START, "-e", code],
+    next: 'include("a-b.jl"); println(AB.next(2))',
+  },
 ];
 
 // Off Debian 12 nothing is installed, and test/support/own-adapter.ts says which of these is left out.
@@ -117,7 +124,7 @@ describe.each(LANGUAGES.filter(({ program }) => HAS_KNOWN_DRIVERS || existsSync(
 
   test("a client's calls work", async () => {
     const space = withFiles("test/native/clients", `kernels.stc --for ${name} -o .`);
-    const printed = await printedBy(space, [program, `client.${isPython ? "py" : "jl"}`], {
+    const printed = await printedBy(space, [program, ...(isPython ? ["client.py"] : ["-O0", "client.jl"])], {
       RESERVED: PYTHON_GLOBALS.join(" "),
     });
     expect(printed).toMatch(isPython ? /\nRan 12 tests .*\n\nOK\n$/ : /^Test Summary: *\| Pass +Total/);
@@ -159,7 +166,7 @@ describe.each(LANGUAGES.filter(({ program }) => HAS_KNOWN_DRIVERS || existsSync(
         "examples/from-julia",
         `${resolve("examples/heat.stc")} --for julia -D Float=Float64 -o out/`,
       );
-      expect(await printedBy(space, [program, "diffuse.jl"])).toContain("the same bits as Julia: true");
+      expect(await printedBy(space, [program, "-O0", "diffuse.jl"])).toContain("the same bits as Julia: true");
     }
   });
 });

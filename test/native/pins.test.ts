@@ -1,15 +1,17 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { HAS_KNOWN_DRIVERS } from "../../scripts/stacks.js";
 import { hashOfOutputs } from "../pinned/pin.js";
 import { PINS } from "../pinned/pins.js";
 import { native } from "../support/native.js";
 
 const RELEASED = JSON.parse(readFileSync("test/pinned/released.json", "utf8"));
 
-// Optimising takes a C compiler most of its time, so only some pins get that, unless THOROUGH is set.
+// Clang builds unoptimised code in half of GCC's time.
+const QUICK = { CC: HAS_KNOWN_DRIVERS ? "clang" : undefined, CFLAGS: "-O0" };
+
 test.for(PINS)("$name has its released bits on 1, 2 and 3 threads", async (pin) => {
-  const CFLAGS = process.env.THOROUGH || PINS.indexOf(pin) % 12 === 0 ? "" : "-O0";
-  const kernel = await native(pin.source, { defines: pin.defines }, { CFLAGS });
+  const kernel = await native(pin.source, { defines: pin.defines }, process.env.THOROUGH ? {} : QUICK);
   for (const threads of [1, 2, 3]) {
     const outcome = await kernel.run(pin.args, { threads });
     const fails = String(outcome.error).startsWith("KernelError");

@@ -43,7 +43,11 @@
 
 #if defined(__GNUC__)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+#ifdef __OPTIMIZE__
 #define ALWAYS_INLINE static inline __attribute__((always_inline, unused))
+#else
+#define ALWAYS_INLINE static inline __attribute__((unused))
+#endif
 #define NEVER_INLINE static __attribute__((noinline, unused))
 #else
 #define ALWAYS_INLINE static inline
