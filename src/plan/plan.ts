@@ -12,6 +12,11 @@ export interface Store {
   readonly lanes?: readonly Scalar[];
 }
 
+export interface StageScan {
+  readonly node: Scan;
+  readonly targets: readonly (ArrayNode | undefined)[];
+}
+
 /** One pass over a domain. Its points are independent of each other. */
 export interface Stage {
   readonly domain: Shape;
@@ -19,7 +24,7 @@ export interface Stage {
   /** The number of the check that fails at a point, or 0. */
   readonly failure?: Scalar;
   /** Run at each point, writing each part of its prefixes that has a target. */
-  readonly scan?: { readonly node: Scan; readonly targets: readonly (ArrayNode | undefined)[] };
+  readonly scan?: StageScan;
   readonly span?: Span;
 }
 

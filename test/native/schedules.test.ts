@@ -51,6 +51,81 @@ const CASES = {
     onField("[reduce(-, i > 40 && i <= nx + 40 ? A[i - 40, j] : 1 for i in 1:nx+80) for j in 1:ny]"),
     fields("A", [1, 1], [50, 3], [1030, 2]),
   ],
+  "whole trees of slices and stencils, row by row": [
+    /in pairs, filled row by row/,
+    onField(
+      "sum(abs2, A[2:end-1, 2:end]) + sum(δˣ(A)) + sum(av4(A)) + sum([sum(st3x3(A, i, j)) * i for i in 1:nx, j in 1:ny])",
+    ),
+    fields("A", ...BLOCKS, ...ROWS),
+  ],
+  "a whole tree of a 3-D slice, and of one with constant rows": [
+    /filled row by row/,
+    kernel("A::Float[nx, ny, nz], C::Float[9, n]", "a, c = sum(A[2:end, 2:end-1, :]), sum(C[2:end, :])\nreturn a, c"),
+    [
+      [1, 1, 1],
+      [2, 3, 700],
+      [40, 9, 11],
+      [1030, 4, 2],
+    ].map((shape) => ({ A: floats(...shape), C: floats(9, shape[0]) })),
+  ],
+  "rows of terms from any remainder": [
+    /filled row by row/,
+    kernel(
+      "A::Float[n], d::Int32, first::Int32",
+      "B = sum(d == 0 ? A[1] : A[abs(rem(first + k, d)) + 1] + (first + k) ÷ d + (rem(first + k, d) >= 0 ? A[rem(first + k, d) + 1] : 0) for k in 1:1500)\nreturn B",
+    ),
+    [
+      [7, 0],
+      [7, -700],
+      [-7, 3],
+      [0, 0],
+      [1, 0],
+      [90, 2 ** 31 - 800],
+    ].map(([d, first]) => ({ A: floats(90), d, first })),
+  ],
+  "a scan across rows": [/scan \d+ cells at a time/, onField("cumsum(A; dims = 2)"), fields("A", ...ROWS, ...BLOCKS)],
+  "a seeded scan of tuples across rows": [
+    /scan \d+ cells at a time/,
+    onField(
+      "(p -> p[1]).(accumulate((a, b) -> (a[1] * b[2] + b[1], a[2] * b[2]), [(A[i, j], 0.5A[i, j]) for i in 1:nx, j in 1:ny]; dims = 2, init = (1.0f0, 2.0f0)))",
+    ),
+    fields("A", ...ROWS, [70, 300]),
+  ],
+  "a left scan across rows, and its adjoint": [
+    /scan 512 cells at a time/,
+    onField("gradient(A -> sum(abs2, scanl((s, x) -> 0.5s * x + x, A; dims = 2)), A)"),
+    fields("A", ...ROWS),
+  ],
+  "an array read as one vector": [/rem\(/, onField("cumsum(vec(A)) .+ reverse(vec(A))"), fields("A", ...ROWS)],
+  "temporaries in windows": [
+    /(may wait, with reach 1[^]*){2}/,
+    `${RESIDUAL.replace("@kernel ", "")}\n${onField("pullback(residual, A, A)")}`,
+    fields("A", [20, 97], [21, 640], [3, 5000], [64, 403]),
+    { cache: 16 },
+  ],
+  "checkpoints that share arrays with a loop that updates in place": [
+    /restore /,
+    kernel(
+      "A::Float[nx, ny], steps::Int32",
+      `function wave(m)
+          old, u = A, A
+          for _ in 1:steps
+              old[2:end-1, 2:end-1] = 2inn(u) - inn(old) + 0.1inn(m) .* (δˣₐ(δˣ(u)) + δʸₐ(δʸ(u)))
+              old, u = u, old
+          end
+          return sum(abs2, u)
+      end
+      B = gradient(wave, A)
+      return B`,
+    ),
+    [
+      [20, 400, 50],
+      [20, 400, 1],
+      [300, 200, 13],
+      [5, 5, 0],
+    ].map(([nx, ny, steps]) => ({ A: floats(nx, ny), steps })),
+    { cache: 32, checkpointMemory: 1 },
+  ],
   "time skewing on a periodic grid": [
     /may wait/,
     onField(

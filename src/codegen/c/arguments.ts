@@ -108,7 +108,8 @@ export function printPrologue(out: HostCode, kernel: Kernel, results: readonly O
 }
 
 export function printOutputs(out: HostCode, results: readonly Output[], { outputs }: KernelInterface): void {
-  out.add("", "run_queue(state);");
+  const kept = results.map(({ array }) => out.nameOf(array)).join(", ") || "NULL";
+  out.add("", `release_all_but(state, (const void *[]){${kept}}, ${results.length});`, "run_queue(state);");
   results.forEach(({ name, array }, k) => {
     if (results.length > 1)
       out.add(`TRY(vacate_output(state, &${out.nameOf(array)}, ${cString(name)}, ${outputMemory(outputs[k])}));`);
@@ -116,8 +117,10 @@ export function printOutputs(out: HostCode, results: readonly Output[], { output
   results.forEach(({ array }, k) => {
     const { type, field, shapeField } = outputs[k];
     const data = out.nameOf(array);
-    if (shapeField) out.copy(`outputs->${field}`, data, array, type === "Float16" ? "COPY_TO_FLOAT16" : undefined);
-    else out.add(`outputs->${field} = ${type === "Float16" ? `stored_f32(${data}[0])` : `${data}[0]`};`);
+    if (!shapeField)
+      return out.add(`outputs->${field} = ${type === "Float16" ? `stored_f32(${data}[0])` : `${data}[0]`};`);
+    out.copy(`outputs->${field}`, data, array, type === "Float16" ? "COPY_TO_FLOAT16" : undefined);
+    out.add("run_queue(state);");
   });
   out.add("return STENCILC_OK;");
 }

@@ -74,6 +74,13 @@ export class HostCode {
   }
 
   copy(to: string, from: string, { shape }: ArrayNode, kind: string = "COPY_AS_IS"): void {
-    this.add(`copy_array(state, ${to}, ${from}, element_count(${this.shape(shape)}), sizeof *${to}, ${kind});`);
+    this.add(`copy_array(state, ${to}, ${from}, sizeof *${to}, ${this.shape(shape)}, ${kind});`);
+  }
+
+  /** Before a stage writes an array that a checkpoint may hold too. */
+  own(array: ArrayNode): void {
+    const name = this.nameOf(array);
+    const label = cString(array.name ?? "temporary");
+    this.add(`TRY(own_array(state, &${name}, ${label}, sizeof *${name}, ${this.shape(array.shape)}));`);
   }
 }

@@ -2,10 +2,13 @@
 import { identifiersIn } from "../shared/link.js";
 import call from "./library/call.c?raw";
 import common from "./library/common.h?raw";
+import copies from "./library/copies.c?raw";
 import exactSum from "./library/exact-sum.c?raw";
 import floats from "./library/floats.c?raw";
 import integers from "./library/integers.c?raw";
+import memory from "./library/memory.c?raw";
 import preamble from "./library/preamble.c?raw";
+import queue from "./library/queue.c?raw";
 import rows from "./library/rows.c?raw";
 import stages from "./library/stages.c?raw";
 import tape from "./library/tape.c?raw";
@@ -18,7 +21,9 @@ export const COMMON_HEADER = withUnixLines(common);
 /** What must come before any other header. */
 export const PREAMBLE = withUnixLines(preamble);
 
-export const RUNTIME = withUnixLines([integers, floats, exactSum, call, rows, stages, tape].join("\n"));
+export const RUNTIME = withUnixLines(
+  [integers, floats, exactSum, call, memory, rows, stages, queue, copies, tape].join("\n"),
+);
 
 /** Every name that the runtime declares outside a function has an underscore, apart from `checkpoint` and `TRY`. */
 export const RUNTIME_NAMES = [...identifiersIn(COMMON_HEADER + PREAMBLE + RUNTIME)].filter((name) =>

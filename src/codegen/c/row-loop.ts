@@ -7,7 +7,8 @@ import { CellPrinter } from "../shared/cell-printer.js";
 import type { Namer } from "../shared/names.js";
 import { bare, type Syntax } from "../shared/syntax.js";
 import { C } from "./backend.js";
-import { levelOffset, printRowFold, type Chunk } from "./row-folds.js";
+import { printRowFold, type Chunk } from "./row-folds.js";
+import { printRowScan } from "./row-scan.js";
 import { elementType } from "./syntax.js";
 
 export interface SweepContext {
@@ -27,7 +28,8 @@ export function printRowLoop(
   namer: Namer,
   syntax: Syntax,
 ): string[] {
-  const { stage, shared, folds, streaming, rows } = loop;
+  const { stage, shared, folds, scan, streaming, rows } = loop;
+  const length = scan?.chunk ?? C.limits.rowChunk;
   const { axes, loops } = sweep;
   const [inner] = axes;
   // The loop for any cell takes only the ends of rows, if there is another.
@@ -55,8 +57,12 @@ export function printRowLoop(
     out.stage(stage);
   };
   const mayRepeat = !isInPlace(stage) && !stage.scan && !stageNodes(stage).some(isCellLoop);
-  const places: Chunk["places"] = ({ buffers }, level) =>
-    buffers.map((buffer) => syntax.element(buffer, []).text([levelOffset(level) + index]));
+  const together: Chunk = {
+    out,
+    eachCell: (...loop) => along("start", "stop", false, ...loop),
+    places: (buffers, level) =>
+      buffers.map((buffer) => syntax.element(buffer, []).text([level ? `${length} * ${level} + ${index}` : index])),
+  };
   /** The address of the chunk's first element in a row. */
   const rowAt = ({ array, indices: at }: Pick<Read, "array" | "indices">): string => {
     const { operands, text } = syntax.element(array, at);
@@ -64,11 +70,11 @@ export function printRowLoop(
   };
   const chunk = (): void => {
     const bytes = (pointer: string): string => `(size_t)(stop - start) * sizeof *${pointer}`;
-    out.add(`stop = min_i32((start + ${C.limits.rowChunk}) & -VECTOR_CELLS, end);`);
+    out.add(`stop = min_i32((start + ${length}) & -VECTOR_CELLS, end);`);
     const stored = targets.map((target, k) => {
       const type = elementType(stage.stores[k].array.type);
       const [row, buffer] = [rowAt(stage.stores[k]), namer.fresh(`${target}_stream`)];
-      out.add(`${type} ${buffer}[${C.limits.rowChunk}], *${target} = streams ? ${buffer} : ${row};`);
+      out.add(`${type} ${buffer}[${length}], *${target} = streams ? ${buffer} : ${row};`);
       return `stream_out(${row}, ${target}, ${bytes(target)});`;
     });
     const fetches = (targets.length > 0 ? (streaming?.ahead ?? []) : []).map((read) => {
@@ -83,9 +89,9 @@ export function printRowLoop(
           out.add(`${out.element(buffer, [graph.index(inner)])} = ${bare(out.text(value))};`);
       });
     }
-    for (const fold of folds)
-      printRowFold({ out, eachCell: (...loop) => along("start", "stop", false, ...loop), places }, fold);
-    along("start", "stop", mayRepeat, cell);
+    for (const fold of folds) printRowFold(together, fold);
+    if (scan && stage.scan) printRowScan(together, stage.scan, scan);
+    else along("start", "stop", mayRepeat, cell);
     if (stored.length > 0) out.block("if (streams)", [], () => out.add(...stored));
   };
   if (targets.length > 0) out.add("streams &= end - first >= STREAMED_ROW;");

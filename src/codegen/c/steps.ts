@@ -130,6 +130,8 @@ export class StepPrinter {
     const { sweep, argumentsType } = this.sweeps.get(procedure) as SweepNames;
     const differ = (_: Node, k: number): boolean => procedure.scalars[k] !== scalars[k];
     if (scalars.some(differ)) this.assign(procedure.scalars.filter(differ), out.scalars(scalars.filter(differ)));
+    for (const [k, array] of arrays.entries())
+      if (written.includes(procedure.arrays[k]) && this.form.sharedWithTapes.has(array)) out.own(array);
     const values = [...arrays, ...procedure.scalars].map((node) => out.nameOf(node));
     const [given, stage] = ["stage_arguments", "stage"].map((name) => out.namer.fresh(name));
     if (checksSize) out.add(`TRY(expect_count(state, "a check", ${out.shape(domain)}));`);
@@ -179,33 +181,23 @@ export class StepPrinter {
         `${type} *${entry} = (${type} *)${top};`,
       );
       for (const name of step.variables.map((it) => out.nameOf(it))) out.add(`${entry}->${name} = ${name};`);
-      for (const array of step.arrays) {
-        const name = out.nameOf(array);
-        out.take(`${entry}->${name}`, array);
-        out.copy(`${entry}->${name}`, name, array);
-      }
+      for (const name of step.arrays.map((it) => out.nameOf(it)))
+        out.add(`${entry}->${name} = share_array(state, ${name});`);
     });
   }
 
-  /** The state at `target` is handed over, and an earlier one is copied. */
+  /** The state at `target` is handed over, and an earlier one is shared with the tape. */
   private restore(step: NativeStep & { kind: "restore" }): void {
     const { out } = this;
     const { top, type } = this.tapeOf(step);
     const [target] = out.scalars([step.target]);
-    const [entry, isLast] = ["entry", "is_last"].map((name) => out.namer.fresh(name));
-    const handOver = (node: Node): void => out.add(`${out.nameOf(node)} = ${entry}->${out.nameOf(node)};`);
+    const entry = out.namer.fresh("entry");
+    const [variables, arrays] = [step.variables, step.arrays].map((nodes) => nodes.map((it) => out.nameOf(it)));
+    const isLast = out.namer.fresh("is_last");
     out.add(`${type} *${entry} = (${type} *)${top};`, `const bool ${isLast} = ${top}->position == (${target});`);
     out.add(`${out.nameOf(step.position)} = ${top}->position;`);
-    step.variables.forEach(handOver);
-    out.block(`if (${isLast})`, () => {
-      step.arrays.forEach(handOver);
-      out.add(`${top} = ${top}->below;`, `release_array(state, ${entry});`);
-    });
-    out.block("else", () => {
-      for (const array of step.arrays) {
-        this.allocate(array);
-        out.copy(out.nameOf(array), `${entry}->${out.nameOf(array)}`, array);
-      }
-    });
+    out.add(...[...variables, ...arrays].map((name) => `${name} = ${entry}->${name};`));
+    out.block(`if (${isLast})`, () => out.add(`pop_checkpoint(state, &${top});`));
+    out.block("else", () => out.add(...arrays.map((name) => `share_array(state, ${name});`)));
   }
 }

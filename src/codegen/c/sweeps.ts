@@ -1,21 +1,22 @@
 /** Prints a procedure as C: its arguments, a function for each of its row loops, and one that takes a range of rows. */
 import type { Graph } from "../../ir/graph.js";
 import {
+  cellNodes,
   constantOf,
   isArray,
-  sameNodes,
+  isCellLoop,
   type ArrayNode,
   type Node,
   type Scalar,
   type ScalarType,
 } from "../../ir/nodes.js";
 import type { Procedure } from "../../schedule/form.js";
-import { rowBuffers, type RowLoop, type Sweep } from "../../schedule/native/form.js";
+import { flatOffset, loopRoots, rowBuffers, type RowLoop, type Sweep } from "../../schedule/native/form.js";
 import { CellPrinter } from "../shared/cell-printer.js";
 import { INDEX_NAMES, Namer, placesComment } from "../shared/names.js";
 import { bare, type Access, type Syntax } from "../shared/syntax.js";
 import { cComment } from "./names.js";
-import { printPairwise } from "./pairwise.js";
+import { pairwiseSyntax } from "./pairwise.js";
 import { printRowLoop } from "./row-loop.js";
 import { constantText, cSyntax, elementType, TYPES } from "./syntax.js";
 
@@ -92,19 +93,16 @@ class SweepPrinter {
         () => namer.fresh(array.name ?? "shared"),
         (name) => `${elementType(array.type)} ${name}[${constantOf(array.shape[0])}];`,
       );
-    const pointers = new Map(
-      loop.pairwise
-        .flatMap(({ runs }) => runs)
-        .map((run) => [run, namer.fresh(`${this.names.get(run.read.array)}_run`)]),
-    );
-    const element = (array: ArrayNode, indices: readonly Scalar[]): Access => {
+    const pairwise = pairwiseSyntax(loop.pairwise, namer, outer);
+    const element = (array: ArrayNode, given: readonly Scalar[]): Access => {
       if (rowBuffers(loop).includes(array))
-        return { operands: indices, text: ([at]) => `${buffer(array)}[${at} - start]` };
-      const run = [...pointers.keys()].find(({ read }) => read.array === array && sameNodes(read.indices, indices));
-      const counter = run && loop.pairwise.find(({ runs }) => runs.includes(run))?.tree.counter;
-      if (counter) return { operands: [counter], text: ([at]) => `${pointers.get(run)}[${at}]` };
-      const clamps = loop.clamps.find("", [array, ...indices]) as readonly boolean[];
-      const sizes = array.shape.filter((_, axis) => axis < indices.length - 1 || clamps[axis]);
+        return { operands: given, text: ([at]) => `${buffer(array)}[${at} - start]` };
+      const inRun = pairwise.element(array, given);
+      if (inRun) return inRun;
+      const clamps = loop.clamps.find("", [array, ...given]) as readonly boolean[];
+      const flat = flatOffset(this.graph, array, given);
+      const [indices, shape] = flat ? [[flat], [this.graph.product(array.shape)]] : [given, array.shape];
+      const sizes = shape.filter((_, axis) => axis < indices.length - 1 || clamps[axis]);
       const text = (operands: readonly string[]): string => {
         const size = (axis: number): string => operands[indices.length + axis];
         const at = indices.map((_, axis) =>
@@ -125,17 +123,9 @@ class SweepPrinter {
       ...plain,
       outer,
       element,
-      tree: (out, node) => {
-        const found = loop.pairwise.find(({ tree }) => tree === node);
-        return (
-          found &&
-          printPairwise(
-            out,
-            found,
-            found.runs.map((run) => ({ array: outer(run.read.array), pointer: pointers.get(run) as string })),
-          )
-        );
-      },
+      // The ends of rows are not vector code, and their cells often skip most of the work.
+      lazyArms: loop.part === "cells" && this.sweep.loops.length > 1 && !cellNodes(loopRoots(loop)).some(isCellLoop),
+      tree: pairwise.tree,
       constant: (node) =>
         node.type === "Float32" && node.value !== 0 && Number.isFinite(node.value)
           ? once(

@@ -5,10 +5,11 @@ import {
   type Node,
   type Reduce,
   type Scalar,
+  type Scan,
   type Sequence,
   type Tally,
 } from "../../ir/nodes.js";
-import type { Stage } from "../../plan/plan.js";
+import type { Stage, StageScan } from "../../plan/plan.js";
 import type { FloatType } from "../../runtime/numerics/formats.js";
 import type { March } from "../../schedule/march.js";
 import type { CellPrinter } from "./cell-printer.js";
@@ -74,7 +75,7 @@ export function printMarch(out: CellPrinter, stage: Stage, march: March, positio
 }
 
 /** Sets `into` to `left` combined with `right`, under `header`. */
-function combine(
+export function combine(
   out: CellPrinter,
   header: string,
   of: Sequence,
@@ -163,25 +164,33 @@ export function printTally(out: CellPrinter, { count, counter, element, seed }: 
   return [result, ...words];
 }
 
-export function printScan(out: CellPrinter, { node, targets }: NonNullable<Stage["scan"]>): void {
-  const { seed, instead, order, left, element } = node;
+/** Stores the prefix that ends at the counter. It may assign to those names. */
+export function writePrefix(out: CellPrinter, { node, targets }: StageScan, prefix: readonly string[]): void {
+  const { instead, position } = node;
+  if (instead) out.block(`if (${bare(out.text(instead.when))})`, [], () => out.assign(prefix, instead.values));
+  targets.forEach(
+    (array, part) => array && out.add(out.syntax.store(array.type, out.element(array, position), prefix[part])),
+  );
+}
+
+/** Takes element `k` of a left scan into its state. `seeded` is the text of the seed's condition. */
+export function extendLeft(out: CellPrinter, node: Scan, state: readonly string[], k: string, seeded?: string): void {
+  const item = node.element.map((part) => out.snapshot(part, "item"));
+  const always = node.seed?.when.kind === "constant" && node.seed.when.value;
+  combine(out, always ? "" : `if (${k} > 0${seeded ? ` || ${seeded}` : ""})`, node, state, item, state);
+  if (!always) out.block("else", [], () => out.add(...state.map((name, part) => `${name} = ${item[part]};`)));
+}
+
+export function printScan(out: CellPrinter, scan: StageScan): void {
+  const { node } = scan;
+  const { seed, order, left } = node;
   const count = out.snapshot(node.count, "count");
   const seeded = seed && out.snapshot(seed.when, "seeded");
-  const write = (prefix: readonly string[]): void => {
-    const replace = (): void => out.assign(prefix, instead?.values ?? []);
-    if (instead) out.block(`if (${bare(out.text(instead.when))})`, [], replace);
-    targets.forEach(
-      (array, part) => array && out.add(out.syntax.store(array.type, out.element(array, node.position), prefix[part])),
-    );
-  };
   if (order === "left") {
     const state = variables(out, seed?.values ?? left.map(({ type }) => out.graph.zero(type)), () => "state");
     return counting(out, node.counter, count, [], (k) => {
-      const item = element.map((part) => out.snapshot(part, "item"));
-      const always = seed?.when.kind === "constant" && seed.when.value;
-      combine(out, always ? "" : `if (${k} > 0${seeded ? ` || ${seeded}` : ""})`, node, state, item, state);
-      if (!always) out.block("else", [], () => out.add(...state.map((name, part) => `${name} = ${item[part]};`)));
-      write(state);
+      extendLeft(out, node, state, k, seeded);
+      writePrefix(out, scan, state);
     });
   }
   // Beside each run stands the prefix that ends before it. The first of those is the seed.
@@ -200,6 +209,6 @@ export function printScan(out: CellPrinter, { node, targets }: NonNullable<Stage
       run,
     );
     out.add(`${top}++;`, ...prefixes.map((name, part) => `${name}[${top}] = ${run[part]};`));
-    write(run);
+    writePrefix(out, scan, run);
   });
 }

@@ -1,4 +1,6 @@
 /** The scheduled form for native code. Each procedure has one sweep, which goes through its cells row by row. */
+import type { Graph } from "../../ir/graph.js";
+import { isOp, sameNodes } from "../../ir/nodes.js";
 import type { ArrayNode, Loop, Node, Read, Reduce, Scalar } from "../../ir/nodes.js";
 import type { NodeTable } from "../../ir/table.js";
 import type { Backend } from "../../passes/backend.js";
@@ -31,16 +33,32 @@ export interface RowFold {
   readonly buffers: readonly ArrayNode[];
 }
 
-/** A read that goes through neighbouring elements as a tree's counter does. `start` is its first indices, or one offset into the whole array. */
-export interface Run {
-  readonly read: Read;
-  readonly start: readonly Scalar[];
+/** The buffers in which `chunk` cells of a row take their stage's scan together. A left scan keeps only prefixes. */
+export interface RowScan {
+  readonly chunk: number;
+  readonly prefixes: readonly ArrayNode[];
+  readonly runs: readonly ArrayNode[];
 }
 
-/** A tree that one cell takes through a buffer, level by level. */
+/** A read that goes through neighbouring elements as a tree's counter does. `at` is its indices, or one offset into the whole array. */
+export interface Run {
+  readonly read: Read;
+  readonly at: readonly Scalar[];
+}
+
+/** How a tree's terms lie in rows: `column` and `row` are the remainder and quotient of `position` by `length`. */
+export interface TermRows {
+  readonly position: Scalar;
+  readonly length: Scalar;
+  readonly column: Scalar;
+  readonly row: Scalar;
+}
+
+/** A tree that one cell takes through a buffer, level by level. With `rows`, it fills that a row at a time, and a run ends with its row. */
 export interface PairwiseTree {
   readonly tree: Reduce;
   readonly runs: readonly Run[];
+  readonly rows?: TermRows;
 }
 
 /** For a loop that stores whole rows, and so can gather a chunk of each and write that past the cache. */
@@ -57,9 +75,10 @@ export interface RowLoop {
   readonly rows: number;
   readonly shared: readonly SharedValue[];
   readonly folds: readonly RowFold[];
+  readonly scan?: RowScan;
   readonly pairwise: readonly PairwiseTree[];
   readonly streaming?: Streaming;
-  /** By array and indices, for each load and store: which indices are not proved in range, and so are clamped. */
+  /** By array and indices, for each load and store: which indices are not proved in range, and so are clamped. A flat offset counts as one index. */
   readonly clamps: NodeTable<readonly boolean[]>;
   /** The loads of Float32 inputs that only sums and products use. They need no flush where the hardware flushes. */
   readonly arithmeticInputs: ReadonlySet<Node>;
@@ -95,6 +114,8 @@ export interface Sweep {
 export interface NativeSchedule extends Scheduled<Sweep> {
   /** The arrays whose buffers may become outputs, each with that output's position. */
   readonly destinations: ReadonlyMap<ArrayNode, number>;
+  /** The arrays whose buffers a checkpoint may hold too. Such a buffer is copied only if a stage is to write it. */
+  readonly sharedWithTapes: ReadonlySet<ArrayNode>;
   /** The instructions of a stage up to which it starts no threads. */
   readonly serialWork: number;
   /** What the rows of the stages that run together may take, for each thread. */
@@ -102,15 +123,26 @@ export interface NativeSchedule extends Scheduled<Sweep> {
 }
 
 /** A row loop's code, before its accesses are proved. */
-export type RowCode = Pick<RowLoop, "stage" | "shared" | "folds">;
+export type RowCode = Pick<RowLoop, "stage" | "shared" | "folds" | "scan">;
 
 export function loopRoots({ stage, shared, folds }: RowCode): Node[] {
   return [...stageRoots(stage), ...shared.map(({ value }) => value), ...folds.map(({ node }) => node)];
 }
 
 /** The buffers that a row loop keeps on its stack. */
-export function rowBuffers({ shared, folds }: RowCode): ArrayNode[] {
-  return [...shared.map(({ buffer }) => buffer), ...folds.flatMap(({ buffers }) => buffers)];
+export function rowBuffers({ shared, folds, scan }: RowCode): ArrayNode[] {
+  return [
+    ...shared.map(({ buffer }) => buffer),
+    ...folds.flatMap(({ buffers }) => buffers),
+    ...(scan ? [...scan.prefixes, ...scan.runs] : []),
+  ];
+}
+
+/** The offset into the whole array, if the indices only divide that up, as those of `vec(A)` do. */
+export function flatOffset(graph: Graph, array: ArrayNode, indices: readonly Scalar[]): Scalar | undefined {
+  const [first] = indices;
+  const isFlat = first && isOp(first, "rem") && sameNodes(graph.unflatten(array.shape, first.args[0]), indices);
+  return isFlat ? first.args[0] : undefined;
 }
 
 /** The elements that a stage writes. */

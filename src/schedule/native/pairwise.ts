@@ -3,45 +3,66 @@
  * in pairs, level by level. That is the same tree, and the pairs of one level fill a vector.
  */
 import type { Graph } from "../../ir/graph.js";
-import { cellNodes, isCellLoop, isOp, sameNodes } from "../../ir/nodes.js";
+import { cellNodes, isCellLoop, isOp, isScalar } from "../../ir/nodes.js";
 import type { Compound, Node, Read, Reduce, Scalar } from "../../ir/nodes.js";
 import { linearOf } from "../../ir/numerics-1/linear.js";
-import { replacingResults, substitute } from "../../ir/rewrite.js";
+import { replacingResults } from "../../ir/rewrite.js";
 import { blockOf, totals, withElements } from "../../passes/parallel.js";
 import { stageRoots, type Stage } from "../../plan/plan.js";
 import { rewriteStage } from "../../plan/rewrite-stage.js";
-import { loopRoots, type PairwiseTree, type RowCode, type Run } from "./form.js";
+import { flatOffset, loopRoots, type PairwiseTree, type RowCode, type Run, type TermRows } from "./form.js";
 
 /** The most terms in a buffer, and the fewest that are worth one. */
 const TERMS = { most: 1024, least: 33 } as const;
 
 /** The most terms and runs of one tree, since each has a buffer on the stack. */
-const MOST_BUFFERS = 8;
+const MOST_BUFFERS = 24;
 
-/** Set if each term's read takes the element after the last one's. That includes going on from one column to the next. */
-function runOf(graph: Graph, read: Read, { counter }: Reduce): Run | undefined {
-  const [first] = read.indices;
-  const isFlat = isOp(first, "rem") && sameNodes(graph.unflatten(read.array.shape, first.args[0]), read.indices);
-  const [along, ...others] = isFlat ? [first.args[0]] : read.indices;
-  const moving = linearOf(along).terms.filter(([atom]) => atom.free.includes(counter));
-  const isNext = moving.length === 1 && moving[0][0] === counter && moving[0][1] === 1;
-  if (!isNext || others.some(({ free }) => free.includes(counter))) return undefined;
-  const start = substitute(graph, [along, ...others], [counter], [graph.int(0)]);
-  return cellNodes(start).some(({ kind }) => kind === "read") ? undefined : { read, start };
+/** Whether an index grows by one with `mover`, and depends on the counter in no other way. */
+function movesWith(index: Scalar, mover: Scalar, { counter }: Reduce): boolean {
+  const moving = linearOf(index).terms.filter(([atom]) => atom.free.includes(counter));
+  return moving.length === 1 && moving[0][0] === mover && moving[0][1] === 1;
 }
 
-function runsOf(graph: Graph, tree: Reduce): Run[] {
-  return cellNodes(tree.element).flatMap((node) =>
-    node.kind === "read" && node.free.includes(tree.counter) ? (runOf(graph, node, tree) ?? []) : [],
+/** Set if each term's read takes the element after the last one's. For a flat offset, that holds from one column to the next too. */
+function runOf(graph: Graph, read: Read, tree: Reduce, rows?: TermRows): Run | undefined {
+  const offset = flatOffset(graph, read.array, read.indices);
+  const at = offset ? [offset] : read.indices;
+  const [along, ...others] = at;
+  const isSteady = (node: Node): boolean =>
+    node === rows?.row || !node.free.includes(tree.counter) || (node.kind === "operation" && node.args.every(isSteady));
+  const isNext = movesWith(along, tree.counter, tree) || (rows && movesWith(along, rows.column, tree));
+  return isNext && others.every(isSteady) && !cellNodes(at).some(({ kind }) => kind === "read")
+    ? { read, at }
+    : undefined;
+}
+
+/** The rows of the terms, as for a whole `sum` of a slice or a stencil. */
+function rowsOf(graph: Graph, tree: Reduce): TermRows | undefined {
+  for (const column of cellNodes(tree.element).filter(isScalar)) {
+    if (!isOp(column, "rem") || column.type !== "Int32") continue;
+    const [position, length] = column.args;
+    if (movesWith(position, tree.counter, tree) && !length.free.includes(tree.counter))
+      return { position, length, column, row: graph.apply("div", position, length) };
+  }
+  return undefined;
+}
+
+function pairwiseTree(graph: Graph, tree: Reduce): PairwiseTree {
+  const reads = cellNodes(tree.element).filter(
+    (it): it is Read => it.kind === "read" && it.free.includes(tree.counter),
   );
+  const runsIn = (rows?: TermRows): Run[] => reads.flatMap((read) => runOf(graph, read, tree, rows) ?? []);
+  const rows = reads.length > 0 && runsIn().length === reads.length ? undefined : rowsOf(graph, tree);
+  return { tree, runs: runsIn(rows), rows };
 }
 
 export function suitsPairs(graph: Graph, node: Node): node is Reduce {
   if (node.kind !== "reduce" || node.count.range[1] < TERMS.least) return false;
-  const { length } = runsOf(graph, node);
+  const { runs, rows } = pairwiseTree(graph, node);
   return (
-    length > 0 &&
-    length + node.left.length <= MOST_BUFFERS &&
+    (runs.length > 0 || rows !== undefined) &&
+    runs.length + node.left.length <= MOST_BUFFERS &&
     !cellNodes([...node.element, ...node.combined]).some(isCellLoop)
   );
 }
@@ -64,5 +85,5 @@ export function pairwiseTrees(graph: Graph, code: RowCode): PairwiseTree[] {
   return cellNodes(stageRoots(code.stage))
     .filter((node) => suitsPairs(graph, node))
     .filter(({ count }) => count.range[1] <= TERMS.most)
-    .map((tree) => ({ tree, runs: hasOwnCounter(tree) ? runsOf(graph, tree) : [] }));
+    .map((tree) => ({ ...pairwiseTree(graph, tree), ...(hasOwnCounter(tree) ? {} : { runs: [] }) }));
 }

@@ -6,7 +6,7 @@ import type { NativeSchedule, RowLoop, Sweep } from "./form.js";
 
 function loopLines(
   out: PlanPrinter,
-  { part, rows, stage, shared, folds, pairwise, streaming }: RowLoop,
+  { part, rows, stage, shared, folds, scan, pairwise, streaming }: RowLoop,
   outer: ReadonlySet<Node>,
 ): string[] {
   const defined = new Set(outer);
@@ -24,7 +24,8 @@ function loopLines(
       ...fills,
       ...together,
       ...out.cell(stage, defined),
-      ...pairwise.map(({ tree }) => `take ${out.show(tree)} in pairs`),
+      ...(scan ? [`scan ${scan.chunk} cells at a time`] : []),
+      ...pairwise.map(({ tree, rows }) => `take ${out.show(tree)} in pairs${rows ? ", filled row by row" : ""}`),
     ]),
   ];
 }

@@ -1,25 +1,28 @@
 /**
- * Loop interchange. Where neighbouring cells run the same fold or tree over neighbouring elements, as in a matrix product,
+ * Loop interchange. Where neighbouring cells run the same fold, tree or scan over neighbouring elements, as in a matrix product,
  * a whole chunk of the row takes each step together. Vector lanes then hold different cells, and each keeps its own order.
  */
 import type { Graph } from "../../ir/graph.js";
 import { cellNodes, isCellLoop, isInCell, isUniform } from "../../ir/nodes.js";
-import type { CellLoop, Loop, Node, Read, Reduce, Scalar } from "../../ir/nodes.js";
+import type { ArrayNode, CellLoop, Loop, Node, Read, Reduce, Scalar, Scan } from "../../ir/nodes.js";
 import { linearOf } from "../../ir/numerics-1/linear.js";
 import { rewrite } from "../../ir/rewrite.js";
 import { stageNodes, type Stage } from "../../plan/plan.js";
 import { mapScalars } from "../../plan/rewrite-stage.js";
 import { isJammable, jam, widthOf } from "../jam.js";
-import type { NativeBackend, RowFold, RowLoop } from "./form.js";
+import type { NativeBackend, RowFold, RowLoop, RowScan } from "./form.js";
 
 /** The most chunks of a row that the folds of one loop keep on the stack. */
 const MOST_CHUNKS = 48;
 
-const readsOf = (node: CellLoop): Read[] =>
+/** A chunk must hold whole vectors. */
+const LEAST_CHUNK = 32;
+
+const readsOf = (node: CellLoop | Scan): Read[] =>
   cellNodes(node.children as Scalar[]).filter((it): it is Read => it.kind === "read" && it.free.includes(node.counter));
 
 /** Whether the next cell in a row reads the next element, or nearly so. */
-function isAlongRow({ indices: [first, ...others] }: Read, index: Node): boolean {
+function isAlongRow({ indices: [first, ...others] }: Pick<Read, "indices">, index: Node): boolean {
   const uses = ({ free }: Scalar): boolean => free.some((binder) => binder === index);
   return (
     !others.some(uses) &&
@@ -40,8 +43,10 @@ function suitsRow(graph: Graph, node: CellLoop, axis: number): node is Loop | Re
 }
 
 /** A tree keeps one partial total for each bit of its count. */
-const levelsOf = (node: Loop | Reduce): number =>
-  node.kind === "loop" ? 1 : 2 + Math.floor(Math.log2(Math.max(1, node.count.range[1])));
+const levelsOf = (node: Loop | Reduce | Scan): number =>
+  node.kind === "loop" || (node.kind === "scan" && node.order === "left")
+    ? 1
+    : 2 + Math.floor(Math.log2(Math.max(1, node.count.range[1])));
 
 export function withRowFolds(
   graph: Graph,
@@ -76,6 +81,22 @@ export function withRowFolds(
     stage: mapScalars(graph, jammed, (scalars) => scalars.map(rewrite(graph, scalars, { enter, leave }))),
     folds,
   };
+}
+
+/** Set if the stage scans across rows, as along `dims = 2`. */
+export function rowScanOf(graph: Graph, stage: Stage, axis: number, { limits }: NativeBackend): RowScan | undefined {
+  const node = stage.scan?.node;
+  const index = graph.index(axis);
+  if (!node || node.count.free.includes(index) || stageNodes(stage).some(isCellLoop)) return undefined;
+  if (![{ indices: node.position }, ...readsOf(node)].every((it) => isAlongRow(it, index))) return undefined;
+  const isTree = node.order === "tree";
+  const levels = node.left.length * levelsOf(node) * (isTree ? 2 : 1);
+  const chunk = Math.min(limits.rowChunk, 2 ** Math.floor(Math.log2((MOST_CHUNKS * limits.rowChunk) / levels)));
+  const buffers = (name: string): ArrayNode[] =>
+    node.left.map(({ type }) => graph.slot(type, [graph.int(chunk * levelsOf(node))], name));
+  return chunk < LEAST_CHUNK
+    ? undefined
+    : { chunk, prefixes: buffers("prefix_row"), runs: isTree ? buffers("run_row") : [] };
 }
 
 /** Whether a fold loads something for each cell of a row that the next row along `axis` loads too. */

@@ -24,7 +24,6 @@ function reachOf(graph: Graph, facts: Facts, index: Scalar, own: Scalar, size: S
 }
 
 export function rowUseOf(graph: Graph, stage: Stage, divided: number): RowUse | undefined {
-  if (stage.failure || stage.scan) return undefined;
   const own = graph.index(divided);
   const facts = new Facts().withDomain(graph, stage.domain);
   const accesses = [...readsIn(stage), ...elementsStored(stage)];

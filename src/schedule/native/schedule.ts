@@ -1,27 +1,28 @@
 /** Schedules a plan for native code: threads divide an outer axis, and vector code runs along the first. */
 import type { Graph } from "../../ir/graph.js";
-import { cellNodes, isCellLoop, isScalar, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
+import { cellNodes, isCellLoop, isScalar, type ArrayNode, type Node } from "../../ir/nodes.js";
 import { NodeTable } from "../../ir/table.js";
 import { costOfNodes, type Settings } from "../../passes/backend.js";
-import type { Facts } from "../../passes/facts.js";
-import { reachingOutputs, stageNodes, stageRoots, stageTargets, type Plan, type Stage } from "../../plan/plan.js";
+import {
+  allSteps,
+  reachingOutputs,
+  stageNodes,
+  stageRoots,
+  stageTargets,
+  type Plan,
+  type Stage,
+} from "../../plan/plan.js";
 import { simplifiedBy, tiled } from "../../plan/rewrite-stage.js";
 import { codeCost } from "../../plan/stage-cost.js";
 import { interiorFacts, type Interior, type Margins } from "../edges.js";
 import { groupTrees } from "../trees.js";
 import { scheduleStages } from "../procedures.js";
 import { arithmeticInputs } from "../underflow.js";
-import {
-  elementsStored,
-  loopRoots,
-  type NativeBackend,
-  type NativeSchedule,
-  type RowCode,
-  type RowLoop,
-  type Sweep,
-} from "./form.js";
+import { proveInRange } from "./clamps.js";
+import { withEndRowsInReach } from "./end-rows.js";
+import { loopRoots, type NativeBackend, type NativeSchedule, type RowCode, type RowLoop, type Sweep } from "./form.js";
 import { inPairwiseBlocks, pairwiseTrees, suitsPairs } from "./pairwise.js";
-import { sharesLoadsBetweenRows, withRowFolds } from "./row-folds.js";
+import { rowScanOf, sharesLoadsBetweenRows, withRowFolds } from "./row-folds.js";
 import { rowUseOf } from "./row-use.js";
 import { withSharedValues } from "./shared-values.js";
 import { streamingOf } from "./streaming.js";
@@ -34,46 +35,6 @@ const TILE = { gain: 0.15, leastCost: 30, mostRows: 24 } as const;
 
 /** The iterations assumed of a loop in a cell. */
 const ITERATIONS = 64;
-
-/** Adds the accesses among `nodes` and `stored` to `clamps`. `facts` hold wherever they are made. */
-function proveInRange(
-  graph: Graph,
-  facts: Facts,
-  nodes: readonly Node[],
-  stage: Stage | undefined,
-  clamps: NodeTable<readonly boolean[]>,
-): void {
-  const counts = new Map<Node, Scalar | undefined>();
-  for (const { counter, count } of [...nodes.filter(isCellLoop), ...(stage?.scan ? [stage.scan.node] : [])])
-    counts.set(counter, counts.has(counter) && counts.get(counter) !== count ? undefined : count);
-  const proved = new NodeTable<boolean>();
-  const isWithin = (index: Scalar, size: Scalar): boolean => {
-    if (proved.find("", [index, size]) === undefined) {
-      const known = index.free.reduce<Facts>((outer, binder) => {
-        const count = counts.get(binder);
-        return count ? outer.withPosition(binder as Scalar, count) : outer;
-      }, facts);
-      const tests = [graph.apply("le", graph.int(0), index), graph.apply("lt", index, size)];
-      proved.add(
-        "",
-        [index, size],
-        tests.every((test) => known.proves(graph, test)),
-      );
-    }
-    return proved.find("", [index, size]) as boolean;
-  };
-  for (const { array, indices } of [
-    ...nodes.filter((node) => node.kind === "read"),
-    ...(stage ? elementsStored(stage) : []),
-  ]) {
-    if (!clamps.find("", [array, ...indices]))
-      clamps.add(
-        "",
-        [array, ...indices],
-        indices.map((index, axis) => !isWithin(index, array.shape[axis])),
-      );
-  }
-}
 
 function rowLoop(
   graph: Graph,
@@ -184,12 +145,14 @@ function loopsOf(
           graph,
           groupTrees(graph, it, unrolledCost, backend, (tree) => suitsPairs(graph, tree)),
         );
-  const hasLongRows = axes.length > 0 && stage.domain[axes[0]].range[1] > SHORT_AXIS && !stage.scan;
-  const code = hasLongRows
-    ? withRowFolds(graph, grouped(stage), axes[0], backend)
-    : { stage: grouped(stage), folds: [] };
+  const hasLongRows = axes.length > 0 && stage.domain[axes[0]].range[1] > SHORT_AXIS;
+  const code =
+    hasLongRows && !stage.scan
+      ? withRowFolds(graph, grouped(stage), axes[0], backend)
+      : { stage: grouped(stage), folds: [], scan: hasLongRows ? rowScanOf(graph, stage, axes[0], backend) : undefined };
   const anyCell = rowLoop(graph, { ...code, part: "cells", rows: 1, shared: [] }, none, axes);
-  const isWorthMore = settings.interior && hasLongRows && codeCost(stage, backend) <= backend.limits.interiorCost;
+  const isWorthMore =
+    settings.interior && hasLongRows && !stage.scan && codeCost(stage, backend) <= backend.limits.interiorCost;
   const inner = isWorthMore
     ? innerLoops(graph, grouped(stage), [grouped(interior[0]), interior[1]], axes, settings)
     : [];
@@ -199,18 +162,29 @@ function loopsOf(
     : { loops: [anyCell, ...inner], margins: interior[1] };
 }
 
+function sharedWithTapes({ steps }: Plan): Set<ArrayNode> {
+  const all = allSteps(steps);
+  const shared = new Set(all.flatMap((step) => (step.kind === "save" || step.kind === "restore" ? step.arrays : [])));
+  const moves = all.flatMap((step) => (step.kind === "move" ? step.to.map((to, k) => [step.from[k], to]) : []));
+  // A set's iteration also visits what is added to it.
+  for (const array of shared) for (const [from, to] of moves) if (from === array) shared.add(to);
+  return shared;
+}
+
 export function scheduleForNative(graph: Graph, plan: Plan, settings: Settings<NativeBackend>): NativeSchedule {
   const { backend, small, cache = 0 } = settings;
   const destinations = new Map<ArrayNode, number>();
   plan.outputs.forEach((output, k) =>
     reachingOutputs({ ...plan, outputs: [output] }).forEach((array) => destinations.set(array, k)),
   );
-  const scheduled = scheduleStages<Sweep>(graph, plan, (stage, interior, callers) => {
-    const { domain } = stage;
+  const scheduled = scheduleStages<Sweep>(graph, plan, (given, interior, callers) => {
+    const { domain } = given;
     const axes = domain.flatMap((size, axis) => (size === graph.int(1) ? [] : axis));
     const divided = axes.findLast((axis) => domain[axis].range[1] > SHORT_AXIS) ?? axes.at(-1);
-    const nodes = stageNodes(stage);
-    const loops = nodes.some(isCellLoop) || stage.scan;
+    const nodes = stageNodes(given);
+    const loops = nodes.some(isCellLoop) || given.scan;
+    const mayWait = divided !== undefined && !loops && !given.failure;
+    const stage = mayWait && divided !== axes[0] ? withEndRowsInReach(graph, given, divided, interior[1]) : given;
     const sweep: Sweep = {
       ...loopsOf(graph, stage, interior, axes, settings),
       axes,
@@ -219,9 +193,15 @@ export function scheduleForNative(graph: Graph, plan: Plan, settings: Settings<N
       storesOutput: callers.flatMap(stageTargets).some((array) => destinations.has(array)),
       checksSize: domain.length > 0 && !callers[0].stores.some(({ array }) => array.kind === "map"),
       cost: (1 + codeCost(stage, backend)) * (loops ? ITERATIONS : 1),
-      rowUse: divided === undefined || loops ? undefined : rowUseOf(graph, stage, divided),
+      rowUse: mayWait ? rowUseOf(graph, stage, divided) : undefined,
     };
     return [sweep];
   });
-  return { ...scheduled, destinations, serialWork: small, cacheBytes: 1024 * cache };
+  return {
+    ...scheduled,
+    destinations,
+    sharedWithTapes: sharedWithTapes(plan),
+    serialWork: small,
+    cacheBytes: 1024 * cache,
+  };
 }

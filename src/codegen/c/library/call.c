@@ -1,4 +1,4 @@
-/* One call: its errors, its memory, and the processor's rounding mode. */
+/* One call: its state, its errors, and the processor's rounding mode. */
 
 #define TRY(step) do { stencilc_status status_ = (step); if (status_) return status_; } while (0)
 
@@ -6,7 +6,10 @@ typedef struct memory_block {
   struct memory_block *next;
   void *data;
   size_t bytes;
-  bool is_free;
+  /* The variables and checkpoints that hold it. With none, it is free. */
+  int32_t holders;
+  /* The call's `stages_given` when it was last taken. Until that grows, nothing has been stored here. */
+  int64_t taken_at;
   /* NULL for an output of the caller's, which may hold other arrays until the call ends. */
   void *allocation;
 } memory_block;
@@ -19,9 +22,12 @@ typedef struct {
   int64_t cache_bytes;
   /* Once `progress` has asked to end the call, no stage runs. */
   bool is_aborted;
-  memory_block *blocks;
-  /* Stages that are waiting to run together. */
+  /* The tapes' entries never take an array's block, since a waiting stage may still use one that is free. */
+  memory_block *blocks, *entries;
+  /* Stages that are waiting to run together, and the memory for their windows. */
   struct stage_queue *queue;
+  char *windows;
+  int64_t window_bytes, stages_given;
   int32_t steps;
 #if HARDWARE_FLUSHES
   unsigned callers_mode;
@@ -119,84 +125,6 @@ NEVER_INLINE stencilc_status expect_apart(call_state *state, const given_array *
   return STENCILC_OK;
 }
 
-NEVER_INLINE stencilc_status out_of_memory(call_state *state, const char *name, double bytes) {
-  say_text(state, "there is not enough memory for `%s`, which takes %.0f bytes", name, bytes);
-  return STENCILC_NO_MEMORY;
-}
-
-/* Touching new memory costs a fault for each page, which can take longer than a stage does. */
-NEVER_INLINE void prefer_huge_pages(void *data, size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  size_t skipped = -(uintptr_t)data % 65536;
-  if (bytes >= 4 << 20) madvise((char *)data + skipped, bytes - skipped, MADV_HUGEPAGE);
-#else
-  (void)data, (void)bytes;
-#endif
-}
-
-/* Lets the call compute in one of the caller's outputs, which often saves a copy at the end. */
-NEVER_INLINE stencilc_status lend_output(call_state *state, const char *name, void *data, size_t bytes) {
-  if (bytes == 0) return STENCILC_OK;
-  memory_block *block = malloc(sizeof *block);
-  if (!block) return out_of_memory(state, name, sizeof *block);
-  *block = (memory_block){state->blocks, data, bytes, true, NULL};
-  state->blocks = block;
-  return STENCILC_OK;
-}
-
-/*
- * Sets the pointer at `array` to memory for that shape. It takes `wanted` if that is free, and else a block of the same
- * size, so a time loop allocates nothing after its first steps. An empty axis counts as 1, since a clamped index reads there.
- */
-NEVER_INLINE stencilc_status take_array(call_state *state, void *array, const char *name, size_t each, int rank, const int64_t *shape, const void *wanted) {
-  TRY(expect_count(state, name, rank, shape));
-  double room = (double)each;
-  for (int axis = 0; axis < rank; axis++) room *= shape[axis] > 0 ? (double)shape[axis] : 1;
-  if (room > (double)(SIZE_MAX / 2)) return out_of_memory(state, name, room);
-  size_t bytes = (size_t)room;
-  memory_block *found = NULL;
-  for (memory_block *block = state->blocks; block && !(found && (found->data == wanted || !wanted)); block = block->next) {
-    if (block->is_free && block->bytes == bytes && (block->data == wanted || (block->allocation && !found))) found = block;
-  }
-  if (!found) {
-    /* Large arrays start at different places in a page, so that their rows do not compete for the same cache sets. */
-    size_t offset = 0;
-    for (memory_block *block = state->blocks; block && bytes >= 1 << 16; block = block->next) offset = (offset + 320) % 4096;
-    found = malloc(sizeof *found);
-    char *allocation = found ? malloc(bytes + offset + 64) : NULL;
-    if (!allocation) return free(found), out_of_memory(state, name, room);
-    *found = (memory_block){state->blocks, allocation + offset + (64 - (uintptr_t)allocation % 64), bytes, false, allocation};
-    state->blocks = found;
-    prefer_huge_pages(found->data, bytes);
-  }
-  found->is_free = false;
-  memcpy(array, &found->data, sizeof found->data);
-  return STENCILC_OK;
-}
-
-NEVER_INLINE memory_block *block_of(call_state *state, const void *data) {
-  memory_block *block = state->blocks;
-  while (block && block->data != data) block = block->next;
-  return block;
-}
-
-NEVER_INLINE void release_array(call_state *state, const void *data) {
-  memory_block *block = block_of(state, data);
-  if (block) block->is_free = true;
-}
-
-/* Replaces the pointer at `array` by one to a copy, if the result lies in an output other than its own. */
-NEVER_INLINE stencilc_status vacate_output(call_state *state, void *array, const char *name, const void *own) {
-  void *data;
-  memcpy(&data, array, sizeof data);
-  const memory_block *block = block_of(state, data);
-  if (!block || block->allocation || data == own) return STENCILC_OK;
-  TRY(take_array(state, array, name, block->bytes, 0, NULL, NULL));
-  memcpy(&data, array, sizeof data);
-  memcpy(data, block->data, block->bytes);
-  return STENCILC_OK;
-}
-
 NEVER_INLINE stencilc_status report_progress(call_state *state, int32_t step) {
   stencilc_call *options = state->options;
   if (options->progress && !state->is_aborted) {
@@ -227,13 +155,19 @@ NEVER_INLINE stencilc_status start_call(call_state *state, stencilc_call *option
   return STENCILC_INEXACT_BUILD;
 }
 
-NEVER_INLINE stencilc_status end_call(call_state *state, stencilc_status status) {
-  for (memory_block *block = state->blocks, *next; block; block = next) {
+NEVER_INLINE void free_blocks(memory_block *block) {
+  for (memory_block *next; block; block = next) {
     next = block->next;
     free(block->allocation);
     free(block);
   }
+}
+
+NEVER_INLINE stencilc_status end_call(call_state *state, stencilc_status status) {
+  free_blocks(state->blocks);
+  free_blocks(state->entries);
   free(state->queue);
+  free(state->windows);
   return_float_mode(state);
   if (!state->is_aborted) return status;
   state->options->site = state->options->message[0] = 0;

@@ -45,3 +45,8 @@ NEVER_INLINE const void *run_of(const void *array, size_t each, int64_t total, i
   }
   return spare;
 }
+
+/* How many of `count` positions, from this one on, have the same quotient by `length` and consecutive remainders. */
+ALWAYS_INLINE int32_t terms_in_row(int32_t position, int32_t length, int32_t count) {
+  return position < 0 || position > INT32_MAX - count || length < 1 ? 1 : min_i32(count, length - position % length);
+}

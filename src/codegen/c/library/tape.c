@@ -24,9 +24,16 @@ NEVER_INLINE bool should_keep(const checkpoint *top, int32_t position, int32_t t
 
 /* Pushes an entry of this size. Its first member is a `checkpoint`. */
 NEVER_INLINE stencilc_status push_checkpoint(call_state *state, checkpoint **top, size_t bytes, int32_t position) {
-  checkpoint *entry;
-  TRY(take_array(state, &entry, "a checkpoint", bytes, 0, NULL, NULL));
+  const memory_block *block = take_block(&state->entries, bytes, NULL);
+  if (!block) return out_of_memory(state, "a checkpoint", (double)bytes);
+  checkpoint *entry = block->data;
   *entry = (checkpoint){*top, position, *top ? (*top)->depth + 1 : 1};
   *top = entry;
   return STENCILC_OK;
+}
+
+/* The entry can be read until the next push. */
+NEVER_INLINE void pop_checkpoint(call_state *state, checkpoint **top) {
+  block_of(state->entries, *top)->holders = 0;
+  *top = (*top)->below;
 }
