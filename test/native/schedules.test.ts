@@ -83,6 +83,11 @@ const CASES = {
       [90, 2 ** 31 - 800],
     ].map(([d, first]) => ({ A: floats(90), d, first })),
   ],
+  "trees over a window, unrolled": [
+    /^(?![^]*reduce)/,
+    onField("[maximum(st3x3(A, i, j)) + sum(st3x3(A, i, j) .^ 2) for i in 1:nx, j in 1:ny]"),
+    fields("A", ...ROWS),
+  ],
   "a scan across rows": [/scan \d+ cells at a time/, onField("cumsum(A; dims = 2)"), fields("A", ...ROWS, ...BLOCKS)],
   "a seeded scan of tuples across rows": [
     /scan \d+ cells at a time/,
