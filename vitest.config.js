@@ -3,10 +3,10 @@ import { BaseSequencer } from "vitest/node";
 import { declarationsForVite } from "./scripts/declarations.js";
 import { HAS_KNOWN_DRIVERS } from "./scripts/stacks.js";
 
-/** The conformance cases take longest by far, so the other files run beside them. */
+/** The longest files start first, so that no worker is left to finish one alone. */
 class LongestFirst extends BaseSequencer {
   async sort(files) {
-    const isLongest = ({ moduleId }) => Number(moduleId.endsWith("conformance.test.ts"));
+    const isLongest = ({ moduleId }) => Number(/(conformance|pins|random)\.test\.ts$/.test(moduleId));
     return (await super.sort(files)).toSorted((a, b) => isLongest(b) - isLongest(a));
   }
 }
