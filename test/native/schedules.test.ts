@@ -131,6 +131,22 @@ const CASES = {
     ].map(([nx, ny, steps]) => ({ A: floats(nx, ny), steps })),
     { cache: 32, checkpointMemory: 1 },
   ],
+  "NaNs that a loop makes, in whichever buffer it ends": [
+    /loop %trip/,
+    kernel(
+      "A::Float[nx, ny], steps::Int32",
+      `B, C, total = A, Float64.(A[:, 1]), 0.0f0
+      for _ in 1:steps
+          B, C = -sqrt.(circshift(B, (0, 1))), -sqrt.(reverse(C))
+          total = -sqrt(total + B[1, 1])
+      end
+      return B, C, total`,
+    ),
+    [0, 1, 2, 3].flatMap((steps) => [
+      { A: floats(3, 2), steps },
+      { A: floats(40, 300), steps },
+    ]),
+  ],
   "time skewing on a periodic grid": [
     /may wait/,
     onField(

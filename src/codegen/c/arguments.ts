@@ -1,7 +1,8 @@
 /** Prints the start and the end of a kernel's main function: it takes the inputs, and delivers the outputs or a failure. */
 import type { Kernel, Output, Scalar, ScalarType } from "../../ir/nodes.js";
 import { placeName } from "../../ir/print.js";
-import type { HostCode } from "./host.js";
+import type { NativeSchedule } from "../../schedule/native/form.js";
+import { cleanCopyOf, type HostCode } from "./host.js";
 import type { KernelInterface, Member } from "./interface.js";
 import { cString } from "./names.js";
 import { elementType, givenType } from "./syntax.js";
@@ -107,9 +108,21 @@ export function printPrologue(out: HostCode, kernel: Kernel, results: readonly O
   out.add("");
 }
 
-export function printOutputs(out: HostCode, results: readonly Output[], { outputs }: KernelInterface): void {
+export function printOutputs(
+  out: HostCode,
+  { outputs: results, uncleanOutputs }: NativeSchedule,
+  { outputs }: KernelInterface,
+): void {
+  const isUnclean = (k: number): boolean => uncleanOutputs.has(k) && outputs[k].shapeField !== undefined;
+  const cleanCopy = (k: number): string | undefined => (isUnclean(k) ? cleanCopyOf(outputs[k].type) : undefined);
+  out.add("");
+  results.forEach(({ array }, k) => {
+    const data = out.nameOf(array);
+    if (cleanCopy(k))
+      out.block(`if (${data} == outputs->${outputs[k].field})`, () => out.copy(data, data, array, cleanCopy(k)));
+  });
   const kept = results.map(({ array }) => out.nameOf(array)).join(", ") || "NULL";
-  out.add("", `release_all_but(state, (const void *[]){${kept}}, ${results.length});`, "run_queue(state);");
+  out.add(`release_all_but(state, (const void *[]){${kept}}, ${results.length});`, "run_queue(state);");
   results.forEach(({ name, array }, k) => {
     if (results.length > 1)
       out.add(`TRY(vacate_output(state, &${out.nameOf(array)}, ${cString(name)}, ${outputMemory(outputs[k])}));`);
@@ -117,10 +130,12 @@ export function printOutputs(out: HostCode, results: readonly Output[], { output
   results.forEach(({ array }, k) => {
     const { type, field, shapeField } = outputs[k];
     const data = out.nameOf(array);
-    if (!shapeField)
-      return out.add(`outputs->${field} = ${type === "Float16" ? `stored_f32(${data}[0])` : `${data}[0]`};`);
-    out.copy(`outputs->${field}`, data, array, type === "Float16" ? "COPY_TO_FLOAT16" : undefined);
-    out.add("run_queue(state);");
+    const stored = { Float16: "stored_f32", Float32: "stored_f32", Float64: "stored_f64" }[type as string];
+    if (!shapeField) return out.add(`outputs->${field} = ${stored ? `${stored}(${data}[0])` : `${data}[0]`};`);
+    out.block(`if ((void *)${data} != outputs->${field})`, () => {
+      out.copy(`outputs->${field}`, data, array, type === "Float16" ? "COPY_TO_FLOAT16" : cleanCopy(k));
+      out.add("run_queue(state);");
+    });
   });
   out.add("return STENCILC_OK;");
 }

@@ -1,11 +1,15 @@
 /** What the parts of a kernel's main function share: the names of host values, and a place to print statements. */
 import type { Graph } from "../../ir/graph.js";
-import { isArray, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
+import { isArray, type ArrayNode, type Node, type Scalar, type ScalarType } from "../../ir/nodes.js";
 import { CellPrinter } from "../shared/cell-printer.js";
 import { Namer } from "../shared/names.js";
 import { bare, type Syntax } from "../shared/syntax.js";
 import { cString } from "./names.js";
 import { cSyntax, elementType, TYPES } from "./syntax.js";
+
+/** The kind of copy that flushes, and gives every NaN the same bits. Other types need none. */
+export const cleanCopyOf = (type: ScalarType): string | undefined =>
+  type === "Float32" || type === "Float64" ? `COPY_CLEAN_${type.toUpperCase()}` : undefined;
 
 export class HostCode {
   readonly namer: Namer;

@@ -46,7 +46,7 @@ function printKernel(
   const steps = new StepPrinter(out, form, given, sweeps);
   printPrologue(out, form.kernel, form.outputs, given);
   steps.steps(form.steps);
-  printOutputs(out, form.outputs, given);
+  printOutputs(out, form, given);
   if (steps.mayFail) printFailures(out, form.kernel);
   const { inputs, outputs } = given.names;
   const head = `static stencilc_status ${main}(call_state *state, const ${inputs} *inputs, ${outputs} *outputs, bool shapes_only)`;

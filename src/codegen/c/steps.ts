@@ -5,7 +5,7 @@ import type { Call, Procedure } from "../../schedule/form.js";
 import type { NativeSchedule, Sweep } from "../../schedule/native/form.js";
 import { placesComment } from "../shared/names.js";
 import { outputMemory } from "./arguments.js";
-import type { HostCode } from "./host.js";
+import { cleanCopyOf, type HostCode } from "./host.js";
 import type { KernelInterface } from "./interface.js";
 import { cComment } from "./names.js";
 import type { SweepNames } from "./sweeps.js";
@@ -52,13 +52,12 @@ export class StepPrinter {
         return out.add(`release_array(state, ${out.nameOf(step.array)});`);
       case "copy": {
         const { kind, type } = step.from;
-        const isRaw = kind === "input" && (type === "Float32" || type === "Float64");
         this.allocate(step.to);
         return out.copy(
           out.nameOf(step.to),
           out.nameOf(step.from),
           step.to,
-          isRaw ? `COPY_${type.toUpperCase()}_INPUT` : undefined,
+          kind === "input" ? cleanCopyOf(type) : undefined,
         );
       }
       case "move":

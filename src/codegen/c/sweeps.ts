@@ -74,7 +74,7 @@ class SweepPrinter {
 
   /** `start` gets a statement for each argument and Float32 constant that the code turns out to use. */
   private syntax(loop: RowLoop, namer: Namer, start: string[]): Syntax {
-    const { hardwareFlushes, storesOutput } = this.sweep;
+    const { hardwareFlushes, cleansNaNs } = this.sweep;
     const plain = cSyntax(hardwareFlushes);
     const declared = new Map<Node, string>();
     const once = (node: Node, name: () => string, statement: (name: string) => string): string => {
@@ -118,7 +118,7 @@ class SweepPrinter {
       return { operands: [...indices, ...sizes], text };
     };
     const stored = (type: ScalarType, value: string): string =>
-      storesOutput && (type === "Float32" || type === "Float64") ? `stored_f${type.slice(-2)}(${value})` : value;
+      cleansNaNs && (type === "Float32" || type === "Float64") ? `stored_f${type.slice(-2)}(${value})` : value;
     return {
       ...plain,
       outer,

@@ -101,8 +101,8 @@ export interface Sweep {
   readonly loops: readonly RowLoop[];
   /** Whether Float32 is left for the hardware to flush. That would flush Float64 too, so a sweep with any does not. */
   readonly hardwareFlushes: boolean;
-  /** Whether what it stores may end up in an output, where every NaN must have the same bits. */
-  readonly storesOutput: boolean;
+  /** Whether it gives every NaN that it stores the same bits, as an output needs. */
+  readonly cleansNaNs: boolean;
   /** Whether it first refuses a domain with too many cells. Allocating a map of that shape would have done so. */
   readonly checksSize: boolean;
   /** A rough count of one cell's instructions. */
@@ -114,6 +114,8 @@ export interface Sweep {
 export interface NativeSchedule extends Scheduled<Sweep> {
   /** The arrays whose buffers may become outputs, each with that output's position. */
   readonly destinations: ReadonlyMap<ArrayNode, number>;
+  /** The positions of the outputs that a loop writes. Their NaNs get the same bits once, at the end, and not in every trip. */
+  readonly uncleanOutputs: ReadonlySet<number>;
   /** The arrays whose buffers a checkpoint may hold too. Such a buffer is copied only if a stage is to write it. */
   readonly sharedWithTapes: ReadonlySet<ArrayNode>;
   /** The instructions of a stage up to which it starts no threads. */

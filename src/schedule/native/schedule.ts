@@ -1,23 +1,16 @@
 /** Schedules a plan for native code: threads divide an outer axis, and vector code runs along the first. */
 import type { Graph } from "../../ir/graph.js";
-import { cellNodes, isCellLoop, isScalar, type ArrayNode, type Node } from "../../ir/nodes.js";
+import { cellNodes, isCellLoop, isScalar, type Node } from "../../ir/nodes.js";
 import { NodeTable } from "../../ir/table.js";
 import { costOfNodes, type Settings } from "../../passes/backend.js";
-import {
-  allSteps,
-  reachingOutputs,
-  stageNodes,
-  stageRoots,
-  stageTargets,
-  type Plan,
-  type Stage,
-} from "../../plan/plan.js";
+import { stageNodes, stageRoots, stageTargets, type Plan, type Stage } from "../../plan/plan.js";
 import { simplifiedBy, tiled } from "../../plan/rewrite-stage.js";
 import { codeCost } from "../../plan/stage-cost.js";
 import { interiorFacts, type Interior, type Margins } from "../edges.js";
 import { groupTrees } from "../trees.js";
 import { scheduleStages } from "../procedures.js";
 import { arithmeticInputs } from "../underflow.js";
+import { bufferRoles } from "./buffers.js";
 import { proveInRange } from "./clamps.js";
 import { withEndRowsInReach } from "./end-rows.js";
 import { loopRoots, type NativeBackend, type NativeSchedule, type RowCode, type RowLoop, type Sweep } from "./form.js";
@@ -162,21 +155,9 @@ function loopsOf(
     : { loops: [anyCell, ...inner], margins: interior[1] };
 }
 
-function sharedWithTapes({ steps }: Plan): Set<ArrayNode> {
-  const all = allSteps(steps);
-  const shared = new Set(all.flatMap((step) => (step.kind === "save" || step.kind === "restore" ? step.arrays : [])));
-  const moves = all.flatMap((step) => (step.kind === "move" ? step.to.map((to, k) => [step.from[k], to]) : []));
-  // A set's iteration also visits what is added to it.
-  for (const array of shared) for (const [from, to] of moves) if (from === array) shared.add(to);
-  return shared;
-}
-
 export function scheduleForNative(graph: Graph, plan: Plan, settings: Settings<NativeBackend>): NativeSchedule {
   const { backend, small, cache = 0 } = settings;
-  const destinations = new Map<ArrayNode, number>();
-  plan.outputs.forEach((output, k) =>
-    reachingOutputs({ ...plan, outputs: [output] }).forEach((array) => destinations.set(array, k)),
-  );
+  const { cleanedByStores, ...buffers } = bufferRoles(plan);
   const scheduled = scheduleStages<Sweep>(graph, plan, (given, interior, callers) => {
     const { domain } = given;
     const axes = domain.flatMap((size, axis) => (size === graph.int(1) ? [] : axis));
@@ -190,7 +171,7 @@ export function scheduleForNative(graph: Graph, plan: Plan, settings: Settings<N
       axes,
       divided,
       hardwareFlushes: !hasFloat64(nodes),
-      storesOutput: callers.flatMap(stageTargets).some((array) => destinations.has(array)),
+      cleansNaNs: callers.flatMap(stageTargets).some((array) => cleanedByStores.has(array)),
       checksSize: domain.length > 0 && !callers[0].stores.some(({ array }) => array.kind === "map"),
       cost: (1 + codeCost(stage, backend)) * (loops ? ITERATIONS : 1),
       rowUse: mayWait ? rowUseOf(graph, stage, divided) : undefined,
@@ -199,8 +180,7 @@ export function scheduleForNative(graph: Graph, plan: Plan, settings: Settings<N
   });
   return {
     ...scheduled,
-    destinations,
-    sharedWithTapes: sharedWithTapes(plan),
+    ...buffers,
     serialWork: small,
     cacheBytes: 1024 * cache,
   };
