@@ -147,6 +147,11 @@ const CASES = {
       { A: floats(40, 300), steps },
     ]),
   ],
+  "a loop that still flushes after it has asked whether to stop": [
+    /its loops can be aborted/,
+    kernel("n::Int32, x::Float", "for k in 1:n\nx = k < n ? -x : x * 0.25\nend\nreturn x"),
+    [{ n: 5_000_000, x: 2 ** -125 }],
+  ],
   "time skewing on a periodic grid": [
     /may wait/,
     onField(

@@ -125,7 +125,7 @@ export class StepPrinter {
   private call({ procedure, arrays, scalars }: Call<Sweep>): void {
     const { out } = this;
     const { domain, parts, written } = procedure;
-    const [{ divided, hardwareFlushes, cost, checksSize, rowUse, loops }] = parts;
+    const [{ divided, hardwareFlushes, cost, checksSize, polls, rowUse, loops }] = parts;
     const { sweep, argumentsType } = this.sweeps.get(procedure) as SweepNames;
     const differ = (_: Node, k: number): boolean => procedure.scalars[k] !== scalars[k];
     if (scalars.some(differ)) this.assign(procedure.scalars.filter(differ), out.scalars(scalars.filter(differ)));
@@ -136,7 +136,7 @@ export class StepPrinter {
     if (checksSize) out.add(`TRY(expect_count(state, "a check", ${out.shape(domain)}));`);
     const rows = divided === undefined ? "1" : out.scalars([domain[divided]])[0];
     out.add(
-      `const ${argumentsType} ${given} = {${values.join(", ") || "0"}};`,
+      `const ${argumentsType} ${given} = {${[...values, ...(polls ? ["state"] : [])].join(", ") || "0"}};`,
       `const stage_call ${stage} = {${sweep}, ${hardwareFlushes}, ${rows}, ${cost}.0 * (double)element_count(${out.shape(domain)}), false};`,
     );
     const run = `run_stage(state, &${stage}, &${given})`;

@@ -54,6 +54,7 @@ class SweepPrinter {
   print(): string {
     const { arrays, scalars, spans } = this.procedure;
     const fields = [...arrays, ...scalars].map((node) => `  ${this.declaration(node)};`);
+    if (this.sweep.polls) fields.push("  call_state *state;");
     const places = placesComment(spans);
     return [
       [
@@ -143,8 +144,15 @@ class SweepPrinter {
   private rowLoop(loop: RowLoop, name: string): string {
     const { graph, sweep, indices, names } = this;
     const namer = new Namer([], this.namer);
-    const start: string[] = [];
-    const lines = printRowLoop({ graph, sweep, indices, names }, loop, namer, this.syntax(loop, namer, start));
+    const trips = sweep.polls && namer.fresh("trips");
+    const start = trips ? ["if (given->state->is_aborted) return 0;", `uint32_t ${trips} = 0;`] : [];
+    const poll = trips
+      ? `if (++${trips} % TRIPS_PER_POLL == 0 && is_asked_to_stop(given->state)) return 0;`
+      : undefined;
+    const lines = printRowLoop({ graph, sweep, indices, names }, loop, namer, {
+      ...this.syntax(loop, namer, start),
+      poll,
+    });
     const parameters = ["first", "end", ...sweep.axes.slice(1).map((axis) => indices[axis])].map(
       (it) => `int32_t ${it}`,
     );

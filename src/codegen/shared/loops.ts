@@ -47,6 +47,7 @@ export function printLoop(out: CellPrinter, { counter, count, condition, carried
     carried.map((variable, k) => [variable, names[k]]),
     () => {
       out.stopIfDoubted(count, condition);
+      if (out.syntax.poll) out.add(out.syntax.poll);
       if (condition.kind !== "constant" || !condition.value) out.add(`if (!${out.text(condition)}) { break; }`);
       out.assign(names, next as Scalar[]);
     },

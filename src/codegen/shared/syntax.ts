@@ -53,6 +53,8 @@ export interface Syntax extends ScalarSyntax {
   /** Prints a tree that the schedule has its own form for, and returns the names of its results. */
   tree?(out: CellPrinter, node: Reduce): string[] | undefined;
   element(array: ArrayNode, indices: readonly Scalar[]): Access;
+  /** A statement for the start of each iteration of a loop, by which the caller can end a long one. */
+  readonly poll?: string;
   /** For a store with lanes: the vector that starts at an element, and the statement that sets it. */
   readonly vectors?: {
     at(array: ArrayNode, indices: readonly Scalar[]): Access;

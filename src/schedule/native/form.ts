@@ -105,6 +105,8 @@ export interface Sweep {
   readonly cleansNaNs: boolean;
   /** Whether it first refuses a domain with too many cells. Allocating a map of that shape would have done so. */
   readonly checksSize: boolean;
+  /** Whether its loops let the caller end the call. Other stages are short, or go in slices. */
+  readonly polls: boolean;
   /** A rough count of one cell's instructions. */
   readonly cost: number;
   /** Set if it may wait, to go through the rows together with later stages. */

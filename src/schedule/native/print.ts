@@ -32,13 +32,14 @@ function loopLines(
 
 function sweepLines(
   out: PlanPrinter,
-  { divided, margins, loops, hardwareFlushes, rowUse }: Sweep,
+  { divided, margins, loops, hardwareFlushes, polls, rowUse }: Sweep,
   defined: Set<Node>,
 ): string[] {
   const facts = [
     divided === undefined ? "on one thread" : `threads divide axis ${divided + 1}`,
     ...(loops.length > 1 ? [`margins ${showMargins(margins)}`] : []),
     ...(hardwareFlushes ? [] : ["explicit flushes"]),
+    ...(polls ? ["its loops can be aborted"] : []),
     ...(rowUse ? [`may wait, with reach ${rowUse.reach}`] : []),
   ];
   return [`sweep, ${facts.join(", ")}`, ...indented(loops.flatMap((loop) => loopLines(out, loop, defined)))];

@@ -173,6 +173,7 @@ export function scheduleForNative(graph: Graph, plan: Plan, settings: Settings<N
       hardwareFlushes: !hasFloat64(nodes),
       cleansNaNs: callers.flatMap(stageTargets).some((array) => cleanedByStores.has(array)),
       checksSize: domain.length > 0 && !callers[0].stores.some(({ array }) => array.kind === "map"),
+      polls: nodes.some((node) => node.kind === "loop" && (!node.count || axes.length === 0)),
       cost: (1 + codeCost(stage, backend)) * (loops ? ITERATIONS : 1),
       rowUse: mayWait ? rowUseOf(graph, stage, divided) : undefined,
     };

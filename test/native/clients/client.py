@@ -117,7 +117,8 @@ class Calls(unittest.TestCase):
 
     def test_another_thread_runs_meanwhile_and_ctrl_c_ends_the_call(self):
         heat(T)
-        for call in [lambda: heat(LARGE, steps=2**31 - 1), lambda: busy(400_000)]:
+        in_cells = [lambda: kernels.doubled_until(0, 1), lambda: kernels.doubled_until(0, 5000), lambda: kernels.spins(10**9)]
+        for call in [lambda: heat(LARGE, steps=2**31 - 1), lambda: busy(400_000), *in_cells]:
             threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
             self.assertRaises(KeyboardInterrupt, call)
         self.assertNotEqual(np.float32(1e-38) / 64, 0)

@@ -21,7 +21,9 @@ typedef struct {
   double serial_work;
   int64_t cache_bytes;
   /* Once `progress` has asked to end the call, no stage runs. */
-  bool is_aborted;
+  volatile bool is_aborted;
+  /* How deep in OpenMP's parallel regions the caller is. */
+  int callers_level;
   /* The tapes' entries never take an array's block, since a waiting stage may still use one that is free. */
   memory_block *blocks, *entries;
   /* Stages that are waiting to run together, and the memory for their windows. */
@@ -146,6 +148,7 @@ NEVER_INLINE stencilc_status start_call(call_state *state, stencilc_call *option
   *state = (call_state){.options = options, .threads = 1, .serial_work = serial_work, .cache_bytes = cache_bytes};
 #ifdef _OPENMP
   state->threads = options->threads > 0 ? options->threads : omp_get_max_threads();
+  state->callers_level = omp_get_level();
 #endif
   options->message[0] = 0;
   options->site = 0;

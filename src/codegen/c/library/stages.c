@@ -30,6 +30,20 @@ NEVER_INLINE int32_t run_rows(const stage_call *stage, const void *arguments, in
   return failure;
 }
 
+enum { TRIPS_PER_POLL = 1 << 22 };
+
+/* For a loop inside a cell. Only the caller's own thread calls `progress`, and the others see its answer. */
+NEVER_INLINE bool is_asked_to_stop(call_state *state) {
+#ifdef _OPENMP
+  if (omp_get_level() > state->callers_level && omp_get_thread_num() != 0) return state->is_aborted;
+#endif
+  call_state thread;
+  take_float_mode(&thread);
+  report_progress(state, -1);
+  return_float_mode(&thread);
+  return state->is_aborted;
+}
+
 ALWAYS_INLINE int32_t share_start(int32_t rows, int share, int shares) { return (int32_t)((int64_t)rows * share / shares); }
 
 /* Returns the failure of the earliest rows that have one. */
