@@ -10,23 +10,25 @@ import { elementType, TYPES } from "./syntax.js";
 interface Named extends PairwiseTree {
   readonly first: string;
   readonly pointers: readonly string[];
-  readonly nameOf: (array: ArrayNode) => string;
+  /** The name of an array, which this also declares. */
+  readonly declared: (array: ArrayNode) => string;
 }
 
 /** The pairwise trees of one row loop. Its syntax must take `element` and `tree` from here first. */
 export function pairwiseSyntax(
   trees: readonly PairwiseTree[],
   namer: Namer,
-  nameOf: Named["nameOf"],
+  names: ReadonlyMap<Node, string>,
+  declared: Named["declared"],
 ): {
   element: (array: ArrayNode, indices: readonly Scalar[]) => Access | undefined;
   tree: (out: CellPrinter, node: Reduce) => string[] | undefined;
 } {
   const named = trees.map((it): Named => ({
     ...it,
-    nameOf,
+    declared,
     first: it.rows ? namer.fresh("first_term") : "0",
-    pointers: it.runs.map(({ read }) => namer.fresh(`${nameOf(read.array)}_run`)),
+    pointers: it.runs.map(({ read }) => namer.fresh(`${names.get(read.array)}_run`)),
   }));
   return {
     element: (array, indices) => {
@@ -69,7 +71,7 @@ function printRun(
 /** Runs `body` for each of `count` terms, whose position is `k`. */
 function eachTerm(
   out: CellPrinter,
-  { tree, runs, rows, first, pointers, nameOf }: Named,
+  { tree, runs, rows, first, pointers, declared }: Named,
   count: string,
   k: string,
   body: () => void,
@@ -77,7 +79,7 @@ function eachTerm(
   const fill = (end: string, names: readonly [Node, string][]): void => {
     const length = rows ? `${end} - ${first}` : end;
     runs.forEach((run, position) =>
-      printRun(out, run, nameOf(run.read.array), pointers[position], length, tree.count.range[1]),
+      printRun(out, run, declared(run.read.array), pointers[position], length, tree.count.range[1]),
     );
     out.block(`INDEPENDENT for (int32_t ${k} = ${first}; ${k} < ${end}; ${k}++)`, [[tree.counter, k], ...names], body);
   };

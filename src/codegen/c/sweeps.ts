@@ -94,7 +94,7 @@ class SweepPrinter {
         () => namer.fresh(array.name ?? "shared"),
         (name) => `${elementType(array.type)} ${name}[${constantOf(array.shape[0])}];`,
       );
-    const pairwise = pairwiseSyntax(loop.pairwise, namer, outer);
+    const pairwise = pairwiseSyntax(loop.pairwise, namer, this.names, outer);
     const element = (array: ArrayNode, given: readonly Scalar[]): Access => {
       if (rowBuffers(loop).includes(array))
         return { operands: given, text: ([at]) => `${buffer(array)}[${at} - start]` };
