@@ -31,19 +31,28 @@ test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 3)))("so have the derivatives 
   return expectReferenceBits(randomProgram(seed, true), seed, "Float32", calls);
 });
 
-// Time skewing needs many rows, and a buffer of shared values is refilled only in a long one.
-test.each(SEEDS)("so has solver %i, on tall and on wide grids", (seed) => {
+function solverCalls(seed, ...sizes) {
   const random = randomSource(seed);
-  const sizes = [
-    [4, 3, 2],
-    [20, 12, 4],
-    [19, 301, 7],
-    [33, 530, 20],
-    [1100, 23, 2],
-  ];
-  const calls = sizes.map(([nx, ny, steps]) => {
+  return sizes.map(([nx, ny, steps]) => {
     const field = (shape) => ({ data: new Float32Array(shape[0] * shape[1]).map(() => random() - 0.5), shape });
     return { ...Object.fromEntries(fieldShapes(nx, ny).map(([name, shape]) => [name, field(shape)])), s: 0.3, steps };
   });
+}
+
+// Time skewing needs many rows, and a buffer of shared values is refilled only in a long one.
+test.each(SEEDS)("so has solver %i, on tall and on wide grids", (seed) => {
+  const calls = solverCalls(seed, [4, 3, 2], [20, 12, 4], [19, 301, 7], [33, 530, 20], [1100, 23, 2]);
   return expectReferenceBits(randomSolver(seed), seed, "Float32", calls);
+});
+
+// One step leaves temporaries that fit in windows, and several leave checkpoints that share the loop's arrays.
+test.each(SEEDS)("and so has the gradient of solver %i", (seed) => {
+  const solver = randomSolver(seed);
+  const source = `${solver.replace("@kernel ", "")}
+    ${solver.split("\n")[0].replace("solver", "slopes")}
+        loss(A) = sum(map(field -> sum(abs2, field), solver(A, B, U, V, s, steps)[1:4]))
+        slope = gradient(loss, A)
+        return slope
+    end`;
+  return expectReferenceBits(source, seed, "Float32", solverCalls(seed, [4, 3, 2], [9, 1500, 1], [19, 601, 9]));
 });
