@@ -5,7 +5,7 @@ import type { NativeSchedule } from "../../schedule/native/form.js";
 import { cleanCopyOf, type HostCode } from "./host.js";
 import type { KernelInterface, Member } from "./interface.js";
 import { cString } from "./names.js";
-import { elementType, givenType } from "./syntax.js";
+import { elementType, givenType, withOneNaN } from "./syntax.js";
 
 const ROUNDED: Partial<Record<ScalarType, string>> = { Float16: "half_f64", Float32: "flushed_f32" };
 
@@ -130,8 +130,7 @@ export function printOutputs(
   results.forEach(({ array }, k) => {
     const { type, field, shapeField } = outputs[k];
     const data = out.nameOf(array);
-    const stored = { Float16: "stored_f32", Float32: "stored_f32", Float64: "stored_f64" }[type as string];
-    if (!shapeField) return out.add(`outputs->${field} = ${stored ? `${stored}(${data}[0])` : `${data}[0]`};`);
+    if (!shapeField) return out.add(`outputs->${field} = ${withOneNaN(type, `${data}[0]`)};`);
     out.block(`if ((void *)${data} != outputs->${field})`, () => {
       out.copy(`outputs->${field}`, data, array, type === "Float16" ? "COPY_TO_FLOAT16" : cleanCopy(k));
       out.add("run_queue(state);");

@@ -1,24 +1,15 @@
 /** Prints a procedure as C: its arguments, a function for each of its row loops, and one that takes a range of rows. */
 import type { Graph } from "../../ir/graph.js";
-import {
-  cellNodes,
-  constantOf,
-  isArray,
-  isCellLoop,
-  type ArrayNode,
-  type Node,
-  type Scalar,
-  type ScalarType,
-} from "../../ir/nodes.js";
+import { constantOf, isArray, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
 import type { Procedure } from "../../schedule/form.js";
-import { flatOffset, loopRoots, rowBuffers, type RowLoop, type Sweep } from "../../schedule/native/form.js";
+import { flatOffset, rowBuffers, type RowLoop, type Sweep } from "../../schedule/native/form.js";
 import { CellPrinter } from "../shared/cell-printer.js";
 import { INDEX_NAMES, Namer, placesComment } from "../shared/names.js";
 import { bare, type Access, type Syntax } from "../shared/syntax.js";
 import { cComment } from "./names.js";
 import { pairwiseSyntax } from "./pairwise.js";
 import { printRowLoop } from "./row-loop.js";
-import { constantText, cSyntax, elementType, TYPES } from "./syntax.js";
+import { constantText, cSyntax, elementType, TYPES, withOneNaN } from "./syntax.js";
 
 /** The names at the top level of the file that belong to one procedure. */
 export interface SweepNames {
@@ -118,14 +109,11 @@ class SweepPrinter {
       };
       return { operands: [...indices, ...sizes], text };
     };
-    const stored = (type: ScalarType, value: string): string =>
-      cleansNaNs && (type === "Float32" || type === "Float64") ? `stored_f${type.slice(-2)}(${value})` : value;
     return {
       ...plain,
       outer,
       element,
-      // The ends of rows are not vector code, and their cells often skip most of the work.
-      lazyArms: loop.part === "cells" && this.sweep.loops.length > 1 && !cellNodes(loopRoots(loop)).some(isCellLoop),
+      lazyArms: loop.lazyArms ?? false,
       tree: pairwise.tree,
       constant: (node) =>
         node.type === "Float32" && node.value !== 0 && Number.isFinite(node.value)
@@ -137,7 +125,7 @@ class SweepPrinter {
           : plain.constant(node),
       load: (array, at, read) =>
         hardwareFlushes && read && loop.arithmeticInputs.has(read) ? `operand_f32(${at})` : plain.load(array, at),
-      store: (type, at, value) => `${at} = ${stored(type, value)};`,
+      store: (type, at, value) => `${at} = ${cleansNaNs ? withOneNaN(type, value) : value};`,
     };
   }
 

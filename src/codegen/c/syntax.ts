@@ -21,6 +21,10 @@ export const elementType = (type: ScalarType): string => (type === "Bool" ? "uin
 /** The type of the elements that a caller gives and gets. */
 export const givenType = (type: ScalarType): string => (type === "Float16" ? "uint16_t" : elementType(type));
 
+/** The value, with the bits of the language's one NaN if it is any. */
+export const withOneNaN = (type: ScalarType, value: string): string =>
+  isFloatType(type) ? `stored_f${type === "Float64" ? 64 : 32}(${value})` : value;
+
 const SIGNS: Readonly<Record<string, string>> = { add: "+", sub: "-", mul: "*" };
 
 const TOTALS: Readonly<Record<FloatType, string>> = {

@@ -78,6 +78,8 @@ export interface RowLoop {
   readonly scan?: RowScan;
   readonly pairwise: readonly PairwiseTree[];
   readonly streaming?: Streaming;
+  /** Whether a selection skips the arm that it does not take. That suits the ends of rows, which are not vector code. */
+  readonly lazyArms?: boolean;
   /** By array and indices, for each load and store: which indices are not proved in range, and so are clamped. A flat offset counts as one index. */
   readonly clamps: NodeTable<readonly boolean[]>;
   /** The loads of Float32 inputs that only sums and products use. They need no flush where the hardware flushes. */

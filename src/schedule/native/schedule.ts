@@ -152,7 +152,7 @@ function loopsOf(
   const addsNothing = inner.length < 2 && !inner[0]?.shared.length && !interior[1].flat().some(Boolean);
   return inner.length === 0 || addsNothing
     ? { loops: [anyCell], margins: none }
-    : { loops: [anyCell, ...inner], margins: interior[1] };
+    : { loops: [{ ...anyCell, lazyArms: !stageNodes(stage).some(isCellLoop) }, ...inner], margins: interior[1] };
 }
 
 export function scheduleForNative(graph: Graph, plan: Plan, settings: Settings<NativeBackend>): NativeSchedule {
@@ -179,10 +179,5 @@ export function scheduleForNative(graph: Graph, plan: Plan, settings: Settings<N
     };
     return [sweep];
   });
-  return {
-    ...scheduled,
-    ...buffers,
-    serialWork: small,
-    cacheBytes: 1024 * cache,
-  };
+  return { ...scheduled, ...buffers, serialWork: small, cacheBytes: 1024 * cache };
 }
