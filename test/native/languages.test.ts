@@ -83,7 +83,7 @@ test("the C builds without warnings, has no global state, and serves a caller in
   expect(await printedBy(space, ["cc", "-std=c11", "-O1", ...strict, "-c", "kernels.c"])).toBe("");
   const symbols = await printedBy(space, ["nm", "kernels.o"]);
   expect(symbols.match(/ [bBdDC] .*| U _?(exp|log|sin|cos|pow)f?$/gm)).toBeNull();
-  expect(symbols.match(/ T .*/g)).toHaveLength(12);
+  expect(symbols.match(/ T .*/g)).toHaveLength(16);
   for (const compiler of [["cc"], ...(HAS_KNOWN_DRIVERS ? [["clang", "-x", "c++"]] : [])]) {
     expect(await printedBy(space, [...compiler, ...strict, "client.c", "-x", "none", "kernels.o", "-lm"])).toBe("");
     expect(await printedBy(space, ["./a.out"])).toBe("passed\n");
