@@ -1,6 +1,6 @@
 /** Rebuilds graphs. Nothing here recurses, because a graph can be far deeper than the stack. */
 import type { Graph } from "./graph.js";
-import { isArray, isScalar, reachable, rootsOf } from "./nodes.js";
+import { isArray, isInCell, isScalar, reachable, rootsOf } from "./nodes.js";
 import type { ArrayNode, Binder, Check, Compound, Effects, Kernel, Loop, Node, Scalar, Sequence } from "./nodes.js";
 
 /** A scalar may become any scalar, and an array any array. */
@@ -108,6 +108,12 @@ export function rewriteKernel(graph: Graph, kernel: Kernel, rule: Rule): Kernel 
   const get = rewrite(graph, rootsOf(kernel), rule);
   const outputs = kernel.outputs.map((output) => ({ ...output, array: get(output.array) }));
   return { ...kernel, ...mapEffects(kernel, get), outputs };
+}
+
+/** Replaces these nodes wherever a cell's code for `roots` has them. */
+export function replaceInCell(graph: Graph, roots: readonly Scalar[], values: ReadonlyMap<Node, Scalar>): Scalar[] {
+  const enter = (node: Node): boolean => isInCell(node) && !values.has(node);
+  return roots.map(rewrite(graph, roots, { enter, leave: (_, original) => values.get(original) }));
 }
 
 /** Replaces each binder by its value, all at once. */

@@ -99,11 +99,11 @@ export function printPrologue(out: HostCode, kernel: Kernel, results: readonly O
     const member = given.inputs[k];
     const name = out.nameOf(node);
     if (node.type === "Float16") {
-      out.take(name, node);
+      out.take(node);
       return out.copy(name, `inputs->${member.field}`, node, "COPY_FROM_FLOAT16");
     }
     out.add(`${name} = (${elementType(node.type)} *)inputs->${member.field};`);
-    out.block(`if (given[${inputs.indexOf(member)}].bytes == 0)`, () => out.take(name, node));
+    out.block(`if (given[${inputs.indexOf(member)}].bytes == 0)`, () => out.take(node));
   });
   out.add("");
 }

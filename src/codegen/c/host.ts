@@ -70,8 +70,9 @@ export class HostCode {
     return sizes.length === 0 ? "0, NULL" : `${sizes.length}, (int64_t[]){${this.scalars(sizes).join(", ")}}`;
   }
 
-  /** Gives `into` memory for an array, which is `wanted` if that is free. */
-  take(into: string, array: ArrayNode, label: string = array.name ?? "temporary", wanted: string = "NULL"): void {
+  /** Gives an array memory, which is `wanted` if that is free. */
+  take(array: ArrayNode, label: string = array.name ?? "temporary", wanted: string = "NULL"): void {
+    const into = this.nameOf(array);
     this.add(
       `TRY(take_array(state, &${into}, ${cString(label)}, sizeof *${into}, ${this.shape(array.shape)}, ${wanted}));`,
     );

@@ -92,12 +92,7 @@ export class StepPrinter {
     const { outputs } = this.given;
     const position = this.form.destinations.get(array);
     const label = this.form.outputs.find((output) => output.array === array)?.name;
-    this.out.take(
-      this.out.nameOf(array),
-      array,
-      label,
-      position === undefined ? undefined : outputMemory(outputs[position]),
-    );
+    this.out.take(array, label, position === undefined ? undefined : outputMemory(outputs[position]));
   }
 
   /** Sets variables all at once. */
@@ -190,9 +185,8 @@ export class StepPrinter {
     const { out } = this;
     const { top, type } = this.tapeOf(step);
     const [target] = out.scalars([step.target]);
-    const entry = out.namer.fresh("entry");
+    const [entry, isLast] = ["entry", "is_last"].map((name) => out.namer.fresh(name));
     const [variables, arrays] = [step.variables, step.arrays].map((nodes) => nodes.map((it) => out.nameOf(it)));
-    const isLast = out.namer.fresh("is_last");
     out.add(`${type} *${entry} = (${type} *)${top};`, `const bool ${isLast} = ${top}->position == (${target});`);
     out.add(`${out.nameOf(step.position)} = ${top}->position;`);
     out.add(...[...variables, ...arrays].map((name) => `${name} = ${entry}->${name};`));

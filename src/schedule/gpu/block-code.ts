@@ -1,16 +1,8 @@
 /** Writes the phase and the stores of a loop that runs in blocks. `blocks.ts` chooses the loops and the blocks' sizes. */
 import type { Graph } from "../../ir/graph.js";
-import {
-  isInCell,
-  type ArrayNode,
-  type Loop,
-  type Node,
-  type Read,
-  type Scalar,
-  type Variable,
-} from "../../ir/nodes.js";
+import { type ArrayNode, type Loop, type Node, type Read, type Scalar, type Variable } from "../../ir/nodes.js";
 import { linearOf } from "../../ir/numerics-1/linear.js";
-import { rewrite, substitute } from "../../ir/rewrite.js";
+import { replaceInCell, substitute } from "../../ir/rewrite.js";
 import { costOf } from "../../passes/backend.js";
 import { stageNodes, type Stage, type Store } from "../../plan/plan.js";
 import { countOf, scalarsOf, stageFromCopies } from "../../plan/rewrite-stage.js";
@@ -167,8 +159,7 @@ export class BlockCode {
       const offset = cell[side] * this.blocking.threads[side];
       values.set(graph.index(axis), graph.plus(graph.index(axis), offset));
     });
-    const enter = (node: Node): boolean => isInCell(node) && !values.has(node);
-    return scalars.map(rewrite(graph, scalars, { enter, leave: (_, original) => values.get(original) }));
+    return replaceInCell(graph, scalars, values);
   }
 
   /** Neighbouring threads load neighbouring elements. In the block, each thread's cells lie side by side. */

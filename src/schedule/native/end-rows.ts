@@ -3,17 +3,14 @@
  * Here the other cells read a row near their own instead, so that the stage can share a pass with the one before it.
  */
 import type { Graph } from "../../ir/graph.js";
-import { cellNodes, isInCell, type Node, type Read, type Scalar } from "../../ir/nodes.js";
-import { rewrite } from "../../ir/rewrite.js";
+import { cellNodes, type Node, type Read, type Scalar } from "../../ir/nodes.js";
+import { replaceInCell } from "../../ir/rewrite.js";
 import { readsIn, stageSources, stageTargets, type Stage } from "../../plan/plan.js";
 import { mapScalars, simplifiedBy } from "../../plan/rewrite-stage.js";
 import { interiorFacts, type Margins } from "../edges.js";
 
 function replacing(graph: Graph, stage: Stage, reads: ReadonlyMap<Node, Scalar>): Stage {
-  const enter = (node: Node): boolean => isInCell(node) && !reads.has(node);
-  return mapScalars(graph, stage, (scalars) =>
-    scalars.map(rewrite(graph, scalars, { enter, leave: (_, node) => reads.get(node) })),
-  );
+  return mapScalars(graph, stage, (scalars) => replaceInCell(graph, scalars, reads));
 }
 
 export function withEndRowsInReach(graph: Graph, stage: Stage, divided: number, margins: Margins): Stage {

@@ -3,7 +3,7 @@
  * in pairs, level by level. That is the same tree, and the pairs of one level fill a vector.
  */
 import type { Graph } from "../../ir/graph.js";
-import { cellNodes, isCellLoop, isOp, isScalar } from "../../ir/nodes.js";
+import { cellNodes, isCellLoop, isInCell, isOp, isScalar, reachable } from "../../ir/nodes.js";
 import type { Compound, Node, Read, Reduce, Scalar } from "../../ir/nodes.js";
 import { linearOf } from "../../ir/numerics-1/linear.js";
 import { replacingResults } from "../../ir/rewrite.js";
@@ -29,12 +29,9 @@ function runOf(graph: Graph, read: Read, tree: Reduce, rows?: TermRows): Run | u
   const offset = flatOffset(graph, read.array, read.indices);
   const at = offset ? [offset] : read.indices;
   const [along, ...others] = at;
-  const isSteady = (node: Node): boolean =>
-    node === rows?.row || !node.free.includes(tree.counter) || (node.kind === "operation" && node.args.every(isSteady));
+  const staysInRow = !reachable(others, (node) => node !== rows?.row && isInCell(node)).includes(tree.counter);
   const isNext = movesWith(along, tree.counter, tree) || (rows && movesWith(along, rows.column, tree));
-  return isNext && others.every(isSteady) && !cellNodes(at).some(({ kind }) => kind === "read")
-    ? { read, at }
-    : undefined;
+  return isNext && staysInRow && !cellNodes(at).some(({ kind }) => kind === "read") ? { read, at } : undefined;
 }
 
 /** The rows of the terms, as for a whole `sum` of a slice or a stencil. */

@@ -1,7 +1,7 @@
 /** Finds the costly values that neighbours in a row have in common, and gives each a buffer. */
 import type { Graph } from "../../ir/graph.js";
-import { cellNodes, isInCell, isScalar, type Node, type Scalar } from "../../ir/nodes.js";
-import { rewrite } from "../../ir/rewrite.js";
+import { cellNodes, isScalar, type Node, type Scalar } from "../../ir/nodes.js";
+import { replaceInCell } from "../../ir/rewrite.js";
 import { costOfNodes } from "../../passes/backend.js";
 import type { Stage } from "../../plan/plan.js";
 import { mapScalars, scalarsOf } from "../../plan/rewrite-stage.js";
@@ -71,8 +71,7 @@ export function withSharedValues(
         reads.set(value, graph.read(buffers[k], [graph.plus(graph.index(axis), shift)])),
       );
     });
-    const enter = (node: Node): boolean => isInCell(node) && !reads.has(node);
-    return scalars.map(rewrite(graph, scalars, { enter, leave: (_, node) => reads.get(node) }));
+    return replaceInCell(graph, scalars, reads);
   };
   const shared = chains.map(([first, ...others], k): SharedValue => {
     const extra = others.length;

@@ -69,7 +69,8 @@ NEVER_INLINE void lay_out_windows(call_state *state, window_layout *layout) {
     const array_use *array = &queue->arrays[k];
     bool suits = is_unused(state, queue->created[k]) && array->stride > 0 && array->stride == array->row_bytes;
     layout->starts[k] = suits ? layout->bytes : -1;
-    if (suits) layout->bytes += (layout->rows * array->stride + 383) / 64 * 64;
+    /* Each starts on a cache line, after a gap that keeps their rows out of the same cache sets. */
+    if (suits) layout->bytes += (layout->rows * array->stride + 63) / 64 * 64 + 320;
   }
   if (layout->bytes > state->cache_bytes || queue->rows / state->threads < 4 * layout->rows) layout->bytes = 0;
   if (layout->bytes * state->threads <= state->window_bytes) return;
