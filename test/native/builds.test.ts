@@ -117,22 +117,16 @@ const PROGRAMS = {
 
 describe.each(Object.keys(PROGRAMS))("%s", (name) => {
   let prepared;
-  // The larger programs take every other toolchain, unless THOROUGH is set.
-  const turn = Object.keys(PROGRAMS).indexOf(name);
-  const isLarge = !process.env.THOROUGH && /operations|functions|gradient/.test(name);
-  test.each(TOOLCHAINS.filter((_, k) => !isLarge || (k + turn) % 2 === 0))(
-    "%s gives the reference's bits",
-    async (_, toolchain) => {
-      if (!prepared) {
-        const [source, options, args] = PROGRAMS[name]();
-        const kernel = nativeCode(source, options);
-        prepared = { kernel, args, expected: kernel.cpu(args) };
-      }
-      const { kernel, args, expected } = prepared;
-      expect(expected.error).toBeUndefined();
-      expect(mismatch(await (await kernel.build(toolchain)).run(args, { threads: 3 }), expected)).toBeUndefined();
-    },
-  );
+  test.each(TOOLCHAINS)("%s gives the reference's bits", async (_, toolchain) => {
+    if (!prepared) {
+      const [source, options, args] = PROGRAMS[name]();
+      const kernel = nativeCode(source, options);
+      prepared = { kernel, args, expected: kernel.cpu(args) };
+    }
+    const { kernel, args, expected } = prepared;
+    expect(expected.error).toBeUndefined();
+    expect(mismatch(await (await kernel.build(toolchain)).run(args, { threads: 3 }), expected)).toBeUndefined();
+  });
 });
 
 test("the reference itself keeps those Float64 subnormals, and flushes the Float32 ones", () => {

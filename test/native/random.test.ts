@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { randomSource } from "../../src/tools/run/samples.js";
-import { native, optimisedInTurn } from "../support/native.js";
+import { native } from "../support/native.js";
 import { randomProgram } from "../support/programs.js";
 import { argumentsFor, SEEDS } from "../support/seeds.js";
 import { fieldShapes, randomSolver } from "../support/solvers.js";
@@ -14,7 +14,7 @@ const SCHEDULES = [
 const typeFor = (seed) => ({ 4: "Float16", 7: "Float64" })[seed % 8] ?? "Float32";
 
 async function expectReferenceBits(source, seed, Float, calls) {
-  const kernel = await native(source, { defines: { Float }, schedule: SCHEDULES[seed % 3] }, optimisedInTurn(seed, 4));
+  const kernel = await native(source, { defines: { Float }, schedule: SCHEDULES[seed % 3] });
   for (const [call, args] of calls.entries())
     expect(await kernel.mismatches(args), `call ${call}\n${source}`).toEqual([]);
 }

@@ -56,6 +56,3 @@ export function nativeCode(source, options = {}) {
 }
 
 export const native = (source, options, toolchain) => nativeCode(source, options).build(toolchain);
-
-/** Optimising is most of a C compiler's time. So one program in `every` gets it, and all do with THOROUGH=1. */
-export const optimisedInTurn = (k, every) => ({ CFLAGS: process.env.THOROUGH || k % every === 0 ? "" : "-O0" });
