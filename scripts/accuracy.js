@@ -1,5 +1,5 @@
 // Prints the worst error of each elementary function, as docs/numerics.md has it. It takes some minutes.
-// `node scripts/accuracy.js 0.01` tries a hundredth as many arguments.
+// `node scripts/accuracy.js 0.01` tries a hundredth as many arguments, and names after that choose the functions.
 import { modulesOf } from "../bench/measure.js";
 import { argumentsFor, CALLS, isBinary, programFor, worstError } from "./ulps.js";
 
@@ -26,7 +26,7 @@ async function measure(name, type) {
 }
 
 console.log(`| Function | ${Object.keys(COUNTS).join(" | ")} |\n| --- | --: | --: | --: |`);
-for (const name of Object.keys(CALLS)) {
+for (const name of process.argv.length > 3 ? process.argv.slice(3) : Object.keys(CALLS)) {
   const errors = [];
   for (const type of Object.keys(COUNTS)) errors.push(await measure(name, type));
   console.log(`| \`${CALLS[name]}\` | ${errors.join(" | ")} |`);

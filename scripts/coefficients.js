@@ -1,6 +1,6 @@
 // Derives prelude/coefficients.stc: `node scripts/coefficients.js > prelude/coefficients.stc`.
 // Each polynomial is a Taylor series, economised by Chebyshev polynomials for as long as its error bound allows.
-import { abs, lengthOf, ln10, ln2, pi } from "./fixed-point.js";
+import { abs, fixed, growth, lengthOf, ln10, ln2, pi, root, scaledErf } from "./fixed-point.js";
 
 const BITS = 1400n;
 const ONE = 1n << BITS;
@@ -79,6 +79,39 @@ function cubeRoot() {
   return economised(composed(terms, -ONE, ratio(512, 729)), ONE, 2n * ONE, 17);
 }
 
+/** The polynomial through f at TERMS Chebyshev points from `low` to `high`, by Newton's divided differences. */
+function interpolated(f, low, high) {
+  const unit = (n) => fixed(Math.round(2 ** 20 * Math.cos((Math.PI * (n + 0.5)) / TERMS)) / 2 ** 20, BITS);
+  const points = series((n) => (high + low) / 2n + times((high - low) / 2n, unit(n)));
+  const differences = points.map(f);
+  for (let order = 1; order < TERMS; order++)
+    for (let n = TERMS - 1; n >= order; n--)
+      differences[n] = ratio(differences[n] - differences[n - 1], points[n] - points[n - order]);
+  return differences.reduceRight(
+    (q, c, k) => [...q, 0n].map((it, n) => (n > 0 ? q[n - 1] : c) - times(points[k], it)),
+    [],
+  );
+}
+
+/** Its first `paired` coefficients get two floats each. */
+function pairPolynomial(name, comment, p, [low, high], paired) {
+  const short = (precision) => economised(p, ratio(low, 1000), ratio(high, 1000), precision + 5);
+  const head = (precision) =>
+    short(precision)
+      .slice(0, paired)
+      .flatMap((c) => pieces(c, 2, precision));
+  const tail = (precision) => short(precision).slice(paired);
+  return `${table(`${name}_HEAD`, `${comment}: its first coefficients, as pairs`, head)}\n${table(`${name}_TAIL`, "Its other coefficients", tail)}`;
+}
+
+const rootOfPi = root(pi(BITS) << BITS);
+const erfTerm = (n) => ratio(2n * ONE * BigInt(alternating(n)), rootOfPi * factorial(n) * BigInt(2 * n + 1));
+
+function scaledErfc(t) {
+  const x = ratio(4n * (ONE + t), ONE - t);
+  return times(ONE + 2n * x, growth(times(x, x), BITS) - scaledErf(x, BITS));
+}
+
 const twoOverPi = ratio(2n * ONE, pi(BITS));
 const words = Array.from({ length: 40 }, (_, k) => BigInt.asUintN(32, twoOverPi >> (BITS - BigInt(32 * k - 32))));
 const logTerm = (n) => ratio(1, BigInt(2 * n + 3) * 4n ** BigInt(n + 1));
@@ -117,6 +150,16 @@ process.stdout.write(
       (n) => ratio(-alternating(n), 2 * n + 3),
       [0, 172],
       2,
+    ),
+    constant("_DEGREE", "π / 180", pi(BITS) / 180n),
+    constant("_RADIAN", "180 / π", ratio(180n * ONE, pi(BITS))),
+    pairPolynomial("_ERF", "erf(x) = x p(x²), for x² ≤ 0.25", series(erfTerm), [0, 250], 2),
+    pairPolynomial(
+      "_ERFC",
+      "erfc(x) = exp(-x²) p(t) / (1 + 2x), for t = (x - 4) / (x + 4) from -0.78 to 0.75",
+      interpolated(scaledErfc, ratio(-78, 100), ratio(75, 100)),
+      [-780, 750],
+      5,
     ),
     `# cbrt(m) = p(m) to 17 bits, for m from 1 to 2\nconst _CBRT =\n    ${listed(
       cubeRoot().map((x) => hex(rounded(x, 24))),

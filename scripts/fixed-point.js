@@ -40,3 +40,18 @@ const LN2 = 2n * inverse(3n, 1n);
 const LN10 = 3n * LN2 + 2n * inverse(9n, 1n);
 
 export const [pi, ln2, ln10] = [PI, LN2, LN10].map((constant) => (bits) => constant >> (MOST - bits));
+
+/** e^(x²) erf(x) = 2/√π (x + 2x³/3 + 4x⁵/15 + …), for an x that is not negative. All its terms are positive. */
+export function scaledErf(x, bits) {
+  let sum = 0n;
+  for (let [term, n] = [x, 3n]; term > 0n; n += 2n)
+    [sum, term] = [sum + term, ((2n * term * x * x) >> (2n * bits)) / n];
+  return (sum << (bits + 1n)) / root(pi(bits) << bits);
+}
+
+/** e^x for an x that is not negative, by its series alone. */
+export function growth(x, bits) {
+  let sum = 0n;
+  for (let [term, n] = [1n << bits, 1n]; term > 0n; n++) [sum, term] = [sum + term, ((term * x) >> bits) / n];
+  return sum;
+}

@@ -1,6 +1,6 @@
 // The elementary functions to far more bits than Float64 has, from plain series. They share no method with the prelude.
 // A value is [m, e], worth m × 2^e. Arguments are finite, not zero, and inside the function's domain.
-import { abs, digitsOf, fixed, lengthOf, ln10, ln2, oddSeries, pi, root } from "./fixed-point.js";
+import { abs, digitsOf, fixed, growth, lengthOf, ln10, ln2, oddSeries, pi, root, scaledErf } from "./fixed-point.js";
 
 const BITS = 256n;
 
@@ -50,7 +50,11 @@ const halfTurns = (x, quarters) => sine(fixed(x, bitsFor(x)), 1n << (bitsFor(x) 
 
 function angle(y, x) {
   const bits = BITS + BigInt(Math.min(1200, Math.abs(digitsOf(x)[1] - digitsOf(y)[1])));
-  const [a, b] = [y, x].map((z) => abs(fixed(z, 1074n)));
+  return fixedAngle(fixed(y, 1074n), fixed(x, 1074n), bits);
+}
+
+function fixedAngle(y, x, bits) {
+  const [a, b] = [y, x].map(abs);
   const [small, large] = a < b ? [a, b] : [b, a];
   const octant =
     5n * small < 2n * large
@@ -61,6 +65,29 @@ function angle(y, x) {
 }
 
 const signed = ([m, e], negative) => [negative ? -m : m, e];
+
+const degrees = (x, quarters) => sine(fixed(x, bitsFor(x)), 90n << bitsFor(x), quarters, resultBits(x));
+
+/** √(sign x² + one), where `one` is 1 or −1. */
+const leg = (x, sign, one, bits) => root(sign * fixed(x, bits) ** 2n + (one << (2n * bits)));
+
+/** e^x ± e^−x, halved. */
+function hyperbolic(x, sign, bits = resultBits(x)) {
+  const grown = expm1(abs(fixed(x, bits)), bits) + (1n << bits);
+  return value(grown + (sign << (2n * bits)) / grown, bits + 1n);
+}
+
+/** erf of |x|, with enough bits to take it from 1. */
+function erfOfSize(x) {
+  const bits = resultBits(x) + BigInt(Math.ceil(1.5 * x * x));
+  const size = abs(fixed(x, bits));
+  return [(scaledErf(size, bits) << bits) / growth((size * size) >> bits, bits), bits];
+}
+
+function erfc(x) {
+  const [size, bits] = erfOfSize(x);
+  return value((1n << bits) + (x < 0 ? size : -size), bits);
+}
 
 export const TRUE_VALUES = {
   exp: (x) => exp(fixed(x, BITS), BITS),
@@ -79,6 +106,24 @@ export const TRUE_VALUES = {
   tanh: (x, bits = resultBits(x), u = expm1(2n * fixed(x, bits), bits)) =>
     value((u << bits) / (u + (2n << bits)), bits),
   cbrt: (x) => signed(exp(log(digitsOf(Math.abs(x)), BITS) / 3n, BITS), x < 0),
+  asin: (x, bits = resultBits(x)) => fixedAngle(fixed(x, bits), leg(x, -1n, 1n, bits), bits),
+  acos: (x, bits = resultBits(x)) => fixedAngle(leg(x, -1n, 1n, bits), fixed(x, bits), BITS),
+  sinh: (x) => signed(hyperbolic(x, -1n), x < 0),
+  cosh: (x) => hyperbolic(x, 1n),
+  asinh: (x, bits = resultBits(x)) =>
+    signed(value(log(value(abs(fixed(x, bits)) + leg(x, 1n, 1n, bits), bits), bits), bits), x < 0),
+  acosh: (x) => value(log(value(fixed(x, BITS) + leg(x, 1n, -1n, BITS), BITS), BITS), BITS),
+  atanh: (x, bits = resultBits(x), one = 1n << bits) =>
+    value(log(value(((one + fixed(x, bits)) << bits) / (one - fixed(x, bits)), bits), bits), bits + 1n),
+  erf: (x) => signed(value(...erfOfSize(x)), x < 0),
+  erfc,
+  sind: (x) => value(degrees(x, 0n), resultBits(x)),
+  cosd: (x) => value(degrees(x, 1n), resultBits(x)),
+  // At a pole it is past the largest float, with the sign of the sine.
+  tand: (x, [s, c] = [0n, 1n].map((quarters) => degrees(x, quarters))) =>
+    c === 0n ? [s, 2000] : value((s << resultBits(x)) / c, resultBits(x)),
+  deg2rad: (x, [m, e] = digitsOf(x)) => [(m * pi(BITS)) / 180n, e - Number(BITS)],
+  rad2deg: (x, [m, e] = digitsOf(x)) => [((180n * m) << (2n * BITS)) / pi(BITS), e - Number(BITS)],
   angle,
   hypot: (x, y, bits = BigInt(160 - Math.max(digitsOf(x)[1], digitsOf(y)[1]))) =>
     value(root(fixed(x, bits) ** 2n + fixed(y, bits) ** 2n), bits),

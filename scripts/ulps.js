@@ -60,6 +60,10 @@ export function argumentsFor(name, type, count) {
     between(lowest + 1, highest - 1) /
       (x > 0.5 && x < 2 ? (3 * (x - 1)) / (x + 1) : Math.abs(digitsOf(x)[1] + 52) + 54 * (x < powers[52]) + 1),
   ];
+  const belowOne = () => 1 - sized(-precision + 1, -2);
+  const withinOne = [() => between(-0.999, 0.999), () => sign() * belowOne(), () => sign() * sized(least, -2)];
+  const hyperbolic = [() => sign() * between(0, highest + 1) * Math.LN2, ...growing(1).slice(1)];
+  const inDegrees = [...periodic(15), () => between(-400, 400)];
   const draws = {
     exp: growing(Math.LN2),
     exp2: growing(1),
@@ -76,6 +80,20 @@ export function argumentsFor(name, type, count) {
     atan: [() => sign() * any(), () => between(-3, 3)],
     tanh: [() => between(-25, 25), () => between(-1, 1), () => sign() * sized(least, 2)],
     cbrt: [() => sign() * any(), () => between(1, 8)],
+    asin: withinOne,
+    acos: withinOne,
+    sinh: hyperbolic,
+    cosh: hyperbolic,
+    asinh: [() => sign() * any(), () => between(-3, 3), () => sized(-30, Math.min(35, greatest - 1))],
+    acosh: [() => 1 + any(), () => between(1, 3), () => 1 + sized(-precision + 1, -2)],
+    atanh: withinOne,
+    erf: [() => between(-6.5, 6.5), () => between(-1, 1), () => sign() * sized(least, 1)],
+    erfc: [() => between(-6, type === "Float64" ? 27.4 : 10), () => between(-1, 3), () => sign() * sized(least, 1)],
+    sind: inDegrees,
+    cosd: inDegrees,
+    tand: inDegrees,
+    deg2rad: [() => sign() * any(), () => between(0, 360)],
+    rad2deg: [() => sign() * any(), () => between(0, 7)],
     angle: ratios,
     hypot: ratios,
     power: [
@@ -93,11 +111,36 @@ export function argumentsFor(name, type, count) {
 const reduced = (x) => x - 2 * Math.round(x / 2);
 const sinpi = (x, r = reduced(x)) => Math.sin(Math.PI * (Math.abs(r) > 0.5 ? Math.sign(r) - r : r));
 
+/** The sine of x + 90 × quarters degrees. */
+function sind(x, quarters = 0) {
+  const turns = Math.round((x % 360) / 90);
+  const rest = (((x % 360) - 90 * turns) * Math.PI) / 180;
+  const size = (turns + quarters) & 1 ? Math.cos(rest) : Math.sin(rest);
+  return (turns + quarters) & 2 ? 0 - size : size + 0;
+}
+
+/** By the series below 2, and above that by Laplace's continued fraction. */
+function errorFunctions(x) {
+  const size = Math.abs(x);
+  let part = 0;
+  for (let n = 100; n > 0; n--) part = size < 2 ? (2 * x * x * (1 + part)) / (2 * n + 1) : n / 2 / (size + part);
+  const bell = Math.exp(-x * x) / Math.sqrt(Math.PI);
+  const [erf, erfc] = size < 2 ? [2 * size * (1 + part) * bell] : [undefined, bell / (size + part)];
+  return { erf: Math.sign(x) * (erf ?? 1 - erfc), erfc: x < 0 ? 1 + (erf ?? 1 - erfc) : (erfc ?? 1 - erf) };
+}
+
 /** binary64 has 29 bits to spare over Float32, and is far quicker than the series. */
 const IN_BINARY64 = {
   exp2: (x) => Math.pow(2, x),
   sinpi,
   cospi: (x) => sinpi(0.5 - Math.abs(reduced(x))),
+  sind,
+  cosd: (x) => sind(x, 1),
+  tand: (x) => sind(x) / sind(x, 1),
+  deg2rad: (x) => (x * Math.PI) / 180,
+  rad2deg: (x) => (x * 180) / Math.PI,
+  erf: (x) => errorFunctions(x).erf,
+  erfc: (x) => errorFunctions(x).erfc,
   angle: Math.atan2,
   power: Math.pow,
 };

@@ -43,6 +43,7 @@ export function printAfter(built: Built, what: string, target: Target = "gpu"): 
       cpu: { ...built.schedule, backend: TYPESCRIPT },
       native: nativeSettings(it.schedules.native),
     }[backend];
-    return printState(runPasses(it.graph, it.kernel, settings, ALIASES[pass] ?? pass));
+    const last = backend === "cpu" && pass === "optimised-ir" ? LAST_PASS.optimisedReference : (ALIASES[pass] ?? pass);
+    return printState(runPasses(it.graph, it.kernel, settings, last));
   });
 }

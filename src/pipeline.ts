@@ -18,7 +18,11 @@ import { narrow } from "./passes/narrow.js";
 import { parallelise } from "./passes/parallel.js";
 import { prune, unmark, withoutFallbacks } from "./passes/prune.js";
 import { replayInCells } from "./passes/replay.js";
-import { sortScatters } from "./passes/scatter.js";
+import { carryDetails } from "./passes/details.js";
+import { runLoopsInParallel } from "./passes/loops/parallel-loops.js";
+import { readBeforeUpdates } from "./passes/read-first.js";
+import { orderScatters } from "./passes/scatters/in-order.js";
+import { sortScatters } from "./passes/scatters/sums.js";
 import { unroll } from "./passes/unroll.js";
 import { mergeStages, unrollColumns } from "./plan/arrange.js";
 import { assignBuffers } from "./plan/buffers.js";
@@ -120,6 +124,7 @@ function scheduleSweeps(graph: Graph, state: State, schedule: Settings): State {
 const PASSES: readonly Pass[] = [
   onIr("contract", "all", contract),
   onIr("unmark", "all", unmark),
+  onIr("carryDetails", "all", carryDetails),
   onIr("prune", "all", prune),
   onIr("sortScatters", "all", sortScatters),
   onIr("replayInCells", "all", replayInCells),
@@ -127,10 +132,13 @@ const PASSES: readonly Pass[] = [
   onIr("hoist", "all", hoist),
   onIr("fuse", "all", fuse),
   onIr("narrow", "all", narrow),
+  onIr("parallelLoops", "compiled", runLoopsInParallel),
+  onIr("orderScatters", "all", orderScatters),
   onIr("packHalves", "gpu", packHalves),
   onIr("parallelise", "compiled", parallelise),
   onIr("makeUpdatesSafe", "all", makeUpdatesSafe),
   onIr("hoistAgain", "all", hoist),
+  onIr("readBeforeUpdates", "all", readBeforeUpdates),
   onIr("groupTimeSteps", "gpu", groupTimeSteps),
   onIr("limitBindings", "gpu", limitBindings),
   toPlan("order", "all", order),
@@ -143,7 +151,7 @@ const PASSES: readonly Pass[] = [
 ];
 
 /** The last passes that make the optimised IR, and the plan. */
-export const LAST_PASS = { optimised: "narrow", plan: "assignBuffers" } as const;
+export const LAST_PASS = { optimised: "parallelLoops", optimisedReference: "narrow", plan: "assignBuffers" } as const;
 
 const passesFor = (backend: BackendName): Pass[] =>
   PASSES.filter((pass) => pass.for === "all" || pass.for === backend || (pass.for === "compiled" && backend !== "cpu"));

@@ -2,9 +2,20 @@
 import { reachable, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
 import type { Op } from "../ir/operations.js";
 import { isFloatType } from "../runtime/numerics/formats.js";
+import { isRule, partsOfRule } from "./rules/own.js";
 
-/** Of a float, these are constant between their jumps. */
-const STEPWISE: ReadonlySet<Op> = new Set<Op>(["floor", "ceil", "trunc", "round", "quot", "int", "uint", "exponent"]);
+/** Of a float, these are constant between their jumps, or held fixed. */
+const STEPWISE: ReadonlySet<Op> = new Set<Op>([
+  "floor",
+  "ceil",
+  "trunc",
+  "round",
+  "quot",
+  "int",
+  "uint",
+  "exponent",
+  "held",
+]);
 
 /** The nodes whose values a node is made of, as opposed to those that only choose or count. */
 function sourcesOf(node: Node): readonly Node[] {
@@ -34,6 +45,8 @@ function sourcesOf(node: Node): readonly Node[] {
 
 /** Each variable that a node binds, with the values that it takes. */
 function feedsOf(node: Node): (readonly [Node, readonly Node[]])[] {
+  if (isRule(node))
+    return partsOfRule(node, node.carried).outputs.map((output) => [output, partsOfRule(node, node.next).inputs]);
   if (node.kind === "loop") return node.carried.map((binder, k) => [binder, [node.init[k], node.next[k]]]);
   if (node.kind !== "reduce" && node.kind !== "scan") return [];
   const { left, right, element, combined } = node;

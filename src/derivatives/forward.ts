@@ -7,6 +7,7 @@ import { isFloatType } from "../runtime/numerics/formats.js";
 import { Activity } from "./activity.js";
 import { always, binderLike, dense, merged, unchecked, zeroLike, type Part } from "./flows.js";
 import { negativePower } from "./rules/negative-powers.js";
+import { isRule, partsOfRule, pushedForward } from "./rules/own.js";
 import { through } from "./rules/slopes.js";
 
 /** The tangents of `outputs`, given those of `inputs`. */
@@ -97,9 +98,10 @@ export function pushforward(
       case "map":
         return graph.map(node.shape, tangent(node.body));
       case "update":
-        return graph.update(tangent(node.base), node.domain, node.indices, tangent(node.value), node.adds);
+        return graph.update(tangent(node.base), node.domain, node.indices, tangent(node.value), node);
       case "result":
       case "arrayResult": {
+        if (isRule(node.of)) return byRule(node.of)[node.position];
         const of = compounds.get(node.of) ?? compound(node.of);
         compounds.set(node.of, of);
         const position = positionIn(node.of, node.position);
@@ -114,10 +116,20 @@ export function pushforward(
 
   const { span } = graph;
   const enter = (node: Node): boolean => activity.has(node) && !activity.leaves.has(node);
-  for (const node of reachable(outputs, enter)) {
-    graph.span = derivativeOf(node.span ?? span);
-    if ("type" in node && enter(node) && activity.varies(node)) tangents.set(node, derive(node));
-  }
+  // Only a rule's inputs get tangents. Its value may be computed in a way that has none.
+  const visit = (roots: readonly Part[]): void => {
+    for (const node of reachable(roots, (it) => enter(it) && !isRule(it) && !tangents.has(it))) {
+      graph.span = derivativeOf(node.span ?? span);
+      if ("type" in node && enter(node) && activity.varies(node) && !tangents.has(node))
+        tangents.set(node, derive(node));
+    }
+  };
+  const byRule = (rule: Loop): Part[] => {
+    const { inputs: given } = partsOfRule(rule, rule.next);
+    visit(given);
+    return pushedForward(graph, rule, given.map(tangent));
+  };
+  visit(outputs);
   graph.span = span;
   return outputs.map(tangent);
 }

@@ -72,6 +72,8 @@ export function computedInFloat64(graph: Graph, parts: readonly Part[], lastInpu
           { ...node, left: node.left.map(wideBinder), right: node.right.map(wideBinder) },
           get,
         );
+      case "update":
+        return withChildren(graph, { ...node, previous: node.previous && wideBinder(node.previous) }, get);
       case "loop": {
         const replay = node.replay && { ...node.replay, carried: node.replay.carried.map(wideBinder) };
         return withChildren(graph, { ...node, carried: node.carried.map(wideBinder), replay }, get);

@@ -17,6 +17,7 @@ export type Code =
   | "order"
   | "option"
   | "update"
+  | "slow"
   | "range";
 
 export interface Location extends Position {

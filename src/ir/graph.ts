@@ -158,6 +158,7 @@ export class Graph {
 
   /** As `apply`. The node may keep `args`. */
   applied(op: Op, args: readonly Scalar[]): Scalar {
+    if (op === "detail") return args[0] === this.int(0) ? args[0] : this.operation(op, args);
     // Folding an Int32 operation takes long enough for a search to remember the result.
     const applied = args[0].type === "Int32" ? this.scratch?.applied : undefined;
     const known = applied?.find(op, args);
@@ -193,7 +194,8 @@ export class Graph {
       children: args,
       free: freeIn(args),
       fixed: op !== "mark" && op !== "stamp" && args.every(isFixed),
-      known: knownIn(args),
+      // The host must not compute a failure's number alone, and lose its details.
+      known: op === "detail" ? "device" : knownIn(args),
       span: this.span,
       name: undefined,
       kind: "operation",
@@ -307,18 +309,23 @@ export class Graph {
     domain: IR.Shape,
     indices: readonly Scalar[],
     value: Scalar,
-    adds: boolean = false,
+    { adds = false, previous, history }: IR.Collisions = {},
   ): IR.Update {
-    const fields = { kind: "update", type: base.type, shape: base.shape, base, domain, indices, value, adds } as const;
-    const children = [base, ...indices, value];
-    return this.intern<IR.Update>(`update ${adds} ${ids(domain)}`, children, fields, isIndex, domain);
+    const fields = { type: base.type, shape: base.shape, base, domain, indices, value, adds, previous, history };
+    return this.intern<IR.Update>(
+      `update ${previous?.id ?? adds} ${ids(domain)}`,
+      [base, ...indices, value, ...(history ?? [])],
+      { kind: "update", ...fields },
+      (binder) => isIndex(binder) || binder === previous,
+      domain,
+    );
   }
 
   loop(loop: IR.LoopFields): IR.Loop {
-    const { host, counter, count, condition, carried, init, next, anchors, checks, loops, replay } = loop;
+    const { host, counter, count, condition, carried, init, next, anchors, checks, loops, replay, rule } = loop;
     const children = [...anchors, ...(count ? [count] : []), ...init, condition, ...effectRoots(loop), ...next];
     const domains = checks.map((check) => ids(check.domain)).join(";");
-    const fields = { host, counter, count, condition, carried, init, next, anchors, checks, loops, replay };
+    const fields = { host, counter, count, condition, carried, init, next, anchors, checks, loops, replay, rule };
     return this.intern<IR.Loop>(
       `loop ${ids([counter, ...carried])} ${domains}`,
       children,
@@ -396,6 +403,11 @@ export class Graph {
     const shape = isArray(like) ? like.shape : (of as IR.Scan).shape;
     const fields = { kind: "arrayResult", of, position, type: like.type, shape } as const;
     return this.intern<IR.ArrayResult>(`result ${position}`, [of], fields);
+  }
+
+  /** What a loop carries, after its last iteration. */
+  resultsOf(loop: IR.Loop): (IR.Result | IR.ArrayResult)[] {
+    return loop.carried.map((it, k) => (isArray(it) ? this.arrayResult(loop, k) : this.result(loop, k)));
   }
 
   private spend(): void {

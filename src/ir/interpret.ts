@@ -210,6 +210,11 @@ export class Interpreter {
       const cell = this.at(frame, node.children, node.domain, point);
       const offset = this.offset(node.shape, node.indices, cell);
       if (offset < 0) continue;
+      if (node.previous) {
+        if (node.history) elements[this.offset(node.shape, node.history, cell)] = elements[offset];
+        elements[offset] = this.scalar(node.value, extend(cell, [node.previous], [elements[offset]]));
+        continue;
+      }
       if (!landed.has(offset)) landed.set(offset, []);
       landed.get(offset)?.push(this.scalar(node.value, cell));
     }

@@ -20,6 +20,7 @@ function array({ id, children, free, fixed, known, span }: Derived): object {
   return {
     id, children, free, fixed, known, span, name: none, kind: none, type: none, shape: none,
     body: none, base: none, domain: none, indices: none, value: none, adds: none, of: none, position: none,
+    previous: none, history: none,
   };
 }
 
@@ -28,7 +29,7 @@ function compound({ id, children, free, fixed, known, span }: Derived): object {
   return {
     id, children, free, fixed, known, span, name: none, kind: none, counter: none, count: none, condition: none,
     host: none, carried: none, init: none, next: none, anchors: none, checks: none, loops: none, replay: none,
-    element: none, left: none, right: none, combined: none, seed: none,
+    element: none, left: none, right: none, combined: none, seed: none, rule: none,
     order: none, shape: none, lanes: none, position: none, instead: none, yes: none, no: none,
   };
 }

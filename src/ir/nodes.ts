@@ -5,6 +5,7 @@
 import type { Span } from "../diagnostics/source.js";
 import type { ScalarType } from "../runtime/numerics/formats.js";
 import type { ScalarValue } from "../runtime/host/host-values.js";
+import type { Detail } from "../runtime/host/details.js";
 import type { Graph } from "./graph.js";
 import type { Definition, Op } from "./operations.js";
 
@@ -73,6 +74,8 @@ export type Role =
   | "iteration"
   /** The counter of a loop that takes another loop's iterations from last to first, for a derivative. */
   | "reverseIteration"
+  /** What an element holds, in an update that stands for a loop. No array has bounded the number of its points. */
+  | "deposit"
   /** The number of a failed check, carried beside the program's own values. */
   | "failure";
 
@@ -128,15 +131,23 @@ export interface MapNode extends ArrayBase {
   readonly body: Scalar;
 }
 
-/** `base`, with `value` written at `indices` for each point of `domain`. No two points write one element. */
-export interface Update extends ArrayBase {
+/** How an update treats points that write one element. With neither field, no two do. */
+export interface Collisions {
+  /** The element gains the tree of the values that land on it, in order. */
+  readonly adds?: boolean;
+  /** The points write one after another, and `value` may use this variable for what the element holds by then. */
+  readonly previous?: Variable;
+  /** With `previous`: the indices of another element, where each point also keeps what it found. */
+  readonly history?: readonly Scalar[];
+}
+
+/** `base`, with `value` written at `indices` for each point of `domain`. */
+export interface Update extends ArrayBase, Collisions {
   readonly kind: "update";
   readonly base: ArrayNode;
   readonly domain: Shape;
   readonly indices: readonly Scalar[];
   readonly value: Scalar;
-  /** An ordered scatter: points may meet, and an element gains the tree of the values that land on it, in order. */
-  readonly adds: boolean;
 }
 
 export interface ArrayResult extends ArrayBase {
@@ -176,6 +187,8 @@ export interface LoopFields extends Effects {
    * hold what they would before iteration n − 1 − k of that loop. Later passes choose how to recompute them.
    */
   readonly replay?: { readonly counter: Variable; readonly carried: readonly (Variable | Slot)[] };
+  /** Set for a loop of one iteration that only holds a value beside its own derivatives. See derivatives/rules/own.ts. */
+  readonly rule?: { readonly outputs: number; readonly inputs: number };
 }
 
 export interface Loop extends Derived, LoopFields {
@@ -249,8 +262,12 @@ export type Binder = Index | Variable | Slot;
 export interface Site {
   readonly span: Span;
   readonly message: readonly (string | Scalar)[];
+  /** The same with what is known only where it fails, such as an index, the cell and the step. */
+  readonly detailed?: readonly (string | Scalar | Detail)[];
   /** Set for a check that `verify` adds, which the derivative at `span` fails. */
   readonly isDerivativeTest?: boolean;
+  /** For such a check: whether that derivative uses a rule from `@adjoint`. */
+  readonly usesOwnRule?: boolean;
 }
 
 export type KernelParameter =
@@ -281,6 +298,8 @@ export interface Kernel extends Effects {
   readonly outputs: readonly Output[];
   /** Failure number n is `sites[n - 1]`. */
   readonly sites: readonly Site[];
+  /** For the counter of each loop that the program wrote, how many such loops are around it. */
+  readonly loopDepths: ReadonlyMap<Node, number>;
 }
 
 export function isArray(node: Node): node is ArrayNode {

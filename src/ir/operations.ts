@@ -15,6 +15,10 @@ export type Primitive =
   | ("chain" | "over")
   /** Its first operand, told apart by its second while a derivative is taken with respect to it. */
   | "mark"
+  /** Its operand, which no derivative passes through. */
+  | "held"
+  /** The failure number in its first operand, which carries its third as the detail that its second numbers. */
+  | "detail"
   /** Its first operand, labelled with the iteration in its second. Only the audit makes it, and no pass removes it. */
   | "stamp";
 
@@ -35,6 +39,20 @@ export const ELEMENTARY = {
   atan: 1,
   tanh: 1,
   cbrt: 1,
+  asin: 1,
+  acos: 1,
+  sinh: 1,
+  cosh: 1,
+  asinh: 1,
+  acosh: 1,
+  atanh: 1,
+  erf: 1,
+  erfc: 1,
+  sind: 1,
+  cosd: 1,
+  tand: 1,
+  deg2rad: 1,
+  rad2deg: 1,
   angle: 2,
   hypot: 2,
   power: 2,
@@ -75,7 +93,7 @@ function define(op: Primitive, operands: ScalarType[], result: ScalarType): void
 }
 
 for (const T of [H, F, D]) {
-  for (const op of ["sqrt", "neg", "abs", "floor", "ceil", "trunc", "round"] as const) define(op, [T], T);
+  for (const op of ["sqrt", "neg", "abs", "floor", "ceil", "trunc", "round", "held"] as const) define(op, [T], T);
   for (const op of ["chain", "over", "copysign"] as const) define(op, [T, T], T);
   for (const op of ["ldexp", "mark", "stamp"] as const) define(op, [T, I], T);
   define("fma", [T, T, T], T);
@@ -99,6 +117,7 @@ for (const T of [I, U, B]) {
 
 for (const T of [I, U]) for (const op of ["shl", "shr"] as const) define(op, [T, I], T);
 for (const op of ["fld", "mod", "mod1"] as const) define(op, [I, I], I);
+define("detail", [I, I, I], I);
 define("mulhi", [U, U], U);
 for (const T of [H, F, D, I, U, B]) define("select", [B, T, T], T);
 

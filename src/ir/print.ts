@@ -84,7 +84,8 @@ export class NodePrinter {
     if (node.kind === "map") return `map ${this.show(node.body)}`;
     if (node.kind === "update") {
       const element = `${this.show(node.base)}[${this.list(node.indices)}]`;
-      return `update ${element} ${node.adds ? "+=" : "="} ${this.show(node.value)} over ${this.sizes(node.domain)}`;
+      const order = node.previous ? ` in order after ${this.show(node.previous)}` : "";
+      return `update ${element} ${node.adds ? "+=" : "="} ${this.show(node.value)} over ${this.sizes(node.domain)}${order}`;
     }
     return isScalar(node) || isArray(node) ? undefined : this.compound(node);
   }

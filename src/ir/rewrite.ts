@@ -37,7 +37,10 @@ export function withChildren(graph: Graph, node: Node, get: Mapping): Node {
     case "map":
       return graph.map(node.shape, get(node.body));
     case "update":
-      return graph.update(get(node.base), node.domain, scalars(node.indices), get(node.value), node.adds);
+      return graph.update(get(node.base), node.domain, scalars(node.indices), get(node.value), {
+        ...node,
+        history: node.history?.map(get),
+      });
     case "branch":
       return graph.branch(get(node.condition), node.yes.map(get), node.no.map(get));
     case "reduce":

@@ -10,9 +10,10 @@ import type { Elementary } from "../ir/operations.js";
 import { showSize } from "../ir/print.js";
 import type { Routines } from "../ir/routine.js";
 import { LIMITS } from "../limits.js";
-import type { Expr } from "../parser/ast.js";
 import type { FloatType } from "../runtime/numerics/formats.js";
 import type { Program } from "./modules.js";
+import { Discoveries } from "./names/discoveries.js";
+import { detailed, type MessagePart } from "./failures.js";
 import type { Variable } from "./names/scope.js";
 import { TracingGraph } from "./tracing.js";
 import { describe, type CallSite, type Value } from "./values/values.js";
@@ -40,6 +41,10 @@ export interface Place {
   readonly enclosures: readonly Enclosure[];
   /** The counters of the loops around. */
   readonly counters: readonly Scalar[];
+  /** The derivatives that are being taken around this code, outermost first. */
+  readonly modes: readonly ("forward" | "reverse")[];
+  /** The functions whose `@adjoint` rules are being evaluated. A call of one of those runs its plain body. */
+  readonly inRules: readonly Value[];
   readonly effects: Gathered;
   /** How many calls are under way, and those among them that a message should mention. */
   readonly depth: number;
@@ -48,7 +53,18 @@ export interface Place {
 
 export function outermostPlace(): Place {
   const effects = { checks: [], loops: [] };
-  return { path: [], facts: new FrozenFacts(), domain: [], enclosures: [], counters: [], effects, depth: 0, calls: [] };
+  return {
+    path: [],
+    facts: new FrozenFacts(),
+    domain: [],
+    enclosures: [],
+    counters: [],
+    modes: [],
+    inRules: [],
+    effects,
+    depth: 0,
+    calls: [],
+  };
 }
 
 /** What the built-in functions need from the evaluator, which in turn imports them. */
@@ -56,6 +72,7 @@ export interface Services {
   call(ctx: Context, callee: Value, args: readonly Value[], site?: CallSite): Value;
   /** A name from the prelude. */
   prelude(ctx: Context, name: string): Value;
+  readonly builtins: ReadonlyMap<string, Value>;
   /** The working precision. */
   float(ctx: Context): FloatType;
   readonly routines: Routines;
@@ -75,8 +92,13 @@ export class Context {
   readonly inputShapes: Shape[] = [];
   readonly sites: Site[] = [];
   readonly userTrees: UserTree[] = [];
-  /** The counters of the `while` loops inside cells, which reverse mode refuses. */
-  readonly whilesInCells = new Set<Node>();
+  /** For the counter of each loop in the source, how many loops are around it. */
+  readonly loopDepths = new Map<Node, number>();
+  /** For `verify`: the tolerance of each `fixedpoint` so far, and how many calls have used a rule from `@adjoint`. */
+  readonly tolerances: Scalar[] = [];
+  ownRules = 0;
+  /** Whether `@views` or `@view` has made a view yet. */
+  hasViews = false;
   /** The places of the derivatives that it takes. */
   readonly derivatives = new Set<string>();
   /** By place, so that code which is evaluated many times warns once. */
@@ -86,18 +108,17 @@ export class Context {
   place: Place = outermostPlace();
   /** Collects the variables that are read, inside `trackingReads`. */
   reads?: Set<Variable>;
-  /** For each loop's body, the variables that get their first value in it and are read after it. */
-  readonly firstAssigned: ReadonlyMap<Expr, ReadonlySet<string>>;
+  readonly discoveries: Discoveries;
   private readonly services: Services;
   private readonly siteNumbers = new Map<string, number>();
   private readonly folder = new Interpreter();
   private steps = 0;
 
-  constructor(program: Program, services: Services, span: Span, firstAssigned: Context["firstAssigned"] = new Map()) {
+  constructor(program: Program, services: Services, span: Span, discoveries: Discoveries = new Discoveries()) {
     this.graph = new (program.tracesConstants ? TracingGraph : Graph)(services.routines);
     this.program = program;
     this.services = services;
-    this.firstAssigned = firstAssigned;
+    this.discoveries = discoveries;
     this.span = span;
   }
 
@@ -108,6 +129,11 @@ export class Context {
 
   set span(span: Span) {
     if (!span.source.builtin || !this.graph.span) this.graph.span = span;
+  }
+
+  /** The names that the compiler itself defines. */
+  get builtins(): ReadonlyMap<string, Value> {
+    return this.services.builtins;
   }
 
   get inCell(): boolean {
@@ -194,18 +220,23 @@ export class Context {
   }
 
   /** Fails the call if this code runs and `holds` is false. */
-  check(holds: Scalar, ...message: (string | Scalar)[]): void {
+  check(holds: Scalar, ...message: MessagePart[]): void {
     const { graph, place } = this;
     if (place.facts.proves(graph, holds)) return;
-    const parts = message.map((part) => (typeof part === "string" || part.known === "call" ? part : showSize(part)));
     const fails = graph.apply("and", this.guard(), graph.apply("not", holds));
-    if (fails === graph.true && !this.inCell && place.counters.length === 0) {
-      this.refuse("failure", parts.map((part) => (typeof part === "string" ? part : showSize(part))).join(""));
+    const { site, numbered } = detailed(this, message, fails);
+    if (fails === graph.true && !this.inCell && place.counters.length === 0 && !site.detailed) {
+      this.refuse("failure", site.message.map((part) => (typeof part === "string" ? part : showSize(part))).join(""));
     }
     const { source, start, end } = this.span;
-    const key = [source.path, start, end, ...parts.map((part) => (typeof part === "string" ? part : part.id))].join();
-    if (!this.siteNumbers.has(key)) this.siteNumbers.set(key, this.sites.push({ span: this.span, message: parts }));
-    this.record(graph.apply("select", fails, graph.int(this.siteNumbers.get(key) ?? 0), graph.int(0)));
+    const key = JSON.stringify([
+      source.path,
+      start,
+      end,
+      ...(site.detailed ?? site.message).map((part) => (typeof part !== "string" && "id" in part ? part.id : part)),
+    ]);
+    if (!this.siteNumbers.has(key)) this.siteNumbers.set(key, this.sites.push(site));
+    this.record(graph.apply("select", fails, numbered(this.siteNumbers.get(key) ?? 0), graph.int(0)));
     // If it does not hold the call fails anyway, so later checks may rely on it.
     this.place = { ...place, facts: place.facts.assuming(holds) };
     if (holds === graph.false) this.markUnreachable();

@@ -2,11 +2,15 @@
 import arraysText from "../../prelude/arrays.stc?raw";
 import meansText from "../../prelude/means.stc?raw";
 import derivativeTestsText from "../../prelude/derivative-tests.stc?raw";
+import algebraText from "../../prelude/algebra.stc?raw";
+import fixedPointsText from "../../prelude/fixed-points.stc?raw";
+import makingText from "../../prelude/making.stc?raw";
+import orderingText from "../../prelude/ordering.stc?raw";
 import numbersText from "../../prelude/numbers.stc?raw";
 import randomText from "../../prelude/random.stc?raw";
 import stencilsText from "../../prelude/stencils.stc?raw";
 import { CompileError, diagnostic, didYouMean, placeOf, refuse, type Diagnostic } from "../diagnostics/diagnostic.js";
-import { makeSource, type Source, type Span } from "../diagnostics/source.js";
+import { makeSource, textOf, type Source, type Span } from "../diagnostics/source.js";
 import { LIMITS } from "../limits.js";
 import { namesIn, type Expr, type ExprOf, type FunctionExpr, type Name, type Struct } from "../parser/ast.js";
 import { parse } from "../parser/parse.js";
@@ -18,6 +22,7 @@ export interface Definition {
   readonly module: Module;
   readonly contract: boolean;
   readonly dotted: boolean;
+  readonly views?: boolean;
   readonly isKernel: boolean;
   readonly documentation?: string;
 }
@@ -79,42 +84,40 @@ export function arityOf({ parameters }: FunctionExpr): readonly [least: number, 
   return [least, parameters.some(({ rest }) => rest) ? Infinity : parameters.length];
 }
 
-/** The method that takes `count` arguments. One without `xs...` wins. */
-export function methodFor<M extends { readonly definition: FunctionExpr }>(
-  methods: readonly M[],
-  count: number,
-): M | undefined {
-  const fitting = methods.filter(
-    ({ definition }) => arityOf(definition)[0] <= count && count <= arityOf(definition)[1],
-  );
-  return fitting.find(({ definition }) => arityOf(definition)[1] < Infinity) ?? fitting[0];
-}
-
-export function overlap(a: FunctionExpr, b: FunctionExpr): boolean {
+/** Whether two definitions take the same number of arguments with the same types, as far as their text shows. */
+export function isSameMethod(a: FunctionExpr, b: FunctionExpr): boolean {
   const [aLeast, aMost] = arityOf(a);
   const [bLeast, bMost] = arityOf(b);
+  const count = Math.max(aLeast, bLeast) + Number(aMost === Infinity);
+  const text = (type?: Expr): string => (type ? textOf(type.span).replace(/\s/g, "") : "Any");
+  const types = ({ parameters, typeParameters = [] }: FunctionExpr): string =>
+    [
+      ...Array.from({ length: count }, (_, k) => text(parameters[Math.min(k, parameters.length - 1)]?.type)),
+      ...typeParameters.map(({ bound }) => text(bound)),
+    ].join();
   // A definition with `...` takes the argument counts that no other definition takes.
-  return (aMost === Infinity) === (bMost === Infinity) && aLeast <= bMost && bLeast <= aMost;
+  return (aMost === Infinity) === (bMost === Infinity) && aLeast <= bMost && bLeast <= aMost && types(a) === types(b);
 }
 
 /** The first two definitions of one name that conflict. */
 export function conflictIn(definitions: readonly Definition[]): Diagnostic | undefined {
   for (const [k, later] of definitions.entries()) {
-    const clash = ({ expr, isKernel }: Definition): boolean =>
-      expr.kind !== "function" ||
-      later.expr.kind !== "function" ||
-      (isKernel && later.isKernel) ||
-      overlap(expr, later.expr);
+    const clash = ({ expr, isKernel }: Definition): boolean => {
+      if (expr.kind === "function" && later.expr.kind === "function")
+        return (isKernel && later.isKernel) || isSameMethod(expr, later.expr);
+      // A function with a struct's name is a constructor.
+      return [expr.kind, later.expr.kind].sort().join() !== "function,struct";
+    };
     const earlier = definitions.slice(0, k).find(clash);
     if (!earlier) continue;
-    const help = "there is one definition for each name and number of arguments; types do not choose between them";
+    const help = "definitions of one name must be functions that differ in the number or the types of their parameters";
     const error = diagnostic("name", `\`${later.name.name}\` is defined twice`, later.name.span, help);
     return { ...error, notes: [`the other definition is at ${placeOf(earlier.name.span)}`] };
   }
   return undefined;
 }
 
-type Marks = Pick<Definition, "contract" | "dotted" | "isKernel" | "documentation">;
+type Marks = Pick<Definition, "contract" | "dotted" | "views" | "isKernel" | "documentation">;
 
 /** Fills a module from its statements, and passes each `include` on. */
 function collect(
@@ -136,11 +139,17 @@ function collect(
         fma: { contract: true },
         nofma: { contract: false },
         ".": { dotted: true },
+        $: { dotted: false },
+        views: { views: true },
       };
       collect(module, [expr.body], { ...own, ...changes[expr.name] }, include);
     } else if (expr.kind === "block") {
       collect(module, expr.statements, marks, include);
     } else if (isFunction || expr.kind === "struct" || expr.kind === "const") {
+      const withDefault =
+        expr.kind === "struct" && !expr.takesKeywords && expr.fields?.find(({ fallback }) => fallback);
+      if (withDefault)
+        refuse("syntax", "a field's default needs `@kwdef`", withDefault.span, "write `@kwdef struct …`");
       for (const name of expr.kind === "const" ? namesIn(expr.target) : [expr.name as Name]) {
         const others = module.definitions.get(name.name) ?? [];
         const definitions = [...others, { name, expr, module, ...own }];
@@ -180,6 +189,10 @@ export function preludeModule(): Module {
   return (prelude ??= builtinModule([
     numbersText,
     arraysText,
+    makingText,
+    orderingText,
+    algebraText,
+    fixedPointsText,
     meansText,
     stencilsText,
     randomText,

@@ -7,6 +7,7 @@ import { ELEMENTARY, type Definition, type Elementary } from "../ir/operations.j
 import { definitionFrom, type Routine } from "../ir/routine.js";
 import type { FloatType } from "../runtime/numerics/formats.js";
 import { callValue } from "./expressions/calls.js";
+import { BUILTINS } from "./builtins/index.js";
 import { Context, type Services } from "./context.js";
 import { builtinModule, type Module } from "./modules.js";
 import { globalValue, preludeValue, workingPrecision } from "./names/look-up.js";
@@ -15,6 +16,7 @@ import { leavesOf, NOTHING, typed } from "./values/values.js";
 export const SERVICES: Services = {
   call: callValue,
   prelude: (ctx, name) => preludeValue(ctx, name) ?? NOTHING,
+  builtins: BUILTINS,
   float: workingPrecision,
   routines: elementary,
 };

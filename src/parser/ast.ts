@@ -73,10 +73,26 @@ export interface Comprehension extends At {
   readonly kind: "comprehension" | "generator";
   readonly body: Expr;
   readonly iterations: readonly Iteration[];
+  /** What follows `if`. */
+  readonly filter?: Expr;
+}
+
+/** The `T <: Real` of a `where` or of a struct. */
+export interface TypeParameter {
+  readonly name: Name;
+  readonly bound?: Expr;
+}
+
+/** A named tuple. An entry with no name is a splat. */
+export interface RecordExpr extends At {
+  readonly kind: "record";
+  readonly entries: readonly { readonly name?: Name; readonly value: Expr }[];
+  /** The same text as the parameters before and after `;`, in case `->` follows. */
+  readonly asParameters: readonly [readonly Expr[], readonly Expr[]];
 }
 
 export interface Parameter extends At {
-  /** A name, or a tuple of patterns. */
+  /** A name, a tuple of patterns, or a record of names. */
   readonly pattern: Expr;
   readonly type?: Expr;
   readonly fallback?: Expr;
@@ -90,12 +106,21 @@ export interface FunctionExpr extends At {
   readonly parameters: readonly Parameter[];
   readonly keywords: readonly Parameter[];
   readonly body: Expr;
+  readonly typeParameters?: readonly TypeParameter[];
+  readonly returns?: Expr;
+  /** Marked with `@inplace`. */
+  readonly inPlace?: boolean;
 }
 
 export interface Struct extends At {
   readonly kind: "struct";
   readonly name: Name;
-  readonly fields: readonly { readonly name: Name; readonly type: Expr }[];
+  readonly typeParameters: readonly TypeParameter[];
+  readonly supertype?: Expr;
+  /** Each pattern is a name. An abstract type has no fields. */
+  readonly fields?: readonly Parameter[];
+  /** Marked with `@kwdef`. */
+  readonly takesKeywords?: boolean;
 }
 
 export interface If extends At {
@@ -107,7 +132,7 @@ export interface If extends At {
 
 export interface Macro extends At {
   readonly kind: "macro";
-  readonly name: "kernel" | "fma" | "nofma" | ".";
+  readonly name: "kernel" | "fma" | "nofma" | "." | "$" | "views";
   readonly body: Expr;
 }
 
@@ -124,6 +149,10 @@ export type Expr =
   | Struct
   | If
   | Macro
+  | RecordExpr
+  | (At & { readonly kind: "curly"; readonly target: Expr; readonly parameters: readonly Expr[] })
+  | (At & { readonly kind: "recordType"; readonly fields: readonly Parameter[] })
+  | (At & { readonly kind: "let"; readonly bindings: readonly Iteration[]; readonly body: Expr })
   | (At & { readonly kind: "number"; readonly text: string })
   | (At & { readonly kind: "boolean"; readonly value: boolean })
   | (At & { readonly kind: "string"; readonly value: string })
@@ -145,7 +174,7 @@ export type Expr =
   | (At & { readonly kind: "break" | "continue" })
   | (At & { readonly kind: "return"; readonly value?: Expr })
   | (At & { readonly kind: "const"; readonly target: Expr; readonly value: Expr })
-  | (At & { readonly kind: "assert"; readonly condition: Expr; readonly message?: string });
+  | (At & { readonly kind: "assert"; readonly condition: Expr; readonly message?: Expr & { kind: "string" } });
 
 export type ExprOf<Kind extends Expr["kind"]> = Expr & { readonly kind: Kind };
 
@@ -166,13 +195,19 @@ export function childrenOf(expr: Expr): readonly (Expr | undefined)[] {
       return [expr.target, expr.value];
     case "comprehension":
     case "generator":
-      return [expr.body, ...loops(expr.iterations)];
+      return [expr.body, ...loops(expr.iterations), expr.filter];
+    case "let":
+      return [...expr.bindings.map(({ source }) => source), expr.body];
+    case "record":
+      return expr.entries.map(({ value }) => value);
+    case "curly":
+      return [expr.target, ...expr.parameters];
     case "for":
       return [...loops(expr.iterations), expr.body];
     case "function":
       return [...[...expr.parameters, ...expr.keywords].flatMap((p) => [p.pattern, p.type, p.fallback]), expr.body];
     case "struct":
-      return expr.fields.map((field) => field.type);
+      return expr.fields?.map((field) => field.type) ?? [];
     case "if":
       return [expr.condition, expr.consequent, expr.alternative];
     case "while":
@@ -217,6 +252,7 @@ export function walk(root: Expr, visit: (expr: Expr) => boolean): void {
 /** The variables that assigning to `pattern` binds. */
 export function namesIn(pattern: Expr): Name[] {
   if (pattern.kind === "tuple") return pattern.items.flatMap(namesIn);
+  if (pattern.kind === "record") return pattern.entries.flatMap(({ value }) => namesIn(value));
   if (pattern.kind === "splat") return namesIn(pattern.operand);
   return pattern.kind === "name" ? [pattern] : [];
 }

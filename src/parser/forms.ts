@@ -1,7 +1,7 @@
-/** Reads meaning into expressions that the grammar parses alike: `f(x) = …` against `x = …`, parameters, macros. */
-import { didYouMean, refuse } from "../diagnostics/diagnostic.js";
-import { joinSpans, textOf, type Span } from "../diagnostics/source.js";
-import type { Call, Chain, Expr, FunctionExpr, Name, Operator, Parameter, Struct } from "./ast.js";
+/** Reads meaning into expressions that the grammar parses alike: blocks, tuples, records, calls and patterns. */
+import { refuse } from "../diagnostics/diagnostic.js";
+import { joinSpans, type Span } from "../diagnostics/source.js";
+import type { Call, Chain, Expr, Iteration, Name, Operator, RecordExpr } from "./ast.js";
 import { unsupported } from "./foreign.js";
 
 /** What stands between a pair of parentheses: groups split by `;`, each a list split by `,`. */
@@ -11,13 +11,23 @@ export interface Listing {
   readonly span: Span;
 }
 
-function outside(construct: string, span: Span, help?: string): never {
+export function outside(construct: string, span: Span, help?: string): never {
   const { code, message } = unsupported(construct);
   refuse(code, message, span, help);
 }
 
-function isKeyword(expr: Expr): boolean {
+export function isKeyword(expr: Expr): boolean {
   return expr.kind === "assignment" && expr.operator.name === "=" && !expr.operator.dotted;
+}
+
+/** `a = 1`, or `a` or `p.a` for `a = a` or `a = p.a`, or `p...`. */
+function entry(expr: Expr): RecordExpr["entries"][number] {
+  if (expr.kind === "splat") return { value: expr.operand };
+  if (expr.kind === "field") return { name: expr.field, value: expr };
+  const [name, value] = expr.kind === "assignment" && isKeyword(expr) ? [expr.target, expr.value] : [expr, expr];
+  const bare = name.kind === "typed" ? name.value : name;
+  if (bare.kind !== "name") refuse("syntax", "expected `name = value` or a name", expr.span);
+  return { name: bare, value: name === value ? bare : value };
 }
 
 export function parenthesised({ groups, hasComma, span }: Listing): Expr {
@@ -26,6 +36,8 @@ export function parenthesised({ groups, hasComma, span }: Listing): Expr {
     if (groups.length > 1) return { kind: "block", statements: items, span };
     if (items[0].kind !== "splat") return { ...items[0], span };
   }
+  if (items.length > 0 && (groups[0].length === 0 || (groups.length === 1 && items.every(isKeyword))))
+    return { kind: "record", entries: items.map(entry), asParameters: [groups[0], groups.slice(1).flat()], span };
   return { kind: "tuple", items: groups[0], keywords: groups.slice(1).flat(), span };
 }
 
@@ -62,80 +74,19 @@ export function range(parts: readonly Expr[]): Expr {
 
 export function pattern(expr: Expr, indexable: boolean = false): Expr {
   if (expr.kind === "tuple") {
-    if (expr.keywords?.length) outside("destructuring by name", expr.span);
+    if (expr.keywords?.length) refuse("syntax", "destructuring by name is written `(; a, b) = p`", expr.span);
     expr.items.forEach((item, k) => {
       pattern(item.kind === "splat" && k === expr.items.length - 1 ? item.operand : item, indexable);
     });
   } else if (expr.kind === "typed") {
     outside("a type on a variable", expr.span, "convert the value instead, as in `x = Float(1)`");
-  } else if (expr.kind === "field") {
-    refuse("syntax", "a struct's fields cannot be assigned", expr.span, "make a new struct");
-  } else if (expr.kind !== "name" && !(indexable && expr.kind === "index")) {
+  } else if (expr.kind === "record") {
+    const odd = expr.entries.find(({ name, value }) => name !== value);
+    if (odd) refuse("syntax", "destructuring by name takes only names, as in `(; a, b) = p`", odd.value.span);
+  } else if (expr.kind !== "name" && !(indexable && (expr.kind === "index" || expr.kind === "field"))) {
     refuse("syntax", "this cannot be assigned to", expr.span, "a comparison is written `==`");
   }
   return expr;
-}
-
-function parameter(expr: Expr): Parameter {
-  const { span } = expr;
-  if (expr.kind === "assignment" && isKeyword(expr)) return { ...parameter(expr.target), fallback: expr.value, span };
-  if (expr.kind === "splat") return { ...parameter(expr.operand), rest: true, span };
-  const [target, type] = expr.kind === "typed" ? [expr.value, expr.type] : [expr, undefined];
-  if (target.kind !== "name" && target.kind !== "tuple") refuse("syntax", "expected a parameter's name", target.span);
-  return { pattern: pattern(target), type, rest: false, span };
-}
-
-function makeFunction(positional: readonly Expr[], named: readonly Expr[], body: Expr, span: Span): FunctionExpr {
-  const parameters = positional.map(parameter);
-  const keywords = named.map(parameter);
-  const misplaced = parameters.slice(0, -1).find((p) => p.rest);
-  if (misplaced) refuse("syntax", "only the last parameter can take `...`", misplaced.span);
-  const odd = keywords.find((p) => p.rest || p.pattern.kind !== "name");
-  if (odd) outside("a keyword parameter that is not one name", odd.span);
-  const late = parameters.find((p, k) => !p.fallback && !p.rest && parameters[k - 1]?.fallback);
-  if (late) refuse("syntax", "parameters with defaults must come last", late.span);
-  const seen = new Set<string>();
-  for (const { pattern: name } of [...parameters, ...keywords]) {
-    if (name.kind !== "name" || name.name === "_") continue;
-    if (seen.has(name.name)) refuse("syntax", `two parameters are named \`${name.name}\``, name.span);
-    seen.add(name.name);
-  }
-  return { kind: "function", parameters, keywords, body, span };
-}
-
-export function definition(name: Name | undefined, { groups }: Listing, body: Expr, span: Span): FunctionExpr {
-  if (name && /^[-+*/^÷%&|⊻<>=!~≤≥≠√]/.test(name.name)) outside("defining an operator", name.span, "give it a name");
-  return { ...makeFunction(groups[0], groups.slice(1).flat(), body, span), name };
-}
-
-export function lambda(head: Expr, body: Expr): FunctionExpr {
-  const span = joinSpans(head.span, body.span);
-  if (head.kind === "tuple") return makeFunction(head.items, head.keywords ?? [], body, span);
-  if (head.kind === "block") return makeFunction(head.statements.slice(0, 1), head.statements.slice(1), body, span);
-  return makeFunction([head], [], body, span);
-}
-
-export function withDoBlock(target: Expr, head: readonly Expr[], body: Expr, span: Span): Expr {
-  if (target.kind !== "call") refuse("syntax", "`do` must follow a call", span);
-  return { ...target, args: [makeFunction(head, [], body, span), ...target.args], span: joinSpans(target.span, span) };
-}
-
-/** `signature` is the listing of `target`, where that is a call. */
-export function assignment(target: Expr, operator: Operator, value: Expr, signature?: Listing): Expr {
-  const span = joinSpans(target.span, value.span);
-  const plain = operator.name === "=" && !operator.dotted;
-  if (plain && target.kind === "call" && !target.dotted && signature) {
-    if (target.callee.kind !== "name") outside("defining a method on another object", target.callee.span);
-    return definition(target.callee, signature, value, span);
-  }
-  if (target.kind === "typed" && target.value.kind === "call") returnType(target.type);
-  // `x::T = 1` may yet turn out to be a parameter with a default.
-  if (!(plain && target.kind === "typed")) pattern(target, true);
-  return { kind: "assignment", target, operator, value, span };
-}
-
-export function returnType(type: Expr): never {
-  outside("a return type", type.span, "convert the result instead, as in `return Float(x)`");
 }
 
 export function constant(start: Span, expr: Expr): Expr {
@@ -143,48 +94,25 @@ export function constant(start: Span, expr: Expr): Expr {
   return { kind: "const", target: pattern(expr.target), value: expr.value, span: joinSpans(start, expr.span) };
 }
 
-export function struct(name: Name, members: readonly Expr[], span: Span): Struct {
-  const fields = members
-    .filter((member) => member.kind !== "string")
-    .map((member) => {
-      if (member.kind === "typed" && member.value.kind === "name") return { name: member.value, type: member.type };
-      return refuse("syntax", "a struct holds only typed fields", member.span, "write each as `name::Float`");
-    });
-  const twice = fields.find((field, k) => fields.findIndex((other) => other.name.name === field.name.name) < k);
-  if (twice) refuse("syntax", `two fields are named \`${twice.name.name}\``, twice.name.span);
-  return { kind: "struct", name, fields, span };
+/** `x |> f |> g`. */
+export function piped(chain: Expr): Expr {
+  if (chain.kind !== "chain" || chain.links[0].operator.name !== "|>") return chain;
+  return chain.links.reduce<Expr>((value, { operator: { dotted }, operand }) => {
+    return {
+      kind: "call",
+      callee: operand,
+      args: [value],
+      keywords: [],
+      dotted,
+      span: joinSpans(value.span, operand.span),
+    };
+  }, chain.first);
 }
 
-export function macro(start: Span, args: readonly Expr[], end: Span): Expr {
-  const name = textOf(start).slice(1);
-  const span = joinSpans(start, end);
-  if (name === "assert") {
-    const [condition, message] = args;
-    if (!condition || args.length > 2 || (message && message.kind !== "string")) {
-      refuse("syntax", 'expected `@assert condition "text"`', span);
-    }
-    if (message && /(?<!\\)\$[\p{L}_(]/u.test(textOf(message.span))) {
-      outside("interpolation with `$`", message.span, "write `\\$` for a dollar sign");
-    }
-    return { kind: "assert", condition, message: message?.value, span };
-  }
-  if (name !== "kernel" && name !== "fma" && name !== "nofma" && name !== ".") {
-    const known = ["@kernel", "@fma", "@nofma", "@assert", "@."];
-    outside(`the macro \`@${name}\``, start, didYouMean(`@${name}`, known) ?? `the macros are ${known.join(" ")}`);
-  }
-  if (args.length !== 1) refuse("syntax", `\`@${name}\` takes one expression`, span);
-  return { kind: "macro", name, body: args[0], span };
-}
-
-/** `rows` holds what `;` and line ends split, and each row what spaces split. */
-export function matrix(rows: readonly (readonly Expr[])[], span: Span): Expr {
-  const ragged = rows.find((row) => row.length !== rows[0].length);
-  if (ragged) {
-    const message = `this row has length ${ragged.length}, and the first has length ${rows[0].length}`;
-    const help = "in brackets `a -b` is two elements, and `a - b` is one";
-    refuse("syntax", message, joinSpans(ragged[0].span, ragged[ragged.length - 1].span), help);
-  }
-  return rows[0].length === 1 ? { kind: "vector", items: rows.flat(), span } : { kind: "matrix", rows, span };
+/** One variable of a `let`. A bare name takes its value from the scope around. */
+export function binding(expr: Expr): Iteration {
+  const [target, source] = expr.kind === "assignment" && isKeyword(expr) ? [expr.target, expr.value] : [expr, expr];
+  return { pattern: pattern(target), source };
 }
 
 export function index(target: Expr, inside: Expr): Expr {
@@ -197,7 +125,12 @@ export function index(target: Expr, inside: Expr): Expr {
 
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", r: "\r", "\n": "" };
 
+export const quoteLength = (quoted: string): number => (quoted.startsWith('"""') ? 3 : 1);
+
+export function unescaped(text: string): string {
+  return text.replace(/\\([ntr\n"\\$])/g, (_, letter: string) => ESCAPES[letter] ?? letter);
+}
+
 export function stringValue(quoted: string): string {
-  const marks = quoted.startsWith('"""') ? 3 : 1;
-  return quoted.slice(marks, -marks).replace(/\\([ntr\n"\\$])/g, (_, letter: string) => ESCAPES[letter] ?? letter);
+  return unescaped(quoted.slice(quoteLength(quoted), -quoteLength(quoted)));
 }

@@ -2,35 +2,19 @@
  * The grammar, over the tokens of layout.ts, from Julia's loosest operator to its tightest. Chevrotain first runs each
  * rule on dummy tokens to record it, so whatever looks inside a result stands in an `ACTION`.
  */
-import {
-  EmbeddedActionsParser,
-  EOF,
-  isRecognitionException,
-  type IToken,
-  type ParserMethod,
-  type TokenType,
-} from "chevrotain";
-import { CompileError, refuse, type Diagnostic } from "../diagnostics/diagnostic.js";
-import { joinSpans, textOf, type Source, type Span } from "../diagnostics/source.js";
+import { EOF, type IToken, type TokenType } from "chevrotain";
+import { refuse, type Diagnostic } from "../diagnostics/diagnostic.js";
+import { joinSpans, textOf, type Source } from "../diagnostics/source.js";
 import { LIMITS } from "../limits.js";
-import type { Expr, Iteration, Link, Name, Operator } from "./ast.js";
+import type { Expr, Iteration, Name } from "./ast.js";
+import { BaseParser, SPELLINGS, tooDeep, type Rule } from "./base.js";
+import * as definitions from "./definitions.js";
 import * as forms from "./forms.js";
-import { endOf } from "./layout.js";
-import { MESSAGES, unexpected } from "./messages.js";
+import { macro as applyMacro } from "./macros.js";
+import { MESSAGES } from "./messages.js";
 import * as T from "./tokens.js";
 
-type Rule<Result> = ParserMethod<[], Result>;
-
-const SPELLINGS = new Map(Object.entries({ "≤": "<=", "≥": ">=", "≠": "!=", "∈": "in", "": "*" }));
-
-export function tooDeep(span: Span): never {
-  refuse("limit", `this is nested more than ${LIMITS.nesting} deep`, span, "name some of the parts");
-}
-
-export class Grammar extends EmbeddedActionsParser {
-  private source!: Source;
-  private report!: (problem: Diagnostic) => void;
-  private depth = 0;
+export class Grammar extends BaseParser {
   /** The parentheses of each call, kept in case a `=` makes the call a definition. */
   private readonly listings = new WeakMap<Expr, forms.Listing>();
 
@@ -125,8 +109,13 @@ export class Grammar extends EmbeddedActionsParser {
   private readonly either: Rule<Expr> = this.RULE("either", (): Expr => this.chain("logical", this.both, T.Or));
   private readonly both: Rule<Expr> = this.RULE("both", (): Expr => this.chain("logical", this.comparison, T.And));
   private readonly comparison: Rule<Expr> = this.RULE("comparison", (): Expr =>
-    this.chain("comparison", this.range, T.Compare, T.In),
+    this.chain("comparison", this.pipe, T.Compare, T.In),
   );
+
+  private readonly pipe: Rule<Expr> = this.RULE("pipe", (): Expr => {
+    const chain = this.chain("chain", this.range, T.Pipe);
+    return this.ACTION(() => forms.piped(chain));
+  });
 
   private readonly range: Rule<Expr> = this.RULE("range", (): Expr => {
     const parts = [this.SUBRULE(this.sum)];
@@ -173,7 +162,7 @@ export class Grammar extends EmbeddedActionsParser {
     this.OPTION1(() => {
       this.CONSUME(T.Arrow);
       const body = this.nested(() => this.SUBRULE(this.expression));
-      base = this.ACTION(() => forms.lambda(base, body));
+      base = this.ACTION(() => definitions.lambda(base, body));
     });
     this.OPTION2(() => {
       const token = this.CONSUME(T.Power);
@@ -215,11 +204,15 @@ export class Grammar extends EmbeddedActionsParser {
       this.MANY_SEP({ SEP: T.Comma, DEF: () => head.push(this.SUBRULE(this.ternary)) });
       const body = this.SUBRULE(this.block);
       this.CONSUME(T.End);
-      return this.ACTION(() => forms.withDoBlock(target, head, body, this.since(token)));
+      return this.ACTION(() => definitions.withDoBlock(target, head, body, this.since(token)));
+    };
+    const curly = (): Expr => {
+      const { groups } = this.listing(2, T.TypeBrace);
+      return this.ACTION(() => ({ kind: "curly", target, parameters: groups.flat(), span: this.since(start) }));
     };
     const plainCall = (): Expr => call(this.listing(0, T.CallParen), false);
     this.MANY(() => {
-      target = this.OR([plainCall, dotted, index, transpose, doBlock].map((ALT) => ({ ALT })));
+      target = this.OR([plainCall, dotted, index, transpose, doBlock, curly].map((ALT) => ({ ALT })));
       if (++suffixes > LIMITS.nesting) tooDeep(this.spanOf(this.LA(0)));
     });
     return target;
@@ -241,6 +234,15 @@ export class Grammar extends EmbeddedActionsParser {
       this.CONSUME(T.Text);
       return this.ACTION(() => ({ kind: "string", value: forms.stringValue(textOf(span)), span }));
     };
+    const unnamed = (): Expr => {
+      this.CONSUME(T.DoubleColon);
+      const type = this.nested(() => this.SUBRULE(this.postfix));
+      return { kind: "typed", value: { kind: "name", name: "_", span }, type, span: this.since(start) };
+    };
+    const undotted = (): Expr => {
+      this.CONSUME(T.Dollar);
+      return { kind: "macro", name: "$", body: this.nested(() => this.SUBRULE(this.primary)), span: this.since(start) };
+    };
     const alternatives: (() => Expr)[] = [
       () => this.SUBRULE(this.name),
       () => ({ kind: "number", text: this.CONSUME(T.Numeral).image, span }),
@@ -254,6 +256,8 @@ export class Grammar extends EmbeddedActionsParser {
       () => this.SUBRULE(this.compound),
       parenthesised,
       text,
+      unnamed,
+      undotted,
     ];
     return this.OR(alternatives.map((ALT) => ({ ALT })));
   });
@@ -277,8 +281,12 @@ export class Grammar extends EmbeddedActionsParser {
         this.OPTION1({ GATE: () => this.LA(1).tokenType === T.Text, DEF: () => args.push(this.SUBRULE(this.primary)) });
         return [args];
       };
-      const groups = this.OR1([{ ALT: () => this.listing(0, T.CallParen).groups }, { ALT: spaced }]);
-      return this.ACTION(() => forms.macro(this.spanOf(start), groups.flat(), this.spanOf(this.LA(0))));
+      const groups = this.OR1([
+        { ALT: () => this.listing(0, T.CallParen).groups },
+        { ALT: () => this.listing(1, T.TypeBrace).groups },
+        { ALT: spaced },
+      ]);
+      return this.ACTION(() => applyMacro(this.spanOf(start), groups.flat(), this.spanOf(this.LA(0))));
     };
     return this.OR([leave, constant, macro].map((ALT) => ({ ALT })));
   });
@@ -288,24 +296,28 @@ export class Grammar extends EmbeddedActionsParser {
     const start = this.LA(1);
     const definition = (): Expr => {
       this.CONSUME(T.Function);
-      const name = this.OPTION(() => this.SUBRULE(this.name));
+      const callee = this.OPTION(() => this.SUBRULE(this.qualifiedName));
       const listing = this.OR1([
         { ALT: () => this.listing(0, T.CallParen) },
-        { GATE: () => !name, ALT: () => this.listing(1, T.OpenParen) },
+        { GATE: () => !callee, ALT: () => this.listing(1, T.OpenParen) },
       ]);
-      this.OPTION1(() => {
-        this.CONSUME(T.DoubleColon);
-        const type = this.SUBRULE(this.postfix);
-        this.ACTION(() => forms.returnType(type));
-      });
+      const returns = this.OPTION1(() => (this.CONSUME(T.DoubleColon), this.SUBRULE(this.postfix)));
+      const where = this.SUBRULE(this.where);
       const body = this.SUBRULE(this.block);
-      return this.ACTION(() => forms.definition(name, listing, body, this.since(start)));
+      return this.ACTION(() => definitions.definition({ callee, listing, returns, where }, body, this.since(start)));
     };
     const struct = (): Expr => {
       this.CONSUME(T.Struct);
-      const name = this.SUBRULE1(this.name);
+      const head = this.SUBRULE(this.comparison);
       const members = this.SUBRULE(this.statements);
-      return this.ACTION(() => forms.struct(name, members, this.since(start)));
+      return this.ACTION(() => definitions.struct(head, members, start.image === "abstract", this.since(start)));
+    };
+    const letBlock = (): Expr => {
+      this.CONSUME(T.Let);
+      const given: Expr[] = [];
+      this.MANY_SEP({ SEP: T.Comma, DEF: () => given.push(this.SUBRULE(this.expression)) });
+      const body = this.SUBRULE4(this.block);
+      return this.ACTION(() => ({ kind: "let", bindings: given.map(forms.binding), body, span: this.since(start) }));
     };
     const forLoop = (): Expr => {
       this.CONSUME(T.For);
@@ -321,9 +333,27 @@ export class Grammar extends EmbeddedActionsParser {
     };
     const branch = (): Expr => (this.CONSUME(T.If), this.SUBRULE(this.arms));
     const begin = (): Expr => (this.CONSUME(T.Begin), this.SUBRULE3(this.block));
-    const made = this.OR([definition, struct, forLoop, whileLoop, branch, begin].map((ALT) => ({ ALT })));
+    const made = this.OR([definition, struct, forLoop, whileLoop, branch, begin, letBlock].map((ALT) => ({ ALT })));
     this.CONSUME(T.End);
     return { ...made, span: this.since(start) };
+  });
+
+  /** `f`, or `Base.f`. */
+  private readonly qualifiedName: Rule<Expr> = this.RULE("qualifiedName", (): Expr => {
+    const start = this.LA(1);
+    const target = this.SUBRULE(this.name);
+    const field = this.OPTION(() => (this.CONSUME(T.Dot), this.SUBRULE1(this.name)));
+    return field ? { kind: "field", target, field, span: this.since(start) } : target;
+  });
+
+  private readonly where: Rule<Expr[]> = this.RULE("where", () => {
+    const parameters: (readonly Expr[])[] = [];
+    this.MANY(() => {
+      this.CONSUME(T.Where);
+      const inBraces = (): readonly Expr[] => this.listing(0, T.TypeBrace).groups?.[0];
+      parameters.push(this.OR([{ ALT: inBraces }, { ALT: () => [this.SUBRULE(this.comparison)] }]));
+    });
+    return parameters.flat();
   });
 
   private readonly arms: Rule<Expr> = this.RULE("arms", (): Expr => {
@@ -358,7 +388,8 @@ export class Grammar extends EmbeddedActionsParser {
     const start = this.LA(1);
     const body = this.SUBRULE(this.expression);
     const iterations = this.OPTION(() => (this.CONSUME(T.Over), this.SUBRULE(this.iterations)));
-    return iterations ? { kind: "generator", body, iterations, span: this.since(start) } : body;
+    const filter = this.OPTION1(() => (this.CONSUME(T.Filter), this.SUBRULE(this.ternary)));
+    return iterations ? { kind: "generator", body, iterations, filter, span: this.since(start) } : body;
   });
 
   /** What follows a `(`. */
@@ -407,8 +438,8 @@ export class Grammar extends EmbeddedActionsParser {
         const help = "in brackets `a -b` is two elements, and `a - b` is one";
         refuse("syntax", "these brackets mix commas with spaces or semicolons", span, help);
       }
-      if (start.tokenType === T.IndexBracket && separators.has(T.Semicolon)) return { kind: "matrix", rows, span };
-      return forms.matrix(rows, span);
+      const joins = separators.has(T.Semicolon) || separators.has(T.Gap);
+      return joins ? { kind: "matrix", rows, span } : { kind: "vector", items: rows.flat(), span };
     });
   });
 
@@ -419,70 +450,16 @@ export class Grammar extends EmbeddedActionsParser {
 
   private assignment(side: Rule<Expr>, bare: boolean): Expr {
     const target = this.SUBRULE(side);
+    const where = this.SUBRULE(this.where);
     const assigned = this.OPTION(() => {
       const token = this.OR([{ ALT: () => this.CONSUME(T.Equals) }, { ALT: () => this.CONSUME(T.Update) }]);
       const value = this.nested(() => this.SUBRULE(bare ? this.statement : this.expression));
       return this.ACTION(() => {
         const operator = this.operatorOf(token);
         const name = operator.name.slice(0, -1) || "=";
-        return forms.assignment(target, { ...operator, name }, value, this.listings.get(target));
+        return definitions.assignment(target, { ...operator, name }, value, where, this.listings);
       });
     });
-    return assigned ?? target;
-  }
-
-  private chain(kind: "chain" | "comparison" | "logical", operand: Rule<Expr>, ...operators: TokenType[]): Expr {
-    const first = this.SUBRULE(operand);
-    const links: Link[] = [];
-    this.MANY(() => {
-      const token = this.OR(operators.map((type) => ({ ALT: () => this.CONSUME(type) })));
-      const right = this.SUBRULE1(operand);
-      this.ACTION(() => links.push({ operator: this.operatorOf(token), operand: right }));
-    });
-    return this.ACTION(() => this.linked(kind, first, links));
-  }
-
-  private linked(kind: "chain" | "comparison" | "logical", first: Expr, links: Link[]): Expr {
-    if (links.length === 0) return first;
-    return { kind, first, links, span: joinSpans(first.span, links[links.length - 1].operand.span) };
-  }
-
-  /** Counts recursion that no bracket or block shows, as in `- - - x` or `a ^ b ^ c`. */
-  private nested(parse: () => Expr): Expr {
-    if (++this.depth > LIMITS.nesting) tooDeep(this.spanOf(this.LA(0)));
-    const result = parse();
-    this.depth--;
-    return result;
-  }
-
-  /** Reports an error in the statement that began at `start`, and moves to that statement's end. */
-  private recover(error: unknown, start: IToken): void {
-    if (error instanceof CompileError && error.diagnostics[0].code !== "limit") this.report(error.diagnostics[0]);
-    else if (error instanceof Error && isRecognitionException(error)) this.reportUnexpected(this.LA(1), error.message);
-    else throw error;
-    const depth = Number(start.payload);
-    for (let token = this.LA(1); token.tokenType !== EOF; token = this.SKIP_TOKEN() && this.LA(1)) {
-      if (token.payload < depth || (token.payload === depth && token.tokenType === T.Newline)) return;
-    }
-  }
-
-  private reportUnexpected(token: IToken, expected: string): void {
-    if (token.tokenType === T.Invalid) return;
-    const end = this.source.text.trimEnd().length;
-    const span = token.tokenType === EOF ? { source: this.source, start: end, end } : this.spanOf(token);
-    this.report(unexpected(expected, token, this.LA(0), span));
-  }
-
-  private operatorOf(token: IToken): Operator {
-    const name = token.image.replace(/^\./, "");
-    return { name: SPELLINGS.get(name) ?? name, dotted: name !== token.image, span: this.spanOf(token) };
-  }
-
-  private spanOf(token: IToken): Span {
-    return { source: this.source, start: token.startOffset, end: endOf(token) };
-  }
-
-  private since(start: IToken): Span {
-    return { source: this.source, start: start.startOffset, end: endOf(this.LA(0)) };
+    return assigned ?? this.ACTION(() => (where.length > 0 ? definitions.misplacedWhere(where[0]) : target));
   }
 }

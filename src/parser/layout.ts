@@ -5,7 +5,7 @@
  */
 import { createTokenInstance, type IToken, type TokenType } from "chevrotain";
 import { LIMITS } from "../limits.js";
-import { FOREIGN_WORDS, foreignOperator, strayCharacter, unsupported, type Complaint } from "./foreign.js";
+import { FOREIGN_WORDS, foreignOperator, PACKAGES, strayCharacter, unsupported, type Complaint } from "./foreign.js";
 import * as T from "./tokens.js";
 
 export interface Problem extends Complaint {
@@ -36,14 +36,23 @@ const ENDS_OPERAND = new Set([
   ...[T.Identifier, T.Numeral, T.Text, T.Truth, T.Bound, T.Whole, T.Jump],
   ...[T.CloseParen, T.CloseBracket, T.End, T.Quote, T.Ellipsis, T.Invalid],
 ]);
-const STARTS_OPERAND = new Set([T.Identifier, T.Numeral, T.Text, T.OpenParen, T.OpenBracket, T.Prefix, T.MacroName]);
+const STARTS_OPERAND = new Set([
+  T.Identifier,
+  T.Numeral,
+  T.Text,
+  T.OpenParen,
+  T.OpenBracket,
+  T.Prefix,
+  T.MacroName,
+  T.Dollar,
+]);
 const OPERATORS = new Set([T.Plus, T.Times, T.Shift, T.Power, T.Compare, T.Prefix]);
 const CONTINUES_LINE = new Set([
   ...OPERATORS,
-  ...[T.And, T.Or, T.Equals, T.Update, T.Arrow, T.Comma, T.Question, T.Otherwise, T.DoubleColon, T.In],
+  ...[T.And, T.Or, T.Equals, T.Update, T.Arrow, T.Comma, T.Question, T.Otherwise, T.DoubleColon, T.In, T.Pipe],
 ]);
 const ENDS_EXPRESSION = new Set([T.Comma, T.CloseParen, T.CloseBracket, T.Semicolon, T.Newline]);
-const OPENS_BLOCK = new Set([T.Function, T.Struct, T.If, T.For, T.While, T.Begin, T.Do]);
+const OPENS_BLOCK = new Set([T.Function, T.Struct, T.If, T.For, T.While, T.Begin, T.Do, T.Let]);
 
 export function endOf(token: IToken): number {
   return token.startOffset + token.image.length;
@@ -133,12 +142,8 @@ class LayoutPass {
     if (type === T.OpenParen || type === T.OpenBracket) return this.opener(token);
     if (type === T.CloseParen) return this.closer(token, "paren");
     if (type === T.CloseBracket) return this.closer(token, "bracket");
-    if (token.image === "{" && /^N?Tuple$/.test(this.previous?.image ?? "")) {
-      // A tuple type is the one use of braces, and it is read as a call.
-      this.emit(T.CallParen, token);
-      return this.open("brace", token, false);
-    }
-    if (token.image === "}" && this.frame.kind === "brace") return this.closer(token, "brace");
+    if (type === T.OpenBrace) return this.brace(token);
+    if (type === T.CloseBrace) return this.closer(token, "brace");
     if (OPERATORS.has(type)) return this.operator(token);
     const complaint = this.complaintAbout(token);
     if (complaint) return this.reject(token, complaint);
@@ -185,7 +190,7 @@ class LayoutPass {
   private separate(token: IToken): void {
     const { previous, frame } = this;
     const type = token.tokenType;
-    if (["for", "do", "in", "isa", "if"].includes(token.image)) return;
+    if (["for", "do", "in", "isa", "if", "where"].includes(token.image)) return;
     if (touching(previous, token)) {
       const isName = (type === T.Identifier && !T.KEYWORDS.has(token.image)) || token.image === "√";
       const afterNumber = previous?.tokenType === T.Numeral;
@@ -206,11 +211,23 @@ class LayoutPass {
     if (previous?.tokenType === T.SymbolMark || previous?.tokenType === T.Dot) return this.emit(T.Identifier, token);
     if (afterOperand && word === "in") return this.emit(T.In, token);
     if (afterOperand && word === "isa") return this.emit(T.Compare, token);
-    if (afterOperand && word === "where") return this.reject(token, unsupported("`where`", "functions are generic"));
+    if (afterOperand && word === "where") return this.emit(T.Where, token);
+    if (word === "using") return this.using(token);
+    // `Base.@kwdef` is `@kwdef`.
+    if (word === "Base" && this.next?.tokenType === T.Dot && this.input[this.at + 2]?.tokenType === T.MacroName)
+      return void this.at++;
     const pair = `${word} ${this.next?.image}`;
-    if (pair === "mutable struct") return this.reject(token, unsupported("`mutable struct`", "use `struct`"));
+    if (pair === "mutable struct") {
+      const help = "use `struct`: its arrays can be updated, and a new number needs a new struct";
+      return this.reject(token, unsupported("`mutable struct`", help));
+    }
+    if (pair === "abstract type") {
+      this.at++;
+      this.emit(T.Struct, token);
+      return this.open("block", token, false);
+    }
     const foreign = FOREIGN_WORDS.get(word);
-    if (foreign || pair === "abstract type" || pair === "primitive type") {
+    if (foreign || pair === "primitive type") {
       this.reject(token, unsupported(`\`${foreign ? word : pair}\``, foreign?.help));
       if (foreign?.opensBlock ?? true) this.open("block", token, false);
       return;
@@ -223,15 +240,45 @@ class LayoutPass {
       [frame.matrix, frame.generator] = [false, true];
       return this.emit(T.Over, token);
     }
-    if (type === T.If && frame.generator && afterOperand) {
-      return this.reject(token, unsupported("a filter with `if`", "sizes cannot depend on data; use `c ? x : 0`"));
-    }
+    if (type === T.If && frame.generator && afterOperand) return this.emit(T.Filter, token);
     this.emit(type, token);
     if (OPENS_BLOCK.has(type)) this.open("block", token, false);
   }
 
+  /** Drops `using A, B` or `using A: f, g`. */
+  private using(token: IToken): void {
+    let listsPackages = true;
+    for (let last = token; this.next; last = this.input[++this.at]) {
+      const { tokenType: type, image } = this.next;
+      if (type === T.Semicolon || (type === T.Newline && last.tokenType !== T.Comma)) return;
+      if (type === T.Colon) listsPackages = false;
+      if (listsPackages && type === T.Identifier && !PACKAGES.includes(image)) {
+        const help = `\`using\` takes ${PACKAGES.join(", ")}; share your own code with \`include("file.stc")\``;
+        this.problems.push({ ...unsupported(`the package \`${image}\``, help), token: this.next });
+      }
+    }
+  }
+
+  /** Reads what follows the colon in `Base.:+` or `Base.:(==)` as a name. */
+  private quotedName(): void {
+    const isBracketed = this.next?.tokenType === T.OpenParen;
+    const name = this.input[this.at + (isBracketed ? 2 : 1)];
+    this.at += isBracketed ? 3 : 1;
+    // Its end is the bracket's, so that the parameters touch it.
+    if (name) this.emit(T.Identifier, { ...name, startOffset: name.startOffset + Number(isBracketed) });
+  }
+
+  private brace(token: IToken): void {
+    const follows = this.previous?.tokenType;
+    const isApplied = touching(this.previous, token) && (this.afterOperand || follows === T.MacroName);
+    if (isApplied || follows === T.Where) this.emit(T.TypeBrace, token);
+    else this.reject(token, unsupported("a list in `{…}`", "an array takes `[…]`, and `end` closes a block"));
+    this.open("brace", token, false);
+  }
+
   private colon(token: IToken): void {
     const { frame, next } = this;
+    if (this.previous?.tokenType === T.Dot) return this.quotedName();
     if (!this.afterOperand) {
       const isSymbol = next?.tokenType === T.Identifier && touching(token, next);
       return this.emit(isSymbol ? T.SymbolMark : T.Whole, token);
@@ -244,7 +291,7 @@ class LayoutPass {
   private operator(token: IToken): void {
     if (this.afterOperand) return this.emit(token.tokenType, token);
     const { next } = this;
-    const isPrefix = token.tokenType === T.Prefix || /[-+]/.test(token.image);
+    const isPrefix = token.tokenType === T.Prefix || /[-+]|<:/.test(token.image);
     const called = !isPrefix && next?.tokenType === T.OpenParen && touching(token, next);
     const isValue = !token.image.startsWith(".") && (called || !next || ENDS_EXPRESSION.has(next.tokenType));
     this.emit(isValue ? T.Identifier : isPrefix ? T.Prefix : token.tokenType, token);

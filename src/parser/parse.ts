@@ -3,16 +3,19 @@ import { CompileError, diagnostic, type Diagnostic } from "../diagnostics/diagno
 import type { Source, Span } from "../diagnostics/source.js";
 import { LIMITS } from "../limits.js";
 import type { Expr } from "./ast.js";
-import { Grammar, tooDeep } from "./grammar.js";
+import { tooDeep } from "./base.js";
+import { Grammar } from "./grammar.js";
 import { endOf, layOut } from "./layout.js";
 import { fold, LEXED } from "./tokens.js";
 
 const lexer = new Lexer(LEXED, { positionTracking: "onlyOffset", safeMode: true });
 const grammar = new Grammar();
 
-/** A file's statements. Throws a CompileError with the first error of each broken line. */
-export function parse(source: Source): Expr[] {
-  const { tokens, problems, fatal } = layOut(lexer.tokenize(fold(source.text)).tokens, source.text);
+/** The statements of a file, or of a part of one. Throws a CompileError with the first error of each broken line. */
+export function parse(source: Source, start: number = 0, end?: number): Expr[] {
+  const lexed = lexer.tokenize(fold(source.text.slice(start, end))).tokens;
+  for (const token of lexed) token.startOffset += start;
+  const { tokens, problems, fatal } = layOut(lexed, source.text);
   const spanOf = (token: (typeof tokens)[number]): Span => ({ source, start: token.startOffset, end: endOf(token) });
   if (fatal === "nesting") tooDeep(spanOf(tokens[tokens.length - 1]));
 

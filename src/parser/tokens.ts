@@ -42,7 +42,7 @@ function blockComment(text: string, offset: number): [string] | null {
 
 const NAME_START = String.raw`(?![$\uFFFC\uFFFD\u2190-\u21FF¦])[\p{L}\p{Nl}\p{Sc}\p{So}_∂∅∆∇∎∏∐∑∞∟∫-∳⊤⊥⁺-⁾₊-₎]`;
 const NAME_PART = String.raw`${NAME_START}|(?![\^\x60])[\p{M}\p{Nd}\p{No}\p{Pc}\p{Sk}′-‷⁗]|!(?!=)`;
-const NAME = `${NAME_START}(?:${NAME_PART})*`;
+export const NAME = `${NAME_START}(?:${NAME_PART})*`;
 const DIGITS = String.raw`\d+(?:_\d+)*`;
 const HEX = String.raw`[\da-fA-F]+(?:_[\da-fA-F]+)*`;
 
@@ -64,16 +64,17 @@ export const Numeral = lexed("Numeral", "a number", new RegExp(NUMBER_PATTERN));
 export const Identifier = lexed("Identifier", "a name", new RegExp(NAME, "u"));
 export const MacroName = lexed("MacroName", "a macro", new RegExp(`@(?:\\.|${NAME})`, "u"));
 export const Ellipsis = lexed("Ellipsis", "`...`", /\.\.\./);
-export const Foreign = lexed("Foreign", "an operator", /\.?(?:\|>|<\||\/\/|=>|[=!]==|<:|>:|\*\*|\+\+|\\|∘)|\.\./);
+export const Foreign = lexed("Foreign", "an operator", /\.?(?:<\||\/\/|=>|>:|\*\*|\+\+|∘)|\.\./);
+export const Pipe = lexed("Pipe", "`|>`", /\.?\|>/);
 export const Arrow = lexed("Arrow", "`->`", /->/);
 export const Equals = lexed("Equals", "`=`", /=(?!=)/);
 export const Update = lexed("Update", "an assignment", /\.?(?:[-+*/^÷%&|⊻]|<<|>>>?)=|\.=(?!=)/);
 export const Or = lexed("Or", "`||`", /\.?\|\|/);
 export const And = lexed("And", "`&&`", /\.?&&/);
 export const Shift = lexed("Shift", "an operator", /\.?(?:<<|>>>?)/);
-export const Compare = lexed("Compare", "an operator", /\.?(?:[=!<>]=|[<>≤≥≠])/);
+export const Compare = lexed("Compare", "an operator", /<:|\.?(?:[=!]==|[=!<>]=|[<>≤≥≠])/);
 export const Plus = lexed("Plus", "an operator", /\.?[-+|⊻]/);
-export const Times = lexed("Times", "an operator", /\.?[*/÷%&]/);
+export const Times = lexed("Times", "an operator", /\.?[*/÷%&\\]/);
 export const Power = lexed("Power", "`^`", /\.?\^/);
 export const Prefix = lexed("Prefix", "an operator", /\.?[!~√]/);
 export const In = lexed("In", "`in`", /∈/);
@@ -88,10 +89,15 @@ export const OpenParen = lexed("OpenParen", "`(`", /\(/);
 export const CloseParen = lexed("CloseParen", "`)`", /\)/);
 export const OpenBracket = lexed("OpenBracket", "`[`", /\[/);
 export const CloseBracket = lexed("CloseBracket", "`]`", /\]/);
+export const OpenBrace = lexed("OpenBrace", "`{`", /\{/);
+export const CloseBrace = lexed("CloseBrace", "`}`", /\}/);
+export const Dollar = lexed("Dollar", "`$`", /\$/);
 /** Anything else, and any token that layout.ts has already reported. */
 export const Invalid = lexed("Invalid", "a character", /[^]/);
 
 export const CallParen = derived("CallParen", "`(`");
+/** The `{` of `Vector{T}`. Its `}` becomes a `CloseParen`, so that one rule reads both kinds of list. */
+export const TypeBrace = derived("TypeBrace", "`{`");
 export const IndexBracket = derived("IndexBracket", "`[`");
 /** Between the `2` and the `x` of `2x`. */
 export const Juxtapose = derived("Juxtapose", "a product");
@@ -108,6 +114,10 @@ export const Truth = derived("Truth", "`true` or `false`");
 export const Jump = derived("Jump", "`break` or `continue`");
 /** The `for` of a comprehension or generator, which no `end` closes. */
 export const Over = derived("Over", "`for`");
+/** The `if` of a generator. */
+export const Filter = derived("Filter", "`if`");
+export const Where = derived("Where", "`where`");
+export const Let = derived("Let", "`let`");
 export const Function = derived("Function", "`function`");
 export const Struct = derived("Struct", "`struct`");
 export const If = derived("If", "`if`");
@@ -125,6 +135,7 @@ export const KEYWORDS: ReadonlyMap<string, TokenType> = new Map(
   Object.entries({
     function: Function,
     struct: Struct,
+    let: Let,
     if: If,
     elseif: ElseIf,
     else: Else,

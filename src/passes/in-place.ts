@@ -29,7 +29,7 @@ function isHarmless({ indices: read }: Read, { indices: written }: Update, facts
 }
 
 /** The update as a map, if it covers nearly all of its base. */
-function asWholeMap(graph: Graph, { base, shape, domain, indices, value }: Update): Node | undefined {
+export function asWholeMap(graph: Graph, { base, shape, domain, indices, value }: Update): Node | undefined {
   if (domain.length !== shape.length) return undefined;
   const offsets = indices.map((index, axis) => combine(exactLinear(index), 1, linearAtom(graph.index(axis)), -1));
   const rims = shape.map((size, axis) => combine(nominal(size), 1, nominal(domain[axis]), -1));
@@ -46,7 +46,7 @@ function asWholeMap(graph: Graph, { base, shape, domain, indices, value }: Updat
 
 export function makeUpdatesSafe(graph: Graph, kernel: Kernel): Kernel {
   const leave = (node: Node): Node | undefined => {
-    if (node.kind !== "update" || constantCount(node.domain) === 1) return undefined;
+    if (node.kind !== "update" || node.previous || constantCount(node.domain) === 1) return undefined;
     const facts = new Facts().withDomain(graph, node.domain);
     const isRisky = (root: Scalar): boolean =>
       cellNodes([root]).some(

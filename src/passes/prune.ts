@@ -1,4 +1,5 @@
 /** Removes loop-carried variables and branch results that nothing reads. */
+import { isRule } from "../derivatives/rules/own.js";
 import type { Graph } from "../ir/graph.js";
 import { isFallback, isArray, rootsOf, type Branch, type Kernel, type Loop, type Node } from "../ir/nodes.js";
 import { rewriteKernel } from "../ir/rewrite.js";
@@ -72,12 +73,16 @@ export function prune(graph: Graph, kernel: Kernel): Kernel {
   });
 }
 
-/** Drops the marks that the checks of a differentiated function still hold. */
+/** Drops what only derivatives need: the marks on their arguments, what holds a value fixed, and rules. */
 export function unmark(graph: Graph, kernel: Kernel): Kernel {
   return rewriteKernel(graph, kernel, {
     leave: (node) => {
+      if ((node.kind === "result" || node.kind === "arrayResult") && isRule(node.of))
+        return node.of.next[node.position];
       if (node.kind !== "operation") return undefined;
-      return node.op === "mark" ? node.args[0] : node.fallback && graph.apply("select", ...node.args);
+      return node.op === "mark" || node.op === "held"
+        ? node.args[0]
+        : node.fallback && graph.apply("select", ...node.args);
     },
   });
 }

@@ -110,6 +110,7 @@ function withoutDead(steps: readonly Step[], kept: readonly ArrayNode[]): Step[]
 export function unrollColumns(graph: Graph, plan: Plan, schedule: Settings): Plan {
   const steps = replaceStages<StageStep>(plan.steps, (stage) => {
     graph.renewBudget();
+    if (stage.isSerial) return [{ kind: "stage", stage }];
     return [{ kind: "stage", stage: withCheapScaling(graph, inColumns(graph, stage, schedule)) }];
   });
   const outputs = plan.outputs.map(({ array }) => array);

@@ -82,7 +82,8 @@ export function mergePair(
   );
   const written = stageTargets(earlier.stage);
   const others = touched(earlier);
-  if ([earlier, later].some(({ stage }) => stage.scan || mayLoop(stageRoots(stage), backend))) return undefined;
+  if ([earlier, later].some(({ stage }) => stage.scan || stage.isSerial || mayLoop(stageRoots(stage), backend)))
+    return undefined;
   if (![...touched(later), ...taken.keys()].some((array) => array.shape.length > 0 && others.includes(array)))
     return undefined;
   if (

@@ -2,6 +2,7 @@
  * Puts a kernel's graph in order. Work that does not depend on a loop goes before it. Work that only one arm of a branch
  * needs goes in that arm. Maps and scans go before updates and loops, so that those can often take a buffer without a copy.
  */
+import { splitFailure } from "../ir/failures.js";
 import type { Graph } from "../ir/graph.js";
 import { effectRoots, isArray, isInCell, isScalar, reachable, replayedParts } from "../ir/nodes.js";
 import type {
@@ -76,8 +77,12 @@ class Orderer {
       const members: (MapNode | Check)[] = [];
       for (const item of batch) {
         if ("kind" in item && item.kind !== "map") steps.push(...this.control(item, around));
-        else if ("kind" in item || item.domain.length > 0 || item.failure.known === "device") members.push(item);
-        else steps.push({ kind: "check", failure: item.failure });
+        else if ("kind" in item || item.domain.length > 0) members.push(item);
+        else {
+          const { number, details } = splitFailure(this.graph, item.failure);
+          if ([number, ...details.values()].some(({ known }) => known === "device")) members.push(item);
+          else steps.push({ kind: "check", failure: number, details });
+        }
       }
       steps.push(...groupedSteps(this.graph, members, this.limits));
       for (const item of batch) {

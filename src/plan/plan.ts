@@ -17,8 +17,10 @@ export interface StageScan {
   readonly targets: readonly (ArrayNode | undefined)[];
 }
 
-/** One pass over a domain. Its points are independent of each other. */
+/** One pass over a domain. */
 export interface Stage {
+  /** Its points run one after another, on a CPU. Otherwise they are independent of each other. */
+  readonly isSerial?: boolean;
   readonly domain: Shape;
   readonly stores: readonly Store[];
   /** The number of the check that fails at a point, or 0. */
@@ -48,7 +50,7 @@ export interface StageStep {
 /** A step of the host. In a plan the work is stages, and in a schedule it is calls of procedures. */
 export type Step<Work = StageStep> =
   | Work
-  | { readonly kind: "check"; readonly failure: Scalar }
+  | { readonly kind: "check"; readonly failure: Scalar; readonly details: ReadonlyMap<number, Scalar> }
   | { readonly kind: "allocate" | "release"; readonly array: ArrayNode }
   /** `to` gets a new buffer with the contents of `from`. */
   | { readonly kind: "copy"; readonly to: ArrayNode; readonly from: ArrayNode }

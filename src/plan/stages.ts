@@ -1,4 +1,5 @@
 /** Makes stages of maps, checks, updates and scans. Those over one domain share a stage, and so their subexpressions. */
+import { splitFailure, withDetails } from "../ir/failures.js";
 import type { Graph } from "../ir/graph.js";
 import { cellNodes, isArray, isInCell, isInside } from "../ir/nodes.js";
 import type { Check, MapNode, Node, Scalar, Scan, Shape, Update } from "../ir/nodes.js";
@@ -34,7 +35,10 @@ function groupStage(graph: Graph, domain: Shape, members: readonly Member[]): St
   const maps = members.filter((member) => "body" in member);
   const failures = members.filter((member) => "failure" in member).map(rootOf);
   const any = failures.reduce((a, b) => graph.apply("max", a, b), failures[0] ?? graph.int(0));
-  const [failure, ...values] = simplified(graph, domain, [any, ...maps.map(rootOf)]);
+  const [failure, ...values] = simplified(graph, domain, [
+    withDetails(graph, splitFailure(graph, any)),
+    ...maps.map(rootOf),
+  ]);
   const stores = maps.map((array, k) => ({
     array,
     indices: graph.indices(domain.length),
@@ -79,8 +83,10 @@ export function groupedSteps(graph: Graph, members: readonly Member[], { buffers
 
 /** The update takes over its base's buffer, so reads of the base become reads of itself. */
 export function updateSteps(graph: Graph, update: Update): Step[] {
-  const { base, domain, span } = update;
-  const roots = [update.value, isInside(graph, update.shape, update.indices), ...update.indices];
+  const { base, domain, span, previous, history = [] } = update;
+  const found = graph.read(update, update.indices);
+  const [written] = previous ? substitute(graph, [update.value], [previous], [found]) : [update.value];
+  const roots = [written, isInside(graph, update.shape, update.indices), ...update.indices];
   const leave = (node: Node): Node | undefined =>
     node.kind === "read" && node.array === base ? graph.read(update, node.indices) : undefined;
   const [value, when, ...indices] = simplified(
@@ -88,9 +94,11 @@ export function updateSteps(graph: Graph, update: Update): Step[] {
     domain,
     roots.map(rewrite(graph, roots, { enter: isInCell, leave })),
   );
+  const kept = history.length > 0 ? [{ array: update, indices: history, value: found, when }] : [];
+  const stores = [{ array: update, indices, value, when }, ...kept];
   return [
     { kind: "move", to: [update], from: [base] },
-    { kind: "stage", stage: { domain, stores: [{ array: update, indices, value, when }], span } },
+    { kind: "stage", stage: { domain, stores, span, isSerial: previous && true } },
   ];
 }
 

@@ -86,7 +86,7 @@ class BufferTracker<Own extends Work> {
       case "call":
         return use(this.arraysOf(step as Own));
       case "check":
-        return expectOnHost([step.failure]);
+        return expectOnHost([step.failure, ...step.details.values()]);
       case "allocate":
         return void held.add(step.array);
       case "release":

@@ -109,7 +109,7 @@ export function signatureOf(given: Stage): Signature {
     (node) => `${number([node])} ${describe(node, opaque.has(node), number)}`,
   );
   lines.push(
-    `over ${number(domain)} failing ${number(failure ? [failure] : [])}`,
+    `over ${number(domain)} failing ${number(failure ? [failure] : [])} ${stage.isSerial ?? ""}`,
     ...stores.map(({ array, indices, value, when }) => `${array.kind} ${number([array, value, when, ...indices])}`),
     ...(scan?.targets ?? []).map((target) => `scanned ${number(target ? [target] : [])}`),
   );

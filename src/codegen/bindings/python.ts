@@ -1,5 +1,5 @@
 /** The text of a generated Python module. It builds the C file beside it, and calls that through ctypes. */
-import type { KernelInterface, Member } from "../c/interface.js";
+import { outerNames, type KernelInterface, type Member } from "../c/interface.js";
 import { identifier } from "../shared/names.js";
 import runtime from "./runtime.py?raw";
 import { buildConstants, describe, docstring, optionNames, quoted } from "./shared.js";
@@ -16,7 +16,7 @@ export const PYTHON_GLOBALS = wordsOf(`
   float id int isinstance len list repr str tuple type zip`);
 
 const IMPORTS = [
-  ...wordsOf("collections ctypes functools hashlib os struct subprocess tempfile threading warnings").map(
+  ...wordsOf("builtins collections ctypes functools hashlib os struct subprocess tempfile threading warnings").map(
     (name) => `import ${name} as _${name}`,
   ),
   "from pathlib import Path as _Path",
@@ -46,7 +46,13 @@ function membersText(members: readonly Member[]): string {
 }
 
 function headOf({ inputs }: KernelInterface, name: string, parameters: readonly string[], isRenamed: boolean): string {
-  const isOptional = (k: number): boolean => isRenamed || inputs.slice(0, k + 1).some(({ hasField }) => hasField);
+  const hasDefault = (outer: string): boolean =>
+    inputs.every(({ name, hasField }) => hasField || name.split(".")[0] !== outer);
+  const isOptional = (k: number): boolean =>
+    isRenamed ||
+    outerNames(inputs)
+      .slice(0, k + 1)
+      .some(hasDefault);
   const words = [
     ...parameters.map((parameter, k) => (isOptional(k) ? `${parameter}=None` : parameter)),
     "*",
@@ -58,9 +64,17 @@ function headOf({ inputs }: KernelInterface, name: string, parameters: readonly 
 
 function kernelText(kernel: KernelInterface, name: string, position: number): [definition: string, setup: string] {
   const { inputs, outputs, names } = kernel;
-  const [parameters, fields] = [inputs, outputs].map((members) => pythonNames(members.map((it) => it.name)));
-  const nameOf = (member: Member): string => parameters[inputs.indexOf(member)] ?? fields[outputs.indexOf(member)];
-  const isRenamed = inputs.some((member) => nameOf(member) !== member.name);
+  const [parameters, fields] = [inputs, outputs].map((members) => pythonNames(outerNames(members)));
+  const pathOf = (member: Member): string[] => {
+    const [outer, ...inner] = member.name.split(".");
+    const [members, written] = inputs.includes(member) ? [inputs, parameters] : [outputs, fields];
+    return [
+      written[outerNames(members).indexOf(outer)],
+      ...inner.map((it) => (/^\d/.test(it) ? it : pythonNames([it])[0])),
+    ];
+  };
+  const nameOf = (member: Member): string => pathOf(member).join(".");
+  const isRenamed = outerNames(inputs).some((outer, k) => outer !== parameters[k]);
   const [object, results] = [`_KERNEL_${position + 1}`, `_Results${position + 1}`];
   const values = `[${parameters.join(", ")}]`;
   const given = isRenamed ? `${object}.merged(${values}, _by_source_name)` : values;
@@ -70,6 +84,10 @@ function kernelText(kernel: KernelInterface, name: string, position: number): [d
     `    return ${object}(${[given, ...optionNames(parameters)].join(", ")})`,
   ];
   const parts = [quoted(name), `["${names.shapes}", "${names.run}"]`, membersText(inputs), membersText(outputs)];
+  if ([...inputs, ...outputs].some((member) => member.name.includes("."))) {
+    const paths = [inputs, outputs].map((members) => `[${members.map((member) => quoted(nameOf(member))).join(", ")}]`);
+    return [definition.join("\n"), `${object} = _RecordKernel(${[...parts, ...paths].join(", ")})`];
+  }
   const setup = [
     ...(outputs.length > 1
       ? [`${results} = _collections.namedtuple("${results}", [${fields.map(quoted).join(", ")}])`]

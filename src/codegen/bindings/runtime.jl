@@ -171,9 +171,39 @@ function call_c(name, inputs, outputs, call::Call)
     throw(status == 1 ? KernelError(message) : status == 2 ? ArgumentError(message) : BuildError(message))
 end
 
-"The value given for each parameter, or `nothing`."
+"The parts of a name such as `p.dx`. A number is a position in a tuple."
+path_of(member) = [something(tryparse(Int, part), Symbol(part)) for part in split(String(member.name), '.')]
+
+"A field of a record, which is a named tuple or any struct, or `nothing` if it has none. `known` are all the fields that the kernel takes from it."
+function field_of(record, key, known)
+    record isa NamedTuple && !(keys(record) ⊆ known) && throw(ArgumentError("there is no field `$(first(setdiff(keys(record), known)))`"))
+    return record === nothing ? nothing : key isa Int ? record[key] : hasproperty(record, key) ? getproperty(record, key) : nothing
+end
+
+function nested(fields)
+    names = unique(first(path) for (path, _) in fields)
+    items = map(names) do name
+        inner = [(path[2:end], value) for (path, value) in fields if first(path) == name]
+        isempty(inner[1][1]) ? inner[1][2] : nested(inner)
+    end
+    return names[1] isa Int ? Tuple(items) : NamedTuple{Tuple(names)}(Tuple(items))
+end
+
+has_records(members) = any(member -> '.' in String(member.name), members)
+
+"The value given for each parameter or field of one, or `nothing`."
 function arguments_of(kernel::Kernel, by_position, by_name)
-    names = [member.name for member in kernel.inputs]
+    has_records(kernel.inputs) || return arguments_of(kernel, [member.name for member in kernel.inputs], by_position, by_name)
+    paths = map(path_of, kernel.inputs)
+    names = unique(first.(paths))
+    values = arguments_of(kernel, names, by_position, by_name)
+    return map(paths) do path
+        beside(depth) = [other[depth] for other in paths if length(other) >= depth && other[1:depth-1] == path[1:depth-1]]
+        foldl((record, depth) -> field_of(record, path[depth], beside(depth)), 2:length(path); init = values[findfirst(==(path[1]), names)])
+    end
+end
+
+function arguments_of(kernel::Kernel, names, by_position, by_name)
     length(by_position) <= length(names) || throw(ArgumentError("`$(kernel.name)` takes at most $(length(names)) arguments"))
     values = Any[by_position..., fill(nothing, length(names) - length(by_position))...]
     for (name, value) in by_name
@@ -233,5 +263,6 @@ function (kernel::Kernel)(by_position, by_name, out, threads, progress)
         result = rank > 0 ? results[k] : type(field_at(outputs, field_type(type), offsets[k]))
         target === nothing || target === result ? result : copyto!(target, result)
     end
+    has_records(kernel.outputs) && return nested(collect(zip(map(path_of, kernel.outputs), values)))
     return length(values) == 1 ? values[1] : NamedTuple{Tuple(member.name for member in kernel.outputs)}(values)
 end

@@ -231,6 +231,7 @@ class _Kernel:
         self.name, self.functions, self.inputs, self.outputs, self.results = name, functions, inputs, outputs, results
         self.input_layout, self.output_layout = _layout(inputs), _layout(outputs)
         self.output_memory = _ctypes.c_int64 * (self.output_layout.size // 8)
+        self.parameters = list(dict.fromkeys(name.split(".")[0] for name, *_ in inputs))
         self.run = None
 
     def load(self):
@@ -240,7 +241,7 @@ class _Kernel:
 
     def merged(self, values, by_source_name):
         """Takes the arguments that come by a name which Python cannot write, as in **{"δˣ": 1}."""
-        values, names = list(values), [name for name, *_ in self.inputs]
+        values, names = list(values), self.parameters
         for name, value in by_source_name.items():
             if name not in names or values[names.index(name)] is not None:
                 raise TypeError(f"{self.name}() got an unexpected or repeated argument `{name}`")
@@ -314,3 +315,43 @@ class _Kernel:
                 targets[k][...] = results[k]
                 results[k] = targets[k]
         return self.results._make(results) if self.results else results[0]
+
+
+def _field_of(record, names, paths):
+    """A record is a dict, a sequence for a tuple, or any object with attributes. `names` are the spellings of one field."""
+    if isinstance(record, dict):
+        unknown = [key for key in record if key not in paths]
+        if unknown:
+            raise TypeError(f"there is no field `{unknown[0]}`")
+        return record.get(names[0], record.get(names[1]))
+    if names[0].isdigit():
+        return None if record is None else record[int(names[0]) - 1]
+    return _builtins.getattr(record, names[1], None)
+
+
+def _nested(fields):
+    groups = {}
+    for path, value in fields:
+        groups.setdefault(path[0], []).append((path[1:], value))
+    items = [_nested(inner) if inner[0][0] else inner[0][1] for inner in groups.values()]
+    return tuple(items) if "1" in groups else _collections.namedtuple("Record", list(groups), rename=True)._make(items)
+
+
+class _RecordKernel(_Kernel):
+    """A kernel with records among its parameters or outputs. A path is a field's whole name as Python spells it."""
+
+    def __init__(self, name, functions, inputs, outputs, input_paths, output_paths):
+        flat = type("Flat", (), {"_fields": output_paths, "_make": list})
+        _Kernel.__init__(self, name, functions, inputs, outputs, flat)
+        self.paths = [list(zip(own.split("."), path.split("."))) for (own, *_), path in zip(inputs, input_paths)]
+
+    def __call__(self, values, out, threads, progress):
+        fields = []
+        for path in self.paths:
+            value = values[self.parameters.index(path[0][0])]
+            for depth, names in list(enumerate(path))[1:]:
+                beside = [name for other in self.paths if other[:depth] == path[:depth] for name in other[depth]]
+                value = _field_of(value, names, beside)
+            fields.append(value)
+        results = _Kernel.__call__(self, fields, out, threads, progress)
+        return _nested([(path.split("."), value) for path, value in zip(self.results._fields, results)])

@@ -1,5 +1,7 @@
 /** Prints the start and the end of a kernel's main function: it takes the inputs, and delivers the outputs or a failure. */
-import type { Kernel, Output, Scalar, ScalarType } from "../../ir/nodes.js";
+import { isDetail } from "../../ir/failures.js";
+import type { Detail } from "../../runtime/host/details.js";
+import type { Kernel, Output, ScalarType } from "../../ir/nodes.js";
 import { placeName } from "../../ir/print.js";
 import type { NativeSchedule } from "../../schedule/native/form.js";
 import { cleanCopyOf, type HostCode } from "./host.js";
@@ -9,13 +11,13 @@ import { elementType, givenType, withOneNaN } from "./syntax.js";
 
 const ROUNDED: Partial<Record<ScalarType, string>> = { Float16: "half_f64", Float32: "flushed_f32" };
 
-const FORMATS: Readonly<Record<ScalarType, string>> = {
-  Float16: "%.5g",
-  Float32: "%.9g",
-  Float64: "%.17g",
-  Int32: "%d",
-  UInt32: "%u",
-  Bool: "%d",
+const DETAIL_KINDS: Readonly<Record<Detail["as"], string>> = {
+  position: "AS_POSITION",
+  Int32: "AS_INT32",
+  UInt32: "AS_UINT32",
+  Bool: "AS_BOOL",
+  Float32: "AS_FLOAT32",
+  Float64: "AS_FLOAT64",
 };
 
 const shapeOf = (side: string, { sizes, shapeField }: Member): string =>
@@ -144,11 +146,11 @@ export function printFailures(out: HostCode, { sites }: Kernel): void {
   out.add("", "failed:", "state->options->site = failure;");
   sites.forEach((site, k) =>
     out.block(`if (failure == ${k + 1})`, () => {
-      const parts = [`${placeName(site)}: `, ...site.message];
-      const format = parts.map((part) => (typeof part === "string" ? "%s" : FORMATS[part.type])).join("");
-      const text = (part: string | Scalar): string =>
-        typeof part === "string" ? cString(part) : out.scalars([part])[0];
-      out.add(`say_text(state, "${format}", ${parts.map(text).join(", ")});`);
+      for (const part of [`${placeName(site)}: `, ...(site.detailed ?? site.message)]) {
+        if (isDetail(part)) out.add(`say_detail(state, ${part.detail}, ${DETAIL_KINDS[part.as]});`);
+        else if (typeof part !== "string") out.add(`say_text(state, "%d", ${out.scalars([part])[0]});`);
+        else if (part) out.add(`say_text(state, "%s", ${cString(part)});`);
+      }
     }),
   );
   out.add("return STENCILC_FAILED;");

@@ -82,6 +82,8 @@ const PRIMITIVES: Readonly<Record<Primitive, Row>> = {
   chain: { flushes: true, cost: [16, 4, 4] },
   over: { flushes: true, cost: [24, 10, 12] },
   mark: { ...forFloats("($0)"), cost: 0 },
+  held: { ...forFloats("($0)"), cost: 0 },
+  detail: { Int32: "($0)", cost: 0 },
   stamp: { ...forFloats("($0)"), cost: 4 },
 };
 

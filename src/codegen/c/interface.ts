@@ -28,7 +28,7 @@ function membersOf(
   parts: readonly { name: string; type: ScalarType; sizes: string[]; isOptional?: boolean }[],
 ): Member[] {
   const namer = cNamer();
-  const fields = parts.map(({ name }) => namer.fresh(name));
+  const fields = parts.map(({ name }) => namer.fresh(name.replaceAll(".", "_")));
   return parts.map(({ name, type, sizes, isOptional }, k) => ({
     ...{ name, type, sizes, field: fields[k] },
     shapeField: sizes.length > 0 ? namer.fresh(`${fields[k]}_shape`) : undefined,
@@ -74,4 +74,9 @@ export function interfaceComment({ names, inputs, outputs }: KernelInterface): s
       .map(({ field, type, sizes, hasField }) => `${field}${hasField ? "?" : ""} ${type} ${sizes.length}`)
       .join(", ");
   return `/* The types and ranks of ${names.run}: (${list(inputs)}) to (${list(outputs)}) */`;
+}
+
+/** The parameters or outputs as the source has them, where a record is one name. */
+export function outerNames(members: readonly Member[]): string[] {
+  return [...new Set(members.map(({ name }) => name.split(".")[0]))];
 }

@@ -3,6 +3,7 @@ import { identifiersIn } from "../shared/link.js";
 import call from "./library/call.c?raw";
 import common from "./library/common.h?raw";
 import copies from "./library/copies.c?raw";
+import details from "./library/details.c?raw";
 import exactSum from "./library/exact-sum.c?raw";
 import floats from "./library/floats.c?raw";
 import integers from "./library/integers.c?raw";
@@ -22,7 +23,7 @@ export const COMMON_HEADER = withUnixLines(common);
 export const PREAMBLE = withUnixLines(preamble);
 
 export const RUNTIME = withUnixLines(
-  [integers, floats, exactSum, call, memory, rows, stages, queue, copies, tape].join("\n"),
+  [integers, floats, exactSum, call, details, memory, rows, stages, queue, copies, tape].join("\n"),
 );
 
 /** Every name that the runtime declares outside a function has an underscore, apart from `checkpoint` and `TRY`. */

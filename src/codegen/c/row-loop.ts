@@ -1,4 +1,5 @@
 /** Prints a loop along one row, or along the rows of a tile: its chunks, their buffers, and the cells. */
+import { splitFailure } from "../../ir/failures.js";
 import type { Graph } from "../../ir/graph.js";
 import { isCellLoop, sameNodes, type Node, type Read } from "../../ir/nodes.js";
 import { isInPlace, stageNodes } from "../../plan/plan.js";
@@ -9,7 +10,7 @@ import { bare, type Syntax } from "../shared/syntax.js";
 import { C } from "./backend.js";
 import { printRowFold, type Chunk } from "./row-folds.js";
 import { printRowScan } from "./row-scan.js";
-import { elementType } from "./syntax.js";
+import { elementType, failedWith } from "./syntax.js";
 
 export interface SweepContext {
   readonly graph: Graph;
@@ -33,7 +34,7 @@ export function printRowLoop(
   const { axes, loops } = sweep;
   const [inner] = axes;
   // The loop for any cell takes only the ends of rows, if there is another.
-  const isHot = (loop.part !== "cells" || loops.length === 1) && !stage.failure;
+  const isHot = (loop.part !== "cells" || loops.length === 1) && !stage.failure && !stage.isSerial;
   const targets = isHot && streaming ? stage.stores.map(({ array }) => namer.fresh(`${given.get(array)}_to`)) : [];
   const inTargets: Syntax["element"] = (array, at) => {
     const target = targets[stage.stores.findIndex((store) => store.array === array && sameNodes(store.indices, at))];
@@ -51,8 +52,9 @@ export function printRowLoop(
   };
   const cell = (): void => {
     if (stage.failure) {
-      const failure = out.snapshot(stage.failure, "site");
-      out.add(`if (${failure} != 0) return ${failure};`);
+      const { number, details } = splitFailure(graph, stage.failure);
+      const failure = out.snapshot(number, "site");
+      out.add(`if (${failure} != 0) return ${failedWith(failure, details, (word) => bare(out.text(word)))};`);
     }
     out.stage(stage);
   };

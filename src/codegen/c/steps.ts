@@ -9,7 +9,7 @@ import { cleanCopyOf, type HostCode } from "./host.js";
 import type { KernelInterface } from "./interface.js";
 import { cComment } from "./names.js";
 import type { SweepNames } from "./sweeps.js";
-import { elementType, TYPES } from "./syntax.js";
+import { elementType, failedWith, TYPES } from "./syntax.js";
 
 type NativeStep = Step<Call<Sweep>>;
 
@@ -44,8 +44,14 @@ export class StepPrinter {
     switch (step.kind) {
       case "call":
         return out.block(step.span ? `/* ${cComment(placesComment([step.span]))} */` : "", () => this.call(step));
-      case "check":
-        return this.failIf(out.scalars([step.failure])[0]);
+      case "check": {
+        const [number] = out.scalars([step.failure]);
+        return this.failIf(
+          step.details.size > 0
+            ? `(${number}) ? ${failedWith(number, step.details, (word) => out.scalars([word])[0])} : 0`
+            : number,
+        );
+      }
       case "allocate":
         return this.allocate(step.array);
       case "release":

@@ -1,5 +1,5 @@
 /** How C writes values, operations and variables. */
-import type { Constant, ScalarType } from "../../ir/nodes.js";
+import type { Constant, Scalar, ScalarType } from "../../ir/nodes.js";
 import { shortestFloat } from "../../ir/print.js";
 import { isFloatType, type FloatType } from "../../runtime/numerics/formats.js";
 import { fillTemplate } from "../shared/operations.js";
@@ -79,4 +79,14 @@ export function cSyntax(hardwareFlushes: boolean): ScalarSyntax {
       words: [],
     }),
   };
+}
+
+/** An expression for a failure's number, which leaves its details for the message. */
+export function failedWith(
+  number: string,
+  details: ReadonlyMap<number, Scalar>,
+  text: (word: Scalar) => string,
+): string {
+  const words = [...details].map(([position, word]) => `[${position}] = ${text(word)}`);
+  return `failed_with(${number}, (failure_details){{${words.join(", ") || "0"}}})`;
 }

@@ -68,6 +68,8 @@ const PRIMITIVES: Readonly<Record<Primitive, Row>> = {
   chain: { cost: [8, 4, 3] },
   over: { cost: [14, 10, 8] },
   mark: { ...forFloats("$0"), cost: 0 },
+  held: { ...forFloats("$0"), cost: 0 },
+  detail: { Int32: "$0", cost: 0 },
   stamp: { ...forFloats("$0"), cost: 4 },
 };
 

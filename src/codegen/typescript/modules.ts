@@ -2,6 +2,7 @@
 import type { ArrayNode, Kernel, ScalarType } from "../../ir/nodes.js";
 import { showSize } from "../../ir/print.js";
 import type { Manifest } from "../../runtime/host/manifest.js";
+import { nestedFields } from "../../runtime/host/records.js";
 import { ELEMENTS } from "../../runtime/numerics/formats.js";
 import type { GpuProgram } from "../../runtime/webgpu/load.js";
 import { isRecordable } from "../../runtime/webgpu/record.js";
@@ -31,31 +32,54 @@ function documentation({ documentation: text }: Kernel): string {
   return lines ? `/**\n${lines.join("\n")}\n */\n` : "";
 }
 
+interface MemberType {
+  readonly type: string;
+  readonly comment: string;
+  readonly isOptional: boolean;
+}
+
+function recordType(members: readonly [string, MemberType][]): MemberType {
+  const lines = members.map(
+    ([name, { type, comment, isOptional }]) => `${comment}${propertyKey(name, true)}${isOptional ? "?" : ""}: ${type};`,
+  );
+  return {
+    type: `{\n${lines.join("\n")}\n}`,
+    comment: "",
+    isOptional: members.every(([, { isOptional }]) => isOptional),
+  };
+}
+
+function tupleType(items: readonly MemberType[]): MemberType {
+  return {
+    type: `readonly [${items.map(({ type }) => type).join(", ")}]`,
+    comment: "",
+    isOptional: items.every(({ isOptional }) => isOptional),
+  };
+}
+
 /** The types of a kernel's arguments and results, given how each back end writes an array. */
 function signature(
   kernel: Kernel,
   input: (type: ScalarType) => string,
   output: (array: ArrayNode) => string,
 ): [string, string] {
-  const member = (name: string, optional: boolean, type: string, shape: ArrayNode["shape"]): string => {
-    const sizes = shape.length > 0 ? `/** ${commentText(shape.map((size) => showSize(size)).join(" × "))} */\n` : "";
-    return `${sizes}${propertyKey(name, true)}${optional ? "?" : ""}: ${type};`;
+  const leaf = (
+    name: string,
+    type: string,
+    shape: ArrayNode["shape"],
+    isOptional: boolean = false,
+  ): [string, MemberType] => {
+    const comment = shape.length > 0 ? `/** ${commentText(shape.map((size) => showSize(size)).join(" × "))} */\n` : "";
+    return [name, { type, comment, isOptional }];
   };
   const parameters = kernel.parameters.map((parameter) => {
     const { node } = parameter;
-    if (node.kind === "input") return member(node.name, false, input(node.type), node.shape);
-    return member(
-      node.name,
-      "fallback" in parameter && parameter.fallback !== undefined,
-      scalarTypeName(node.type),
-      [],
-    );
+    if (node.kind === "input") return leaf(node.name, input(node.type), node.shape);
+    return leaf(node.name, scalarTypeName(node.type), [], "fallback" in parameter && parameter.fallback !== undefined);
   });
-  const results = kernel.outputs.map(({ name, array }) => member(name, false, output(array), array.shape));
-  return [
-    parameters.length > 0 ? `{\n${parameters.join("\n")}\n}` : "Record<string, never>",
-    `{\n${results.join("\n")}\n}`,
-  ];
+  const results = kernel.outputs.map(({ name, array }) => leaf(name, output(array), array.shape));
+  const [args, outputs] = [parameters, results].map((members) => nestedFields(members, recordType, tupleType).type);
+  return [parameters.length > 0 ? args : "Record<string, never>", outputs];
 }
 
 /** What a module exports if its arrays hold Float16 bits. */
@@ -65,6 +89,10 @@ function hasFloat16({ parameters, outputs }: Kernel): boolean {
   return [...parameters.map(({ node }) => node), ...outputs.map(({ array }) => array)].some(
     ({ type }) => type === "Float16",
   );
+}
+
+function hasRecords({ parameters, outputs }: Kernel): boolean {
+  return [...parameters.map(({ node }) => node), ...outputs].some(({ name }) => name.includes("."));
 }
 
 function allOptional({ parameters }: Kernel): boolean {
@@ -157,7 +185,7 @@ export async function load(device: GPUDevice): Promise<Kernels> {
   const operations = {\n${[...operations].map((name) => `${name},\n`).join("")}};
   const scheduled = ${programs.length > 1 ? `targetOf(device) === "software" ? ${software} : ` : ""}${main};
   const program = { ...scheduled, ${selfTestShader ? "selfTestShader: SELF_TEST_SHADER, " : ""}operations };
-  return (await loadProgram(device, program)) as unknown as Kernels;
+  return ${kernels.some(hasRecords) ? "withRecords(await loadProgram(device, program), MANIFEST)" : "(await loadProgram(device, program))"} as unknown as Kernels;
 }
 
 export { allocate, ArgumentError, DeviceError, KernelError, upload, wrap${kernels.some(hasFloat16) ? `, ${FLOAT16_HELPERS.join(", ")}` : ""} };

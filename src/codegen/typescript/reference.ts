@@ -1,8 +1,10 @@
 /** Prints the body of a kernel's CPU reference: plain loops, with `f32` wherever the language rounds. */
+import { isDetail, splitFailure, type Failure } from "../../ir/failures.js";
 import type { Graph } from "../../ir/graph.js";
 import { isArray, reachable, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
 import { placeName } from "../../ir/print.js";
 import { allSteps, type Checkpoint, type Step } from "../../plan/plan.js";
+import { nestedFields } from "../../runtime/host/records.js";
 import { VALUES } from "../../runtime/numerics/formats.js";
 import { nestRoots, type CpuSchedule, type Nest } from "../../schedule/cpu/form.js";
 import type { Call, Procedure, Verified } from "../../schedule/form.js";
@@ -33,7 +35,7 @@ class ReferencePrinter {
   private readonly graph: Graph;
   private readonly form: CpuSchedule;
   private readonly namer: Namer;
-  /** Whether to write TypeScript's annotations. Without them the text is JavaScript. */
+  /** Whether it is for a module, with TypeScript's annotations and with records as nested objects. The tools run plain JavaScript. */
   private readonly typed: boolean;
   private readonly names = new Map<Node, string>();
   /** Variables that change, or that outlive the block that sets them. They are declared at the top. */
@@ -49,7 +51,7 @@ class ReferencePrinter {
     this.graph = form.graph;
     this.form = form;
     this.typed = typed;
-    this.namer = new Namer(["args", "options", "pool", "failure", "exact"], outer);
+    this.namer = new Namer(["args", "options", "pool", "failure", "details", "exact"], outer);
     this.syntax = {
       ...typescriptSyntax(typed, false),
       outer: (node) => this.nameOf(node),
@@ -80,12 +82,17 @@ class ReferencePrinter {
     const declarations = [...this.mutable].map(
       (node) => `let ${this.nameOf(node)}${this.typed ? `!: ${typeName(node)}` : ""};`,
     );
-    const results = outputs.map(({ name, array }) => {
+    const results = outputs.map(({ name, array }): [string, string] => {
       const data = this.nameOf(array);
       const scalar = array.type === "Bool" ? `${data}[0] !== 0` : `finished(${data})[0]`;
       const elements = `${array.type === "Float16" ? "encodeFloat16" : "finished"}(${data})`;
-      return `${propertyKey(name)}: ${array.shape.length === 0 ? scalar : `{ data: ${elements}, shape: ${this.sizes(array.shape, body)} }`}`;
+      return [
+        name,
+        array.shape.length === 0 ? scalar : `{ data: ${elements}, shape: ${this.sizes(array.shape, body)} }`,
+      ];
     });
+    const object = (entries: readonly [string, string][]): string =>
+      `{ ${entries.map(([name, text]) => `${propertyKey(name)}: ${text}`).join(", ")} }`;
     return [
       ...head,
       ...(this.failures ? [this.failures] : []),
@@ -100,7 +107,7 @@ class ReferencePrinter {
       "",
       ...functions,
       ...body,
-      `return { ${results.join(", ")} };`,
+      `return ${this.typed ? nestedFields(results, object, (items) => `[${items.join(", ")}]`) : object(results)};`,
     ].join("\n");
   }
 
@@ -157,7 +164,10 @@ class ReferencePrinter {
 
   private prologue(): string[] {
     const { parameters, sizes } = this.form.kernel;
-    const lines = [`expectNames(args, [${parameters.map(({ node }) => quoted(node.name)).join(", ")}]);`];
+    const names = `[${parameters.map(({ node }) => quoted(node.name)).join(", ")}]`;
+    const lines = [`expectNames(args, ${names});`];
+    if (this.typed && names.includes("."))
+      lines.unshift(`args = flatFields(args, ${names}) as unknown as typeof args;`);
     const inputs = parameters.filter((parameter) => "declared" in parameter);
     const shapes = new Map(inputs.map(({ node }) => [node, this.namer.fresh(`${node.name}_shape`)]));
     for (const { node } of inputs) {
@@ -190,28 +200,33 @@ class ReferencePrinter {
   }
 
   /** A statement that throws the failure with this number, unless it is 0. */
-  private fail(printer: CellPrinter, failure: Scalar): void {
+  private fail(printer: CellPrinter, { number: failure, details }: Failure): void {
     if (!this.failures) {
       const lines: string[] = [];
       const errors = this.form.kernel.sites.map((site) => {
-        const parts = site.message.map((part) =>
-          typeof part === "string" ? quoted(part) : this.scalars([part], lines)[0],
-        );
+        const parts = (site.detailed ?? site.message).map((part) => {
+          if (isDetail(part)) return `showDetail({ detail: ${part.detail}, as: "${part.as}" }, details)`;
+          return typeof part === "string" ? quoted(part) : this.scalars([part], lines)[0];
+        });
         return `new KernelError(${quoted(placeName(site))}, ${parts.join(" + ")}, site)`;
       });
-      const signature = this.typed ? "(site: number): KernelError" : "(site)";
+      const hasDetails = this.form.kernel.sites.some(({ detailed }) => detailed);
+      const words = hasDetails ? `, details${this.typed ? ": Record<number, number>" : ""} = {}` : "";
+      const signature = this.typed ? `(site: number${words}): KernelError` : `(site${words})`;
       this.failures = `const failure = ${signature} => {\n${lines.join("\n")}\nreturn [${errors.join(", ")}][site - 1];\n};`;
     }
+    const words = [...details].map(([position, word]) => `${position}: ${bare(printer.text(word))}`);
+    const given = words.length > 0 ? `, { ${words.join(", ")} }` : "";
     if (
       failure.kind === "operation" &&
       failure.op === "select" &&
       failure.args[1].kind === "constant" &&
       failure.args[2] === this.graph.int(0)
     ) {
-      return printer.add(`if (${printer.text(failure.args[0])}) throw failure(${failure.args[1].value});`);
+      return printer.add(`if (${printer.text(failure.args[0])}) throw failure(${failure.args[1].value}${given});`);
     }
     const site = printer.snapshot(failure, "site");
-    printer.add(`if (${site} > 0) throw failure(${site});`);
+    printer.add(`if (${site} > 0) throw failure(${site}${given});`);
   }
 
   private define(procedure: Procedure<Nest>): string[] {
@@ -267,7 +282,7 @@ class ReferencePrinter {
     if (roundsInPlace) printer.add("let exact = 0;");
     if (checksSize)
       printer.add(`elementCount("a check", [${stage.domain.map((size) => printer.text(size)).join(", ")}]);`);
-    printNest(printer, nest, (failure) => this.fail(printer, failure));
+    printNest(printer, nest, (failure) => this.fail(printer, splitFailure(this.graph, failure)));
     return printer.lines;
   }
 
@@ -294,7 +309,7 @@ class ReferencePrinter {
         return this.call(step, lines);
       case "check": {
         const printer = new CellPrinter(this.graph, this.syntax, this.namer, [step.failure]);
-        this.fail(printer, step.failure);
+        this.fail(printer, { number: step.failure, details: step.details });
         return printer.lines;
       }
       case "allocate":

@@ -68,11 +68,28 @@ const PRIMITIVES: Readonly<Record<Primitive, Row>> = {
   chain: { cost: [3, 2, 55] },
   over: { cost: [18, 14, 85] },
   mark: { ...forFloats("($0)"), cost: 0 },
+  held: { ...forFloats("($0)"), cost: 0 },
+  detail: { Int32: "($0)", cost: 0 },
   stamp: { ...forFloats("($0)"), cost: 4 },
 };
 
 /** What stands in for each elementary function under `--arithmetic relaxed`. */
 const RELAXED_ELEMENTARY: Readonly<Record<Elementary, string>> = {
+  asin: "asin($0)",
+  acos: "acos($0)",
+  sinh: "sinh($0)",
+  cosh: "cosh($0)",
+  asinh: "asinh($0)",
+  acosh: "acosh($0)",
+  atanh: "atanh($0)",
+  erf: "relaxed_erf($0)",
+  erfc: "(1.0 - relaxed_erf($0))",
+  sind: "sin(radians($0))",
+  cosd: "cos(radians($0))",
+  tand: "tan(radians($0))",
+  deg2rad: "radians($0)",
+  rad2deg: "degrees($0)",
+
   exp: "exp($0)",
   exp2: "exp2($0)",
   expm1: "(exp($0) - 1.0)",

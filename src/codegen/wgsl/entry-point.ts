@@ -1,4 +1,5 @@
 /** Prints one shader of a schedule as a WGSL entry point. */
+import { splitFailure } from "../../ir/failures.js";
 import type { Graph } from "../../ir/graph.js";
 import type { ArrayNode, Node, Scalar, ScalarType } from "../../ir/nodes.js";
 import type { Arithmetic } from "../../runtime/host/manifest.js";
@@ -93,19 +94,24 @@ function printStart(out: CellPrinter, { threads, fill, isActive, stopsAfterFailu
     out.add("workgroupBarrier();");
   }
   out.add(`if (${isActive ? `!${out.text(isActive)}` : `thread >= ${out.text(threads)}`}) { return; }`);
-  if (stopsAfterFailure) out.add("if (atomicLoad(&status) != 0u) { return; }");
+  if (stopsAfterFailure) out.add("if (atomicLoad(&status[0]) != 0u) { return; }");
+}
+
+function printFailure(out: CellPrinter, failure: Scalar): void {
+  const { doubts } = out.syntax;
+  const { number, details } = splitFailure(out.graph, failure);
+  const text = (node: Scalar, name: string): string => (doubts ? out.snapshot(node, name) : bare(out.text(node)));
+  const report = `report(${text(number, "failure")})`;
+  const notes = [...details].map(([position, word]) => `report_detail(${position}u, ${text(word, "detail")});`);
+  out.add(...(doubts ? [doubts.stop] : []), notes.length > 0 ? `if ${report} { ${notes.join(" ")} }` : `${report};`);
 }
 
 function printCells(out: CellPrinter, { stage, origin, march, phases = [], drain, reportsCutOff }: Shader): void {
-  const { doubts } = out.syntax;
   origin.forEach((index, axis) => {
     if (axis !== march?.axis) out.bind(out.graph.index(axis), out.snapshot(index, INDEX_NAMES[axis] ?? "index"));
   });
   for (const phase of phases) printPhase(out, phase);
-  if (stage.failure && doubts) {
-    const failure = out.snapshot(stage.failure, "failure");
-    out.add(doubts.stop, `report(${failure});`);
-  } else if (stage.failure) out.add(`report(${bare(out.text(stage.failure))});`);
+  if (stage.failure) printFailure(out, stage.failure);
   if (march) printMarch(out, stage, march, origin[march.axis]);
   else if (drain) printDrain(out, stage, drain);
   else out.stage(stage);

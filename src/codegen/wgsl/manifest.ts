@@ -1,4 +1,5 @@
 /** Writes a schedule as the manifest's description of a kernel. */
+import { isDetail } from "../../ir/failures.js";
 import { reachable, type ArrayNode, type Node, type Scalar, type ScalarType } from "../../ir/nodes.js";
 import { placeName } from "../../ir/print.js";
 import { inlined } from "../../ir/routine.js";
@@ -82,8 +83,10 @@ export function describeKernel(form: Verified<GpuSchedule>, entryPoints: Readonl
     switch (step.kind) {
       case "call":
         return describeCall(step);
-      case "check":
-        return { do: "check", failure: value(step.failure) };
+      case "check": {
+        const details = Object.fromEntries([...step.details].map(([position, word]) => [position, value(word)]));
+        return { do: "check", failure: value(step.failure), details: step.details.size > 0 ? details : undefined };
+      }
       case "allocate":
       case "release":
         return { do: step.kind, array: array(step.array) };
@@ -140,6 +143,7 @@ export function describeKernel(form: Verified<GpuSchedule>, entryPoints: Readonl
     failures: kernel.sites.map((site) => ({
       place: placeName(site),
       message: site.message.map((part) => (typeof part === "string" ? part : value(part))),
+      detailed: site.detailed?.map((part) => (typeof part === "string" || isDetail(part) ? part : value(part))),
     })),
     values,
     arrays,

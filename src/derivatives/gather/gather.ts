@@ -156,7 +156,7 @@ function scatteredInto(graph: Graph, base: ArrayNode, terms: readonly Term[]): A
     ),
   );
   const [value, ...indices] = onIndices(graph, dims, columns);
-  return madeAt(graph, meetingPlace(terms), () => graph.update(base, extentsOf(dims), indices, value, true));
+  return madeAt(graph, meetingPlace(terms), () => graph.update(base, extentsOf(dims), indices, value, { adds: true }));
 }
 
 /** Puts a term's value in an array, so that fusion can choose between storing it and recomputing it in each gather. */

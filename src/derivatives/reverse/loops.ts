@@ -1,5 +1,4 @@
 /** Reverse mode through loops and scans. */
-import { refuse } from "../../diagnostics/diagnostic.js";
 import type { Graph } from "../../ir/graph.js";
 import {
   isArray,
@@ -17,12 +16,6 @@ import { isSum, tripsOf } from "./prepare.js";
 import { recurrence, scanned, type Recurrence } from "./recurrence.js";
 import type { Sweep } from "./sweep.js";
 import { dimsOver, lanesFor, variablesOf } from "../gather/terms.js";
-
-function checkReversible({ reversal }: Sweep, { counter, span }: Loop): void {
-  if (!reversal.whilesInCells.has(counter)) return;
-  const help = "write it as a `for` loop with a `break`, or use `pushforward`";
-  refuse("derivative", "reverse mode cannot go through a `while` inside a cell", span, help);
-}
 
 const cotangentName = ({ name }: Part): string => `${name ?? "value"}_bar`;
 
@@ -43,11 +36,10 @@ function reversed(
     [...substitute(graph, backward.next, [forward.counter], [trip]), ...forward.next],
     { counter: forward.counter, carried: forward.carried },
   );
-  return backward.carried.map((it, k) => (isArray(it) ? graph.arrayResult(loop, k) : graph.result(loop, k)));
+  return graph.resultsOf(loop).slice(0, backward.carried.length);
 }
 
 export function backHostLoop(sweep: Sweep, loop: Loop): void {
-  checkReversible(sweep, loop);
   const { graph, activity } = sweep.reversal;
   const trips = tripsOf(graph, loop);
   const counter = graph.counter("host", trips, "trip", "iteration");
@@ -127,7 +119,6 @@ function rewound(
 }
 
 export function backCellLoop(sweep: Sweep, loop: Loop): void {
-  checkReversible(sweep, loop);
   const { graph } = sweep;
   const trips = tripsOf(graph, loop);
   const init = loop.init as Scalar[];
@@ -173,6 +164,7 @@ export function backCellLoop(sweep: Sweep, loop: Loop): void {
     of.release(before, backward.before, taken, guard);
     return finish(backward.final);
   }
+  sweep.reversal.warnOfQuadraticTime(loop);
   const after = graph.plus(dim.variable, 1);
   const later = rewound(graph, of, [after, trips], advanced(graph, of, init, graph.apply("min", after, trips)), last);
   of.release(advanced(graph, of, init, graph.apply("min", dim.variable, trips)), later, taken, guard);

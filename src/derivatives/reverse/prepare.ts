@@ -2,7 +2,6 @@
 import type { Graph } from "../../ir/graph.js";
 import {
   constantOf,
-  isArray,
   isFallback,
   isOp,
   reachable,
@@ -33,10 +32,6 @@ export function isSum({ left, right, combined }: Sequence): boolean {
   return combined.every(
     (it, k) => !isFloatType(it.type) || (isOp(it, "add") && sameNodes(it.args, [left[k], right[k]])),
   );
-}
-
-function resultsOf(graph: Graph, loop: Loop): Part[] {
-  return loop.carried.map((it, k) => (isArray(it) ? graph.arrayResult(loop, k) : graph.result(loop, k)));
 }
 
 function isShort(graph: Graph, node: Loop | Reduce): boolean {
@@ -106,7 +101,7 @@ function withoutReplay(graph: Graph, loop: Loop): Loop {
   const counter = binderLike(graph, replay.counter) as Loop["counter"];
   const carried = other.carried.map((it) => binderLike(graph, it));
   const step = substitute(graph, other.next, [replay.counter, ...other.carried], [counter, ...carried]);
-  const state = resultsOf(graph, graph.countedLoop(counter, trips, carried, other.init, step));
+  const state = graph.resultsOf(graph.countedLoop(counter, trips, carried, other.init, step));
   const next = substitute(graph, own.next, other.carried, state);
   return graph.countedLoop(loop.counter, count, own.carried, own.init, next);
 }
@@ -161,17 +156,18 @@ export function prepared(graph: Graph, activity: Activity, outputs: readonly Par
     if (node.kind === "scan") return node.order === "tree" && !isSum(node) ? byLevels(graph, node) : undefined;
     if (node.kind === "reduce")
       return isShort(graph, node) && !isConvolution(activity, original as Reduce) ? unrolled(graph, node) : undefined;
-    if (node.kind !== "loop") return undefined;
+    if (node.kind !== "loop" || node.rule) return undefined;
     const loop = withoutReplay(graph, node);
     const results =
       !loop.host && isShort(graph, loop)
         ? writtenOut(graph, loop)
-        : resultsOf(graph, counted(graph, loop, loop === original));
+        : graph.resultsOf(counted(graph, loop, loop === original));
     return node.carried.map((binder) => results[loop.carried.indexOf(binder)]);
   };
-  const roots = outputs.map(
-    rewrite(graph, outputs, { enter: (node) => !activity.leaves.has(node), leave: replacingResults(replace) }),
-  );
+  // A copy of a loop that is held fixed would run beside the original.
+  const enter = (node: Node): boolean =>
+    !activity.leaves.has(node) && !(node.kind === "operation" && node.op === "held");
+  const roots = outputs.map(rewrite(graph, outputs, { enter, leave: replacingResults(replace) }));
   roots.forEach((root) => activity.has(root));
   return roots;
 }

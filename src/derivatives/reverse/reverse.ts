@@ -4,16 +4,17 @@ import type { Graph } from "../../ir/graph.js";
 import { combine, exactLinear, linearAtom } from "../../ir/numerics-1/linear.js";
 import { fromLinear } from "../../ir/numerics-1/fold.js";
 import { isArray, isInside, isUniform, reachable, type ArrayNode, type Branch, type Node } from "../../ir/nodes.js";
-import type { MapNode, Operation, Scalar, Update } from "../../ir/nodes.js";
+import type { Loop, MapNode, Operation, Scalar, Update } from "../../ir/nodes.js";
 import { atIndices } from "../../ir/rewrite.js";
 import { Activity } from "../activity.js";
 import { plainlyReachable } from "../fallbacks.js";
-import { always, forked, madeAt, type Flow, type Part } from "../flows.js";
+import { always, dense, forked, madeAt, type Flow, type Part } from "../flows.js";
 import { backCellLoop, backHostLoop, backScan } from "./loops.js";
 import { negativePower, type NegativePower } from "../rules/negative-powers.js";
+import { partsOfRule, pulledBack } from "../rules/own.js";
 import { prepared } from "./prepare.js";
 import { through } from "../rules/slopes.js";
-import { Sweep } from "./sweep.js";
+import { Sweep, type Reversal } from "./sweep.js";
 import { dimsOver, variablesOf, wholeTerm } from "../gather/terms.js";
 import { backTally, backTree } from "./trees.js";
 
@@ -37,21 +38,50 @@ function coverOf(graph: Graph, { domain, indices }: Update): Scalar | undefined 
   return next === domain.length && next > 0 && tests.every((test) => test !== false) ? graph.all(tests) : undefined;
 }
 
+/** For `A[K] = v`, where points write in order: whether no later point writes the element that this one does. */
+function isLastWriter(graph: Graph, update: Update, point: readonly Scalar[], indices: readonly Scalar[]): Scalar {
+  const { shape, domain } = update;
+  const numbers = graph.offset(domain, graph.indices(domain.length));
+  const previous = graph.variable("Int32", "device");
+  const writers = graph.update(graph.map(shape, graph.int(0)), domain, update.indices, numbers, { previous });
+  return graph.apply("eq", graph.read(writers, indices), graph.offset(domain, point));
+}
+
+function backRule(sweep: Sweep, rule: Loop): void {
+  const { graph } = sweep;
+  const { outputs } = partsOfRule(rule, graph.resultsOf(rule));
+  const flows = outputs.map((output) => (isArray(output) ? undefined : sweep.takeFlow(output)));
+  const guard = rule.host
+    ? graph.true
+    : flows.reduce<Scalar>((any, flow) => graph.apply("or", any, flow?.guard ?? graph.false), graph.false);
+  const seeds = outputs.map((output, k) =>
+    isArray(output) ? sweep.takeArray(output) : flows[k] ? dense(graph, flows[k]) : graph.zero(output.type),
+  );
+  const { inputs } = partsOfRule(rule, rule.next);
+  pulledBack(graph, rule, seeds).forEach((value, k) =>
+    isArray(value) ? sweep.addWhole(inputs[k], value) : sweep.add(inputs[k] as Scalar, { value, guard }),
+  );
+}
+
 function backUpdate(sweep: Sweep, update: Update): void {
   const { graph } = sweep;
   const { base, shape, domain } = update;
   const cotangent = sweep.takeArray(update);
   const dims = dimsOver(graph, domain);
   const zero = graph.zero(update.type);
-  const cover = coverOf(graph, update);
+  const cover = update.previous ? undefined : coverOf(graph, update);
   const kept = update.adds
     ? cotangent
     : cover
       ? graph.map(shape, graph.apply("select", cover, zero, graph.read(cotangent, graph.indices(shape.length))))
-      : graph.update(cotangent, domain, update.indices, zero);
+      : graph.update(cotangent, domain, update.indices, zero, update);
   sweep.addTerms(base, [wholeTerm(graph, kept)]);
   const [value, ...indices] = atIndices(graph, [update.value, ...update.indices], variablesOf(dims));
-  const flow = { value: graph.read(cotangent, indices), guard: isInside(graph, shape, indices) };
+  const lasts = update.previous ? isLastWriter(graph, update, variablesOf(dims), indices) : graph.true;
+  const flow = {
+    value: graph.read(cotangent, indices),
+    guard: graph.apply("and", isInside(graph, shape, indices), lasts),
+  };
   sweep.over(dims, [[value, flow]]);
 }
 
@@ -129,32 +159,34 @@ function back(sweep: Sweep, node: Node): void {
   else if (node.kind === "scan") backScan(sweep, node);
   else if (node.kind === "tally") backTally(sweep, node);
   else if (node.kind === "reduce") backTree(sweep, node);
+  else if (node.rule) backRule(sweep, node);
   else (node.host ? backHostLoop : backCellLoop)(sweep, node);
 }
 
 export interface ReverseOptions {
   /** Whether the outputs are the code of one cell, from which no array can be made. */
   readonly inCell: boolean;
-  readonly whilesInCells: ReadonlySet<Node>;
+  readonly warnOfQuadraticTime: Reversal["warnOfQuadraticTime"];
 }
 
-/** The cotangents of `inputs`, given those of `outputs`. */
+/** The cotangents of `inputs`, given those of `outputs`. `values` are the outputs, computed by the loops that the cotangents use. */
 export function pullback(
   graph: Graph,
   inputs: readonly Part[],
   outputs: readonly Part[],
   seeds: readonly Part[],
-  { inCell, whilesInCells }: ReverseOptions,
-): Part[] {
+  { inCell, warnOfQuadraticTime }: ReverseOptions,
+): { cotangents: Part[]; values: Part[] } {
   const activity = new Activity(inputs);
   const roots = prepared(graph, activity, outputs);
-  const reversal = { graph, activity, back, whilesInCells };
+  const reversal = { graph, activity, back, warnOfQuadraticTime };
   const sweep = new Sweep(reversal, inCell ? undefined : [], (node) => !activity.leaves.has(node));
   roots.forEach((root, k) =>
     isArray(root) ? sweep.addWhole(root, seeds[k] as ArrayNode) : sweep.add(root, always(graph, seeds[k] as Scalar)),
   );
   sweep.run(roots);
-  return madeAt(graph, derivativeOf(graph.span), () =>
+  const cotangents = madeAt(graph, derivativeOf(graph.span), () =>
     inputs.map((input) => (isArray(input) ? sweep.takeArray(input) : sweep.takeScalar(input))),
   );
+  return { cotangents, values: roots };
 }

@@ -13,8 +13,8 @@ export interface Reversal {
   readonly activity: Activity;
   /** Passes a node's cotangent on to what it is made of. */
   readonly back: (sweep: Sweep, node: Node) => void;
-  /** The counters of the loops that must not be reversed. */
-  readonly whilesInCells: ReadonlySet<Node>;
+  /** For a loop in a cell whose every iteration must be recomputed from the start. */
+  readonly warnOfQuadraticTime: (loop: Node) => void;
 }
 
 export class Sweep {

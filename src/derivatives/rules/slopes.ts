@@ -33,6 +33,8 @@ function slopeOf(graph: Graph, y: Operation, position: number): Slope {
     guard: of("not", of("eq", a, number(0))),
   });
   const plusSquare = (x: Scalar): Scalar => of("add", number(1), of("mul", x, x));
+  const minusSquare = (x: Scalar): Scalar => of("mul", of("sub", number(1), x), of("add", number(1), x));
+  const bell = (x: Scalar): Scalar => of("mul", number(2 / Math.sqrt(Math.PI)), of("exp", of("neg", of("mul", x, x))));
 
   switch (y.op) {
     case "add":
@@ -108,6 +110,33 @@ function slopeOf(graph: Graph, y: Operation, position: number): Slope {
       return times(of("mul", number(Math.PI), of("cospi", a)));
     case "cospi":
       return times(of("mul", number(-Math.PI), of("sinpi", a)));
+    case "sind":
+      return times(of("deg2rad", of("cosd", a)));
+    case "cosd":
+      return against(times(of("deg2rad", of("sind", a))));
+    case "tand":
+      return times(of("deg2rad", plusSquare(y)));
+    case "deg2rad":
+    case "rad2deg":
+      return { scale: (x) => of(y.op, x) };
+    case "asin":
+      return over(of("sqrt", minusSquare(a)));
+    case "acos":
+      return against(over(of("sqrt", minusSquare(a))));
+    case "sinh":
+      return times(of("cosh", a));
+    case "cosh":
+      return times(of("sinh", a));
+    case "asinh":
+      return over(of("hypot", a, number(1)));
+    case "acosh":
+      return over(of("mul", of("sqrt", of("sub", a, number(1))), of("sqrt", of("add", a, number(1)))));
+    case "atanh":
+      return over(minusSquare(a));
+    case "erf":
+      return times(bell(a));
+    case "erfc":
+      return against(times(bell(a)));
     case "atan": {
       const divisor = plusSquare(a);
       const overflows = of("and", of("eq", divisor, number(Infinity)), of("lt", of("abs", a), number(Infinity)));

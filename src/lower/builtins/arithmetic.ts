@@ -6,6 +6,8 @@ import { fma_f64 } from "../../runtime/numerics/floats.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
 import { broadcast } from "../values/broadcast.js";
 import type { Context } from "../context.js";
+import { callMethod } from "../expressions/calls.js";
+import { extensionFor } from "../expressions/dispatch.js";
 import { sameStatic } from "../control/merge.js";
 import { commonType, settledType, toNode } from "../values/promote.js";
 import { agreeShapes } from "../values/sizes.js";
@@ -13,7 +15,9 @@ import { missingDot } from "../values/types.js";
 import {
   isBool,
   isFloat,
+  isMasked,
   isNumeric,
+  isStruct,
   leavesOf,
   type Builtin,
   type Numeric,
@@ -83,6 +87,8 @@ const multiply: Binary = (ctx, a, b) => {
 };
 
 function binary(ctx: Context, name: string, run: Binary, a: Value, b: Value): Value {
+  const extension = extensionFor(ctx, name, [a, b]);
+  if (extension) return callMethod(ctx, name, extension, [a, b]);
   const [x, y] = numbersOnly(ctx, name, [a, b]);
   return valueOf(ctx, run(ctx, x, y), [a, b]);
 }
@@ -94,12 +100,15 @@ function sum(ctx: Context, name: string, run: Binary, a: Value, b: Value): Value
 }
 
 function scaled(ctx: Context, name: string, run: Binary, a: Value, b: Value): Value {
-  const scales = (a.kind === "array" && isNumeric(b)) || (name === "*" && isNumeric(a) && b.kind === "array");
+  const isMany = (it: Value): boolean => it.kind === "array" || isMasked(it);
+  const isOne = (it: Value): boolean => isNumeric(it) || isStruct(it);
+  const scales = (isMany(a) && isOne(b)) || (name === "*" && isOne(a) && isMany(b));
   return scales ? broadcast(ctx, [a, b], ([x, y]) => binary(ctx, name, run, x, y)) : binary(ctx, name, run, a, b);
 }
 
 function signed(ctx: Context, name: "+" | "-", value: Value): Value {
-  if (value.kind === "array") return broadcast(ctx, [value], ([x]) => signed(ctx, name, x));
+  if (value.kind === "array" || isMasked(value))
+    return broadcast(ctx, [value], ([x]) => (isStruct(x) ? ctx.invoke(name, x) : signed(ctx, name, x)));
   const systems: Systems =
     name === "+"
       ? { integer: (x) => x, float: (x) => x, typed: (_, x) => x }
@@ -151,17 +160,59 @@ function equals(ctx: Context, name: string, a: Value, b: Value): Outcome {
   return ctx.graph.all(a.items.flatMap((item, k) => leavesOf(valueOf(ctx, equals(ctx, name, item, b.items[k]), []))));
 }
 
+/** A negative untyped integer that meets a UInt32 wraps, so that `u & ~0xff` clears the low byte. */
+function asMask(own: Numeric, other: Numeric): Numeric {
+  const wraps = own.kind === "untyped" && typeof own.value === "bigint" && own.value < 0n && own.value >= -(2n ** 32n);
+  return wraps && other.kind === "scalar" && other.node.type === "UInt32"
+    ? { ...own, value: BigInt(own.value) + 2n ** 32n }
+    : own;
+}
+
+/** `===`, which for numbers compares types and bits. */
+function identical(ctx: Context, a: Value, b: Value): Scalar {
+  const { graph } = ctx;
+  if (a.kind === "array" && b.kind === "array")
+    ctx.refuse(
+      "unsupported",
+      "arrays are values, so `===` cannot compare them",
+      "`all(A .== B)` compares their elements",
+    );
+  if (a.kind === "tuple" && b.kind === "tuple" && a.struct === b.struct && a.items.length === b.items.length)
+    return graph.all(a.items.map((item, k) => identical(ctx, item, b.items[k])));
+  if (!isNumeric(a) || !isNumeric(b)) return sameStatic(a, b) ? graph.true : graph.false;
+  const [x, y] = [a, b].map((it) => graph.words(toNode(ctx, it, settledType(ctx, [it]))));
+  return settledType(ctx, [a]) === settledType(ctx, [b])
+    ? graph.all(x.map((word, k) => graph.apply("eq", word, y[k])))
+    : graph.false;
+}
+
+/** Whether the answer follows from the kinds alone, as in `x === nothing`. It is then a constant, whatever x holds. */
+const isDecidedByKind = (args: readonly Value[]): boolean =>
+  args.some(({ kind }) => kind === "nothing" || kind === "symbol" || kind === "type");
+
+/** `a > b` is `b < a`, for a struct that defines only the latter. */
+function ordering(name: string, op: "lt" | "le", mirror?: string): Builtin {
+  const plain = scalarBuiltin(name, 2, (ctx, a, b) =>
+    mirror ? compare(ctx, name, op, b, a) : compare(ctx, name, op, a, b),
+  );
+  return {
+    ...plain,
+    run: (ctx, args, site) =>
+      mirror && args.some(isStruct) ? ctx.invoke(mirror, args[1], args[0]) : plain.run(ctx, args, site),
+  };
+}
+
 /** A function of two that folds over any more arguments from the left. */
-function folding(name: string, systems: (ctx: Context) => Systems): Builtin {
+function folding(name: string, systems: (ctx: Context) => Systems, prepared: typeof asMask = (own) => own): Builtin {
   return builtin(name, [1, Infinity], (ctx, args) =>
     numbersOnly(ctx, name, args).reduce(
-      (a, b) => valueOf(ctx, promoted(ctx, name, [a, b], systems(ctx)), [a, b]) as Numeric,
+      (a, b) => valueOf(ctx, promoted(ctx, name, [prepared(a, b), prepared(b, a)], systems(ctx)), [a, b]) as Numeric,
     ),
   );
 }
 
 const bitwise = (name: string, op: "and" | "or" | "xor", integer: (x: bigint, y: bigint) => bigint): Builtin =>
-  folding(name, (ctx) => ({ integer, typed: applying(ctx, op), bools: true }));
+  folding(name, (ctx) => ({ integer, typed: applying(ctx, op), bools: true }), asMask);
 
 function clamp(ctx: Context, ...args: Numeric[]): Outcome {
   const { graph } = ctx;
@@ -200,11 +251,16 @@ export const ARITHMETIC: readonly Builtin[] = [
       : ctx.refuse("type", `\`!\` takes a Bool, and this is ${ctx.describe(x)}`, "`~` flips an integer's bits"),
   ),
   builtin("==", 2, (ctx, [a, b]) => valueOf(ctx, equals(ctx, "==", a, b), [a, b])),
-  builtin("!=", 2, (ctx, [a, b]) => ctx.invoke("!", valueOf(ctx, equals(ctx, "!=", a, b), [a, b]))),
-  scalarBuiltin("<", 2, (ctx, a, b) => compare(ctx, "<", "lt", a, b)),
-  scalarBuiltin("<=", 2, (ctx, a, b) => compare(ctx, "<=", "le", a, b)),
-  scalarBuiltin(">", 2, (ctx, a, b) => compare(ctx, ">", "lt", b, a)),
-  scalarBuiltin(">=", 2, (ctx, a, b) => compare(ctx, ">=", "le", b, a)),
+  builtin("!=", 2, (ctx, [a, b]) =>
+    ctx.invoke("!", isStruct(a) ? ctx.invoke("==", a, b) : valueOf(ctx, equals(ctx, "!=", a, b), [a, b])),
+  ),
+  builtin("===", 2, (ctx, args) => valueOf(ctx, identical(ctx, args[0], args[1]), isDecidedByKind(args) ? [] : args)),
+  builtin("!==", 2, (ctx, args) => ctx.invoke("!", ctx.invoke("===", ...args))),
+  ordering("<", "lt"),
+  ordering("<=", "le"),
+  ordering(">", "lt", "<"),
+  ordering(">=", "le", "<="),
+  builtin("\\", 2, (ctx, args) => ctx.invoke("_left_divided", ...args)),
   folding("min", (ctx) => ({
     integer: (x, y) => (y < x ? y : x),
     float: Math.min,

@@ -48,8 +48,15 @@ function division(name: string, kind: Division): Builtin {
   });
 }
 
+const MOD = division("mod", "mod");
+
 export const DIVISIONS: readonly Builtin[] = [
   division("÷", "div"),
   division("%", "rem"),
-  ...(["div", "rem", "fld", "mod", "mod1", "cld"] as const).map((kind) => division(kind, kind)),
+  ...(["div", "rem", "fld", "mod1", "cld"] as const).map((kind) => division(kind, kind)),
+  {
+    ...MOD,
+    run: (ctx, args, site) =>
+      args[1].kind === "array" && args[1].range ? ctx.invoke("_mod_range", ...args) : MOD.run(ctx, args, site),
+  },
 ];

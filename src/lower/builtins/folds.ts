@@ -7,6 +7,7 @@ import { iterate } from "../control/iterate.js";
 import { settle } from "../values/promote.js";
 import { agree, atLeastZero, showNominal } from "../values/sizes.js";
 import {
+  isMasked,
   isSequence,
   tuple,
   type ArrayValue,
@@ -18,6 +19,8 @@ import {
   type Value,
 } from "../values/values.js";
 import { eachLine, option, type Line, type Operator } from "./combine.js";
+import { foldArrays, orArrayTerms } from "./array-terms.js";
+import { reduceMasked } from "./masked.js";
 import { builtin } from "./define.js";
 import { closedUnder, operatorOf, orEmpty } from "./reductions.js";
 
@@ -72,6 +75,18 @@ function foldl(ctx: Context, [op, source]: readonly Value[], site: CallSite): Va
   const step = operatorOf(ctx, op);
   if (isSequence(source) && (source.items.length > 0 || init))
     return (init ? [init, ...source.items] : source.items).reduce((a, b) => step(a, b));
+  if (isMasked(source)) return reduceMasked(ctx, "foldl", op, source, site);
+  if (source.kind !== "generator" || option(site, "dims")) return foldNumbers(ctx, op, source, site);
+  return orArrayTerms(
+    ctx,
+    () => foldNumbers(ctx, op, source, site),
+    () => foldArrays(ctx, op, source, init),
+  );
+}
+
+function foldNumbers(ctx: Context, op: Value, source: Value, site: CallSite): Value {
+  const init = option(site, "init");
+  const step = operatorOf(ctx, op);
   if (site.contract && op === ctx.builtin("+") && source.kind === "generator") {
     return eachLine(ctx, factorPairs(ctx, source), site, (line) => fusedFold(ctx, line, init));
   }

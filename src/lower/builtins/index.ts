@@ -1,5 +1,5 @@
 /** Every name that the compiler itself defines. The rest of the prelude is written in the language. */
-import { TYPES } from "../values/types.js";
+import { TYPES } from "../values/subtypes.js";
 import { NOTHING, untyped, type Value } from "../values/values.js";
 import { ARITHMETIC } from "./arithmetic.js";
 import { DERIVATIVES } from "./derivatives.js";
@@ -7,12 +7,14 @@ import { DIVISIONS } from "./division.js";
 import { FOLDS } from "./folds.js";
 import { POWERS } from "./powers.js";
 import { REDUCTIONS } from "./reductions.js";
+import { RECORDS } from "./records.js";
+import { RULES } from "./rules.js";
+import { SCATTERS } from "./scatters.js";
 import { SCALARS } from "./scalars.js";
 import { SCANS } from "./scans.js";
 import { SHAPES } from "./shapes.js";
 
 const NAMED = [
-  ...TYPES,
   ...ARITHMETIC,
   ...POWERS,
   ...DIVISIONS,
@@ -22,10 +24,15 @@ const NAMED = [
   ...FOLDS,
   ...SCANS,
   ...DERIVATIVES,
+  ...RULES,
+  ...SCATTERS,
+  ...RECORDS,
 ];
 
 export const BUILTINS: ReadonlyMap<string, Value> = new Map<string, Value>([
   ...NAMED.map((value) => [value.name, value] as const),
+  ...TYPES,
+  ["undef", { kind: "symbol", name: "undef" }],
   ["π", untyped(Math.PI)],
   ["pi", untyped(Math.PI)],
   ["Inf", untyped(Infinity)],

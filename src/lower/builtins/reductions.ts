@@ -9,7 +9,12 @@ import { isNonEmpty } from "../values/sizes.js";
 import {
   isBool,
   isFloat,
+  isMasked,
   isNumeric,
+  isStruct,
+  mapParts,
+  notConstant,
+  withoutNames,
   isSequence,
   leavesOf,
   partsOf,
@@ -20,8 +25,11 @@ import {
   untyped,
   withLeaves,
 } from "../values/values.js";
-import type { ArrayValue, Builtin, CallSite, Value } from "../values/values.js";
+import type { ArrayValue, Builtin, CallSite, Term, Value } from "../values/values.js";
 import { applyToVariables, eachLine, option, withFailures, type Line, type Operator } from "./combine.js";
+import { orArrayTerms, reduceArrays } from "./array-terms.js";
+import { filledWith, reduceMasked } from "./masked.js";
+import { underMask } from "../values/masks.js";
 import { builtin } from "./define.js";
 import { mapped } from "./shapes.js";
 
@@ -113,7 +121,7 @@ function reduceLine(ctx: Context, op: Value, { shape, count, at }: Line, given: 
   const combined = sameTypeResult(ctx, applied.result, form);
   const mayFail = withFailures(ctx, applied, element, combined);
   const node = graph.reduce({ count, counter, element, combined, left: applied.left, right: applied.right });
-  if (!isKnownOperator(op) && !ctx.place.quiet) ctx.userTrees.push({ counter, span: ctx.span });
+  if ((!isKnownOperator(op) || isStruct(form)) && !ctx.place.quiet) ctx.userTrees.push({ counter, span: ctx.span });
   const results = element.map((_, k) => graph.result(node, k));
   if (mayFail) ctx.record(graph.apply("select", isNonEmpty(graph, [count]), results[results.length - 1], graph.int(0)));
   const init = given && typedInit(ctx, given, form);
@@ -121,7 +129,8 @@ function reduceLine(ctx: Context, op: Value, { shape, count, at }: Line, given: 
   return orEmpty(ctx, op, count, form, init, () => (init ? ctx.call(op, [init, total]) : total));
 }
 
-function reduce(ctx: Context, name: string, op: Value, source: Value, site: CallSite, f?: Value): Value {
+function reduce(ctx: Context, name: string, op: Value, given: Value, site: CallSite, f?: Value): Value {
+  const source = withoutNames(given);
   const init = option(site, "init");
   const apply = (element: Value): Value => {
     const value = f ? ctx.call(f, [element]) : element;
@@ -134,21 +143,36 @@ function reduce(ctx: Context, name: string, op: Value, source: Value, site: Call
       );
     return op.kind === "builtin" && op.name === "+" && isBool(value) ? ctx.invoke("+", value) : value;
   };
+  if (isMasked(source))
+    return reduceMasked(
+      ctx,
+      "reduce",
+      op,
+      underMask(ctx, source, (indices) => apply(source.term(indices).value)),
+      site,
+    );
   if (isSequence(source) && source.items.length > 0 && !option(site, "dims")) {
     const total = tree(source.items.map(apply), operatorOf(ctx, op));
     return init ? ctx.call(op, [init, total]) : total;
   }
   if (isSequence(source) && init && source.items.length === 0) return init;
-  const array =
-    source.kind === "scalar" || source.kind === "untyped"
-      ? toArray(ctx, tuple([source]), name)
-      : toArray(ctx, source, `\`${name}\``);
-  const elements = closedUnder(
-    ctx,
-    operatorOf(ctx, op),
-    mapped(ctx, [array], ([element]) => apply(element), true),
+  const ofNumbers = (): Value => {
+    const array = isNumeric(source) ? toArray(ctx, tuple([source]), name) : toArray(ctx, source, `\`${name}\``);
+    const elements = closedUnder(
+      ctx,
+      operatorOf(ctx, op),
+      mapped(ctx, [array], ([element]) => apply(element), true),
+    );
+    return eachLine(ctx, elements, site, (line) => reduceLine(ctx, op, line, init));
+  };
+  if ((source.kind !== "generator" && source.kind !== "array") || option(site, "dims")) return ofNumbers();
+  const term = (indices: readonly Scalar[]): Term => ({
+    value: apply(source.kind === "array" ? mapParts(source.at(indices), notConstant) : source.term(indices).value),
+  });
+  const terms = { kind: "generator", shape: source.shape, term, constant: false } as const;
+  return orArrayTerms(ctx, ofNumbers, () =>
+    reduceArrays(ctx, op, terms, init, (line) => reduceLine(ctx, op, line, undefined)),
   );
-  return eachLine(ctx, elements, site, (line) => reduceLine(ctx, op, line, init));
 }
 
 /** `init` is one more term. */
@@ -168,8 +192,15 @@ function exactLine(ctx: Context, { shape, count, at }: Line, init: Value | undef
 
 function exactsum(ctx: Context, args: readonly Value[], site: CallSite): Value {
   const [source, f] = args.toReversed();
-  const given = toArray(ctx, isNumeric(source) ? tuple([source]) : source, "`exactsum`");
-  const array = f ? mapped(ctx, [given], (elements) => ctx.call(f, elements), true) : given;
+  const apply = (element: Value): Value => (f ? ctx.call(f, [element]) : element);
+  const given = isMasked(source)
+    ? filledWith(
+        ctx,
+        underMask(ctx, source, (indices) => apply(source.term(indices).value)),
+        ({ type }) => ctx.graph.zero(type),
+      )
+    : toArray(ctx, isNumeric(source) ? tuple([source]) : source, "`exactsum`");
+  const array = f && !isMasked(source) ? mapped(ctx, [given], ([element]) => apply(element), true) : given;
   const form = elementForm(ctx, array);
   if (!isNumeric(form)) ctx.refuse("type", `\`exactsum\` adds numbers, and this is ${ctx.describe(form)}`);
   // A sum of integers is exact in any order, apart from wrapping.

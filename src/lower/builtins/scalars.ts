@@ -1,20 +1,23 @@
 /** Functions of one number, and of types. */
 import type { FallbackKind, ScalarType } from "../../ir/nodes.js";
-import { ldexp_f64 } from "../../runtime/numerics/floats.js";
+import { fma_f64, ldexp_f64 } from "../../runtime/numerics/floats.js";
 import { isFloatType, type FloatType } from "../../runtime/numerics/formats.js";
 import { bitLength, decompose, scaled } from "../../runtime/numerics/rounding.js";
 import { copysign_f32, int_f32, round_f32, uint_f32 } from "../../runtime/numerics/scalar.js";
 import { elementForm, tabulate } from "../values/arrays.js";
 import type { Context } from "../context.js";
-import { FORMATS } from "../values/literals.js";
+import { FORMATS, simpleFraction, toFloat } from "../values/literals.js";
+import { extensionFor } from "../expressions/dispatch.js";
 import { mergeValues } from "../control/merge.js";
 import { convert, INTEGER_RANGES, settle, settledType, toCondition, toInt, toNode } from "../values/promote.js";
-import { construct, isInstance, missingDot, SCALAR_TYPES, toScalarType, toType } from "../values/types.js";
+import { construct, isInstance, missingDot, toScalarType, toType } from "../values/types.js";
+import { SCALAR_TYPES } from "../values/subtypes.js";
 import {
   isConstant,
   isFloat,
   isNumeric,
   isSequence,
+  isStruct,
   tuple,
   truth,
   typed,
@@ -146,7 +149,8 @@ function identity(name: string, n: bigint): Builtin {
   const run = (ctx: Context, [of]: readonly Value[]): Value => {
     if (of.kind === "untyped") return untyped(isFloat(of) ? Number(n) : n, of.constant);
     if (of.kind === "array" && n === 0n)
-      return tabulate(ctx, of.shape, () => run(ctx, [elementForm(ctx, of)]), { constant: of.constant });
+      return tabulate(ctx, of.shape, () => ctx.invoke(name, elementForm(ctx, of)), { constant: of.constant });
+    if (isStruct(of) && extensionFor(ctx, name, [of.struct])) return ctx.invoke(name, of.struct);
     if (of.kind !== "scalar" && of.kind !== "type") missingDot(ctx, name, of);
     return convert(ctx, untyped(n, isConstant(of)), of.kind === "scalar" ? of.node.type : toScalarType(ctx, of));
   };
@@ -168,6 +172,16 @@ function limit(name: string, ofFloat: (format: (typeof FORMATS)[FloatType]) => n
     if (ofInteger === undefined) ctx.refuse("type", `\`${name}\` takes a float type, and this is ${type}`);
     return convert(ctx, untyped(INTEGER_RANGES[type][ofInteger ?? 0], isConstant(of)), type);
   });
+}
+
+/** A number as two floats whose sum is nearer to it than one. An untyped one counts as the simple fraction that it was written as. */
+function split(ctx: Context, type: FloatType, x: Value): Value {
+  const { graph } = ctx;
+  const high = construct(ctx, SCALAR_TYPES[type], [x]);
+  if (x.kind !== "untyped") return tuple([high, typed(graph.zero(type), true)]);
+  const [top, bottom] = simpleFraction(Number(x.value), "Float64") ?? [Number(x.value), 1];
+  const rest = fma_f64(-toFloat(type, x.value), bottom, top) / bottom;
+  return tuple([high, typed(graph.constant(type, toFloat(type, rest || 0)), true)]);
 }
 
 /** `name(holds, plain, safe)`. See `Graph.fallback`. */
@@ -208,5 +222,7 @@ export const SCALARS: readonly Builtin[] = [
   builtin("_isuntyped", 1, (ctx, [value]) => truth(ctx.graph, value.kind === "untyped")),
   builtin("isa", 2, (ctx, [value, type]) => truth(ctx.graph, isInstance(ctx, value, toType(ctx, type)))),
   builtin("isconstant", 1, (ctx, [value]) => truth(ctx.graph, isConstant(value))),
+  builtin("_split", 2, (ctx, [type, x]) => split(ctx, toScalarType(ctx, type) as FloatType, x)),
+  builtin("error", [0, Infinity], (ctx) => ctx.refuse("call", "`error` must be called directly, with its text")),
   builtin("_reject", 1, (ctx, [message]) => ctx.refuse("call", message.kind === "text" ? message.text : "")),
 ];

@@ -16,8 +16,9 @@ import {
 import type { Context } from "../context.js";
 import { requireHost } from "../control/iterate.js";
 import { convertLike, fitsForm, settle } from "../values/promote.js";
+import { positionsIn } from "../values/indexing.js";
 import { requireKnownSizes } from "../values/sizes.js";
-import { isSequence, leavesOf, mapParts, NOTHING, partsOf, tuple, typed, typeName } from "../values/values.js";
+import { isSequence, leavesOf, mapParts, NOTHING, partsOf, tuple, typeName } from "../values/values.js";
 import type { ArrayValue, Builtin, CallSite, Value } from "../values/values.js";
 import { applyToVariables, lineOf, option, withFailures, type Operator } from "./combine.js";
 import { builtin } from "./define.js";
@@ -120,12 +121,11 @@ function scanned(
   if (outerSizes.some((size) => size.known !== "call")) requireHost(ctx, "a scan of run-time length");
   const lanes = [...outer, ...own.filter((_, axis) => !axes.includes(axis))];
   const close = (nodes: readonly Scalar[]): Scalar[] => substitute(graph, nodes, lanes, graph.indices(lanes.length));
-  const probe: ArrayValue = { ...array, at: (indices) => tuple(indices.map((index) => typed(index))) };
   const node = graph.scan({
     order,
     shape: [...outerSizes, ...array.shape],
     lanes: [...outerSizes, ...array.shape.filter((_, axis) => !axes.includes(axis))],
-    position: close([...outer, ...leavesOf(lineOf(ctx, probe, axes, own).at(counter))]),
+    position: close([...outer, ...leavesOf(lineOf(ctx, positionsIn(array), axes, own).at(counter))]),
     seed: seed && { when: graph.true, values: close(mayFail ? [...first, graph.int(0)] : first) },
     count: line.count,
     counter,

@@ -3,7 +3,7 @@ import { counted } from "../../diagnostics/diagnostic.js";
 import type { Scalar, Shape } from "../../ir/nodes.js";
 import { THRESHOLDS } from "../../ir/numerics-1/thresholds.js";
 import { LIMITS } from "../../limits.js";
-import { elementForm, itemsOf, MAX_RANK, tabulate, toArray, view } from "../values/arrays.js";
+import { elementForm, itemsOf, MAX_RANK, refuseMasked, tabulate, toArray, view } from "../values/arrays.js";
 import { broadcast } from "../values/broadcast.js";
 import type { Context } from "../context.js";
 import { read, reshaped, select } from "../values/indexing.js";
@@ -21,7 +21,12 @@ import {
 import { toScalarType, typeOf } from "../values/types.js";
 import {
   isConstant,
+  isMasked,
   isNumeric,
+  isStruct,
+  mapParts,
+  withoutNames,
+  type Tuple,
   isSequence,
   tuple,
   typed,
@@ -30,9 +35,14 @@ import {
   type Builtin,
   type Value,
 } from "../values/values.js";
+import { asView } from "../names/views.js";
+import { access } from "../values/gathers.js";
+import { ARRAY } from "../values/subtypes.js";
 import { builtin } from "./define.js";
 
-function shapeOf(ctx: Context, value: Value, role: string): Shape {
+function shapeOf(ctx: Context, given: Value, role: string): Shape {
+  const value = withoutNames(given);
+  if (isMasked(value)) refuseMasked(ctx);
   if (value.kind === "array" || value.kind === "generator") return value.shape;
   if (isSequence(value)) return [ctx.graph.int(value.items.length)];
   return isNumeric(value) ? [] : ctx.refuse("type", `${role} needs an array, and this is ${ctx.describe(value)}`);
@@ -85,6 +95,8 @@ function filled(ctx: Context, element: Value, args: readonly Value[]): Value {
 
 function uniform(name: string, n: bigint): Builtin {
   return builtin(name, [1, Infinity], (ctx, args) => {
+    if (args[0].kind === "type" && args[0].declared)
+      return filled(ctx, ctx.invoke(n === 0n ? "zero" : "one", args[0]), args.slice(1));
     const [type, sizes] = args[0].kind === "type" ? [toScalarType(ctx, args[0]), args.slice(1)] : [ctx.float, args];
     return filled(ctx, convert(ctx, untyped(n), type), sizes);
   });
@@ -188,6 +200,15 @@ function dropdims(ctx: Context, source: Value, dims?: Value): Value {
 function map(ctx: Context, [f, ...collections]: readonly Value[]): Value {
   const apply = (elements: Value[]): Value => ctx.call(f, elements);
   if (collections.every(isNumeric)) return apply([...collections]);
+  if (collections.some(isMasked)) return broadcast(ctx, collections, apply);
+  const [first] = collections;
+  if (
+    first.kind === "tuple" &&
+    first.struct &&
+    !isStruct(first) &&
+    collections.every((it) => it.kind === "tuple" && it.struct === first.struct)
+  )
+    return tuple((map(ctx, [f, ...collections.map(withoutNames)]) as Tuple).items, first.struct);
   if (collections.every(isSequence)) {
     if (new Set(collections.map(({ items }) => items.length)).size > 1)
       ctx.refuse("shape", "`map` needs tuples of one length");
@@ -228,15 +249,32 @@ export const SHAPES: readonly Builtin[] = [
     const shape = shapeOf(ctx, of, "`axes`");
     return axis ? wholeAxis(ctx.graph, sizeAlong(ctx, shape, axis)) : tuple(shape.map((n) => wholeAxis(ctx.graph, n)));
   }),
-  builtin("length", 1, (ctx, [of]) => size(countOf(ctx, shapeOf(ctx, of, "`length`")))),
+  builtin("length", 1, (ctx, [of]) =>
+    isMasked(of) ? ctx.invoke("count", of.mask) : size(countOf(ctx, shapeOf(ctx, of, "`length`"))),
+  ),
   builtin("ndims", 1, (ctx, [of]) => size(ctx.graph.int(shapeOf(ctx, of, "`ndims`").length))),
   builtin("eltype", 1, (ctx, [of]) =>
-    of.kind === "type" ? of : typeOf(ctx, isNumeric(of) ? of : elementForm(ctx, toArray(ctx, of, "`eltype`"))),
+    of.kind === "type"
+      ? of.family === ARRAY
+        ? (of.parameters?.()[0] as Value)
+        : of
+      : typeOf(
+          ctx,
+          isNumeric(of)
+            ? of
+            : elementForm(ctx, toArray(ctx, isMasked(of) ? { ...of, mask: undefined } : of, "`eltype`")),
+        ),
   ),
   uniform("zeros", 0n),
   uniform("ones", 1n),
   builtin("fill", [2, Infinity], (ctx, [element, ...sizes]) => filled(ctx, element, sizes)),
-  builtin("copy", 1, (_, [value]) => value),
+  // A new object is neither a view nor a reference.
+  builtin("copy", 1, (_, [value]) => (value.kind === "array" ? { ...value } : value)),
+  builtin("deepcopy", 1, (_, [value]) => mapParts(value, (part) => (part.kind === "array" ? { ...part } : part))),
+  builtin("view", [2, Infinity], (ctx, [source, ...indices]) => {
+    const array = toArray(ctx, source, "`view`");
+    return asView(ctx, access(ctx, array, indices, "the array").read(array), array);
+  }),
   builtin("reshape", [2, Infinity], reshape),
   builtin("vec", 1, (ctx, [source]) => {
     const array = toArray(ctx, source, "`vec`");

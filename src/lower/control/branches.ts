@@ -6,6 +6,7 @@ import type { Scalar } from "../../ir/nodes.js";
 import type { Context } from "../context.js";
 import { mergeAll } from "./merge.js";
 import { settle } from "../values/promote.js";
+import { currentValue } from "../names/references.js";
 import type { Env, Exit, Target, Variable } from "../names/scope.js";
 import { partsOf, type Typed, type Value } from "../values/values.js";
 
@@ -80,7 +81,9 @@ export function withReturns(ctx: Context, body: (target: Target) => Value): Valu
 }
 
 /** The variable's value, or if it has none, one that is an error to use. */
-export function valueOrUndefined(ctx: Context, { name, value }: Variable): Value {
+export function valueOrUndefined(ctx: Context, variable: Variable): Value {
+  const { name } = variable;
+  const value = currentValue(variable);
   const help = "give it a value before the condition, or in every arm";
   return (
     value ?? { kind: "deferred", force: () => ctx.refuse("name", `\`${name}\` is assigned on only some paths`, help) }

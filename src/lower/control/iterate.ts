@@ -63,6 +63,8 @@ export interface Trip {
 }
 
 export interface LoopSpec {
+  /** Whether the program has it as a `for` or `while`, so that a failure inside it names the step. */
+  readonly isWritten?: boolean;
   readonly count?: Scalar;
   readonly carried: readonly Carried[];
   readonly trip: (counter: Scalar, state: readonly (Value | undefined)[]) => Trip;
@@ -224,6 +226,7 @@ function attempt(ctx: Context, spec: LoopSpec, layout: Layout, packing: Packing)
   const counter = layout.host
     ? graph.counter(known, spec.count, "trip", "iteration")
     : graph.counter(known, spec.count);
+  if (spec.isWritten) ctx.loopDepths.set(counter, place.counters.filter((it) => ctx.loopDepths.has(it)).length);
   const first = packing.cells(layout.state);
   const carried = first.map(({ key, node, shape }) => {
     const name = spec.carried[parseInt(key)].name.replaceAll("`", "");
@@ -373,11 +376,7 @@ export function iterate(ctx: Context, spec: LoopSpec): (Value | undefined)[] {
       const made = attempt(ctx, spec, layout, packing);
       const loop = made && (layout.host ? hostLoop(ctx, spec, layout, packing, made) : cellLoop(ctx, spec, made));
       if (!loop) continue;
-      if (!spec.count && ctx.place.enclosures.some((it) => it === "array" || it === "sealed"))
-        ctx.whilesInCells.add(loop.counter);
-      return packing.unpack(
-        loop.carried.map((it, k) => (isArray(it) ? graph.arrayResult(loop, k) : graph.result(loop, k))),
-      );
+      return packing.unpack(graph.resultsOf(loop));
     } catch (error) {
       if (!(error instanceof NeedsHost) || layout.host) throw error;
       layout.host = true;

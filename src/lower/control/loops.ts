@@ -2,7 +2,7 @@
 import { joinSpans } from "../../diagnostics/source.js";
 import type { Scalar } from "../../ir/nodes.js";
 import { namesIn, type Expr, type ExprOf, type Iteration, type Name } from "../../parser/ast.js";
-import { toArray } from "../values/arrays.js";
+import { refuseMasked, toArray } from "../values/arrays.js";
 import { destructure } from "../expressions/assign.js";
 import type { Context } from "../context.js";
 import { firstOf, noteExit, unlessLeft, valueOrUndefined, type Alternative } from "./branches.js";
@@ -11,14 +11,19 @@ import { onDemand, readsAny } from "../expressions/generators.js";
 import { iterate, type Carried, type Trip } from "./iterate.js";
 import { settle, toCondition } from "../values/promote.js";
 import { assignedIn, hasEffects, Scope, variablesAssignedIn } from "../names/scope.js";
+import { currentValue, isReference, oneOf } from "../names/references.js";
+import { invalidateBeforeLoop } from "../names/views.js";
 import type { Env, Exit, Target, Variable } from "../names/scope.js";
 import { countOf, isNonEmpty } from "../values/sizes.js";
 import {
   forced,
   isData,
+  isMasked,
   isSequence,
+  withoutNames,
   leavesOf,
   mapParts,
+  notConstant,
   NOTHING,
   partsOf,
   sharesType,
@@ -27,26 +32,15 @@ import {
 import type { Value } from "../values/values.js";
 
 /**
- * Thrown where a variable is read that got its first value in a loop. The kernel is then lowered again, with that loop
+ * For a variable that got its first value in a loop. If it is read, the kernel is lowered again, with that loop
  * carrying it. Loops do not carry such variables unasked, since what a loop carries decides where it runs.
  */
-export class MustCarry {
-  readonly body: Expr;
-  readonly variable: string;
-
-  constructor(body: Expr, variable: string) {
-    this.body = body;
-    this.variable = variable;
-  }
-}
-
-function notCarried(body: Expr, { name }: Variable): Value {
-  return {
-    kind: "deferred",
-    force: () => {
-      throw new MustCarry(body, name);
-    },
+function notCarried(ctx: Context, body: Expr, { name }: Variable): Value {
+  const force = (): never => {
+    ctx.discoveries.noteCarried(body, name);
+    throw new Error(`the loop must carry ${name}`);
   };
+  return { kind: "deferred", force };
 }
 
 /** `earlier` is its value before the loop, if that is deferred. */
@@ -109,13 +103,26 @@ interface RolledLoop extends LoopCode {
 /** Makes a loop of the IR. Returns whether an exit ended it. */
 function rolledLoop(ctx: Context, env: Env, { body, parts, count, test, iteration }: RolledLoop): Scalar {
   const { graph } = ctx;
-  const assigned = variablesAssignedIn(env, parts);
+  invalidateBeforeLoop(
+    ctx,
+    env,
+    parts.flatMap((part) => ctx.discoveries.updatedIn(part, env.scope.frame)),
+  );
+  const assigned = variablesAssignedIn(ctx, env, parts);
   const defined = assigned.filter(({ value }) => value && value.kind !== "deferred");
+  // A loop that rebinds a reference may pass it on to any array variable that it carries.
+  const references = defined.map(({ value }) => value as Value).filter((value) => isReference(value, env.scope.frame));
+  const isHome = (variable: Variable): boolean =>
+    variable.frame.borrowed?.homes.some(({ home }) => home === variable) ?? false;
+  const resume = (variable: Variable, value: Value | undefined): void => {
+    variable.value =
+      value && references.length > 0 && !isHome(variable) ? oneOf([...references, NOTHING], value) : value;
+  };
   const others = new Map(assigned.filter((it) => !defined.includes(it)).map((it) => [it, it.value]));
-  const fresh = [...others.keys()].filter(({ name }) => ctx.firstAssigned.get(body)?.has(name));
+  const fresh = [...others.keys()].filter(({ name }) => ctx.discoveries.mustCarry(body, name));
   const variables = [...defined, ...fresh];
   const carried: Carried[] = [
-    ...variables.map((it) => ({ name: `\`${it.name}\``, init: others.has(it) ? undefined : it.value })),
+    ...variables.map((it) => ({ name: `\`${it.name}\``, init: others.has(it) ? undefined : currentValue(it) })),
     { name: "stopped", onHost: true },
     { name: "returned", onHost: true },
     { name: "the returned value" },
@@ -124,10 +131,11 @@ function rolledLoop(ctx: Context, env: Env, { body, parts, count, test, iteratio
   let alwaysHolds = false;
   let breaks = false;
   const state = iterate(ctx, {
+    isWritten: !body.span.source.builtin,
     count,
     carried,
     trip: (counter, current): Trip => {
-      defined.forEach((variable, k) => (variable.value = current[k]));
+      defined.forEach((variable, k) => resume(variable, current[k]));
       for (const [variable, earlier] of others) variable.value = unassigned(ctx, variable, earlier);
       const [stopped = graph.false] = leavesOf(current[variables.length] ?? NOTHING);
       let condition = graph.apply("not", stopped);
@@ -146,8 +154,8 @@ function rolledLoop(ctx: Context, env: Env, { body, parts, count, test, iteratio
   });
   const isEntered = (): boolean => (count ? ctx.place.facts.proves(graph, isNonEmpty(graph, [count])) : alwaysHolds);
   for (const [variable, earlier] of others)
-    variable.value = isEntered() ? notCarried(body, variable) : unassigned(ctx, variable, earlier);
-  variables.forEach((variable, k) => (variable.value = state[k]));
+    variable.value = isEntered() ? notCarried(ctx, body, variable) : unassigned(ctx, variable, earlier);
+  variables.forEach((variable, k) => resume(variable, state[k]));
   const [stopped, returned, result] = state.slice(variables.length);
   if (returned && result) noteExit(ctx, env, "return", result, leavesOf(returned)[0]);
   if (alwaysHolds && !breaks) ctx.markUnreachable();
@@ -169,13 +177,13 @@ function unrolledLoop(
   items: readonly Value[],
   iteration: (env: Env, item: Value) => void,
 ): Scalar {
-  const assigned = variablesAssignedIn(env, parts);
-  const variables = assigned.filter(({ name, value }) => value || ctx.firstAssigned.get(body)?.has(name));
+  const assigned = variablesAssignedIn(ctx, env, parts);
+  const variables = assigned.filter(({ name, value }) => value || ctx.discoveries.mustCarry(body, name));
   const others = assigned.filter((variable) => !variables.includes(variable));
   const resume = ({ state, exits }: Outcome): void => {
     variables.forEach((variable, k) => (variable.value = state[k]));
     if (exits.some(({ kind }) => kind !== "return"))
-      for (const variable of others) variable.value = notCarried(body, variable);
+      for (const variable of others) variable.value = notCarried(ctx, body, variable);
   };
   const all = oneIteration(ctx, env, variables, (outer) => {
     for (const item of items) {
@@ -203,14 +211,14 @@ function runBody(ctx: Context, env: Env, body: Expr): void {
  */
 function nestedFor(ctx: Context, env: Env, levels: readonly Iteration[], body: Expr, outer: readonly Name[]): Scalar {
   const [{ pattern, source }, ...inner] = levels;
-  const code = { body, parts: [...inner.map((level) => level.source).filter(hasEffects), body] };
-  const collection = evaluate(ctx, source, env);
+  const code = { body, parts: [...inner.map((level) => level.source).filter((it) => hasEffects(ctx, it)), body] };
+  const collection = withoutNames(evaluate(ctx, source, env));
+  if (isMasked(collection)) refuseMasked(ctx);
   const iteration = (within: Env, item: Value): void => {
     const { scope } = within;
     // The body gets its own copy of each variable, so an assignment to one lasts for that iteration alone.
     if (inner.length === 0) for (const { name } of outer) scope.declare(name, scope.find(name)?.value);
-    // A loop's variable is never a constant, whatever is unrolled.
-    const value = mapParts(item, (part) => (part.kind === "scalar" ? typed(part.node) : part));
+    const value = mapParts(item, notConstant);
     destructure(ctx, pattern, value, (name, part) => scope.declare(name.name, part));
     if (inner.length === 0) return runBody(ctx, within, body);
     scope.declareAssigned(inner[0].source);
@@ -222,7 +230,7 @@ function nestedFor(ctx: Context, env: Env, levels: readonly Iteration[], body: E
     return unrolledLoop(ctx, env, code, items, iteration);
   }
   const array =
-    collection.kind === "generator" && readsAny(ctx, collection, variablesAssignedIn(env, code.parts))
+    collection.kind === "generator" && readsAny(ctx, collection, variablesAssignedIn(ctx, env, code.parts))
       ? onDemand(ctx, collection)
       : toArray(ctx, collection, "`for`");
   ctx.span = joinSpans(pattern.span, source.span);
@@ -246,7 +254,7 @@ export function whileLoop(ctx: Context, { condition, body }: ExprOf<"while">, en
     return toCondition(ctx, value).node;
   };
   // A test that assigns, exits or can fail belongs in the body, since it also runs when it ends the loop.
-  let inBody = assignedIn(condition, true).length > 0 || hasEffects(condition);
+  let inBody = assignedIn(condition, true).length > 0 || hasEffects(ctx, condition);
   const test = (within: Env): Scalar => {
     if (inBody) return graph.true;
     const effects = { checks: [], loops: [] };

@@ -4,6 +4,7 @@ import { isCellLoop, reachable, sameNodes, type ArrayNode, type Scalar } from ".
 import { THRESHOLDS } from "../../ir/numerics-1/thresholds.js";
 import { arrayFrom, elementForm, isSmall, nodesOf, storedArray, tabulate } from "../values/arrays.js";
 import type { Context } from "../context.js";
+import { oneOf } from "../names/references.js";
 import { convertLike, unify } from "../values/promote.js";
 import { agreeShapes, rangeWith } from "../values/sizes.js";
 import { forced, isData, isNumeric, leavesOf, tuple, typed, typeName } from "../values/values.js";
@@ -15,7 +16,7 @@ type Chooser = (yes: ArrayNode, no: ArrayNode) => ArrayNode;
 export function sameStatic(a: Value, b: Value): boolean {
   if (a === b) return true;
   if (a.kind === "symbol") return b.kind === "symbol" && a.name === b.name;
-  if (a.kind === "type") return b.kind === "type" && !a.fields && a.name === b.name;
+  if (a.kind === "type") return b.kind === "type" && !a.declared && a.name === b.name;
   if (a.kind === "function") return b.kind === "function" && a.methods === b.methods;
   return (a.kind === "nothing" || a.kind === "colon") && a.kind === b.kind;
 }
@@ -98,7 +99,7 @@ function merge(ctx: Context, condition: Scalar, a: Value, b: Value, choose?: Cho
         : graph.apply("select", condition, yes, no),
     );
   }
-  if (a.kind === "array" && b.kind === "array") return mergeArrays(ctx, condition, a, b, choose);
+  if (a.kind === "array" && b.kind === "array") return oneOf([a, b], mergeArrays(ctx, condition, a, b, choose));
   if (a.kind !== "tuple" || b.kind !== "tuple" || a.struct !== b.struct || a.items.length !== b.items.length)
     disagree(ctx, a, b);
   return tuple(

@@ -5,6 +5,7 @@ import { itemsOf } from "../values/arrays.js";
 import type { Context } from "../context.js";
 import { evaluate } from "./evaluate.js";
 import { hasEffects, type Env } from "../names/scope.js";
+import { entriesOf } from "../values/records.js";
 import type { Value } from "../values/values.js";
 
 function limited<T>(ctx: Context, values: T[]): T[] {
@@ -21,11 +22,18 @@ export function evaluateArguments(ctx: Context, exprs: readonly Expr[], env: Env
   return limited(ctx, values);
 }
 
-function addKeyword(ctx: Context, expr: Expr, env: Env, keywords: Map<string, Value>): void {
+/** `written` has the keywords so far that no splat gave. Those from a splat may be replaced. */
+function addKeyword(ctx: Context, expr: Expr, env: Env, keywords: Map<string, Value>, written: Set<string>): void {
+  if (expr.kind === "splat") {
+    for (const [key, value] of entriesOf(ctx, evaluate(ctx, expr.operand, env), "`...` after `;`"))
+      keywords.set(key, value);
+    return;
+  }
   const [name, value] = expr.kind === "assignment" ? [expr.target, expr.value] : [expr, expr];
   const key = name.kind === "field" && name === value ? name.field : name;
   if (key.kind !== "name") ctx.refuse("syntax", "expected `name = value` or a name", undefined, expr.span);
-  if (keywords.has(key.name)) ctx.refuse("call", `the keyword \`${key.name}\` is given twice`, undefined, key.span);
+  if (written.has(key.name)) ctx.refuse("call", `the keyword \`${key.name}\` is given twice`, undefined, key.span);
+  written.add(key.name);
   keywords.set(key.name, evaluate(ctx, value, env));
 }
 
@@ -47,11 +55,12 @@ export function evaluateCall<T>(
   positional: (arg: Expr) => T[],
 ): { args: T[]; keywords: Map<string, Value> } {
   const order = [...call.args, ...call.keywords];
-  if (call.keywords.length > 0 && hasEffects(call)) order.sort((a, b) => turnOf(call, a) - turnOf(call, b));
+  if (call.keywords.length > 0 && hasEffects(ctx, call)) order.sort((a, b) => turnOf(call, a) - turnOf(call, b));
   const given = new Map<Expr, T[]>();
   const keywords = new Map<string, Value>();
+  const written = new Set<string>();
   for (const expr of order) {
-    if (call.keywords.includes(expr)) addKeyword(ctx, expr, env, keywords);
+    if (call.keywords.includes(expr)) addKeyword(ctx, expr, env, keywords, written);
     else given.set(expr, positional(expr));
   }
   return {

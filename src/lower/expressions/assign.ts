@@ -3,23 +3,31 @@ import { counted } from "../../diagnostics/diagnostic.js";
 import { excerpt } from "../../diagnostics/source.js";
 import { walk, type Assignment, type Expr, type FunctionExpr, type Name, type ExprOf } from "../../parser/ast.js";
 import { pattern } from "../../parser/forms.js";
-import { itemsOf, named } from "../values/arrays.js";
+import { itemsOf } from "../values/arrays.js";
 import { force, plain, type Lazy } from "../values/broadcast.js";
 import type { Context } from "../context.js";
 import { evaluate, evaluateIndices } from "./evaluate.js";
-import { read, select, updated, type Selection } from "../values/indexing.js";
-import { overlap } from "../modules.js";
+import { access, type Access } from "../values/gathers.js";
+import { isSameMethod } from "../modules.js";
 import { applyOperator, lazy } from "./operators.js";
-import { hasEffects, type Env, type Variable } from "../names/scope.js";
-import { isData, NOTHING, tuple, type ArrayValue, type Value } from "../values/values.js";
+import { currentValue } from "../names/references.js";
+import { hasEffects, type Env } from "../names/scope.js";
+import { ownVariable, placeOf, setVariable, updatePlace } from "./places.js";
+import { fieldPosition } from "../values/records.js";
+import { isData, NOTHING, tuple, type ArrayValue, type Tuple, type Value } from "../values/values.js";
 
 export function isPlainAssignment(expr: Expr): expr is Assignment {
   return expr.kind === "assignment" && expr.operator.name === "=" && !expr.operator.dotted;
 }
 
-/** Each item of a tuple pattern, with its part of `value`. */
-function matched(ctx: Context, target: ExprOf<"tuple">, value: Value): (readonly [Expr, Value])[] {
+/** Each item of a tuple or record pattern, with its part of `value`. */
+function matched(ctx: Context, target: ExprOf<"tuple" | "record">, value: Value): (readonly [Expr, Value])[] {
   ctx.span = target.span;
+  if (target.kind === "record")
+    return target.entries.map(({ value: name }) => {
+      const position = fieldPosition(ctx, value, name as Name);
+      return [name, (value as Tuple).items[position]];
+    });
   const items = itemsOf(ctx, value, "destructuring");
   const needed = target.items.filter((item) => item.kind !== "splat").length;
   if (items.length < needed)
@@ -32,32 +40,27 @@ function matched(ctx: Context, target: ExprOf<"tuple">, value: Value): (readonly
 /** Takes a value apart as a pattern of names says, and hands each part to `bind`. */
 export function destructure(ctx: Context, target: Expr, value: Value, bind: (name: Name, value: Value) => void): void {
   if (target.kind === "name" && target.name !== "_") bind(target, value);
-  if (target.kind === "tuple")
+  if (target.kind === "tuple" || target.kind === "record")
     for (const [item, part] of matched(ctx, target, value)) destructure(ctx, item, part, bind);
 }
 
-function ownVariable(ctx: Context, env: Env, { name, span }: Name): Variable {
-  const variable = env.scope.find(name);
-  if (variable?.frame === env.scope.frame) return variable;
-  if (!variable) ctx.refuse("name", `\`${name}\` cannot be assigned here`, undefined, span);
-  const help = "a function or comprehension cannot change what is around it; return the new value, or use another name";
-  return ctx.refuse("name", `this assigns to the captured variable \`${name}\``, help, span);
-}
-
-function setVariable(ctx: Context, env: Env, name: Name, value: Value): void {
-  ownVariable(ctx, env, name).value = name.span.source.builtin ? value : named(value, name.name);
-}
-
 /** The array that an update changes. */
-function arrayNamed(ctx: Context, env: Env, name: Name): ArrayValue {
-  const array = evaluate(ctx, name, env);
+function arrayAt(ctx: Context, env: Env, base: Expr): ArrayValue {
+  const array = evaluate(ctx, base, env);
   if (array.kind === "array") return array;
-  const help = array.kind === "tuple" ? "tuples cannot change; make a new one" : "assign it without the dot";
-  ctx.refuse("type", `only an array can be updated, and this is ${ctx.describe(array)}`, help, name.span);
+  const help =
+    array.kind === "tuple"
+      ? "tuples cannot change; make a new one"
+      : base.kind === "field"
+        ? NEW_RECORD
+        : "assign it without the dot";
+  ctx.refuse("type", `only an array can be updated, and this is ${ctx.describe(array)}`, help, base.span);
 }
+
+const NEW_RECORD = "make a new record, as in `s = (; s..., t = s.t + dt)` or with the struct's constructor";
 
 interface Update {
-  /** `A[indices]`, or a bare name. */
+  /** `A[indices]`, or a whole array. The array is a variable or a field of one. */
   readonly target: Expr;
   /** Whether it is dotted. */
   readonly stretch: boolean;
@@ -70,32 +73,41 @@ interface Update {
 /** Evaluates the indices, then the right side, and writes into the array as both have left it. Returns what it wrote. */
 function updateArray(ctx: Context, env: Env, { target, stretch, source, rereadsNames }: Update): () => Value {
   const { span } = ctx;
-  const base = target.kind === "index" ? target.target : target;
-  if (base.kind !== "name") {
+  const isIndexed =
+    target.kind === "index" && !(stretch && target.target.kind !== "index" && holdsTuple(ctx, env, target.target));
+  const indexed = isIndexed ? target : undefined;
+  const base = indexed?.target ?? target;
+  const place = placeOf(ctx, env, base);
+  if (!place) {
     ctx.refuse("unsupported", "only an array that a variable names can be updated", "give it a name first", base.span);
   }
-  const variable = ownVariable(ctx, env, base);
-  let array = arrayNamed(ctx, env, base);
-  let indices = target.kind === "index" ? evaluateIndices(ctx, target, array, env) : undefined;
-  const selected = (): Selection => {
+  const variable = ownVariable(ctx, env, place.name);
+  let array = arrayAt(ctx, env, base);
+  let indices = indexed && evaluateIndices(ctx, indexed, array, env);
+  const selected = (): Access => {
     ctx.span = target.span;
     const given = indices?.flat() ?? array.shape.map((): Value => ({ kind: "colon" }));
-    return select(ctx, array, given, `\`${excerpt(base.span)}\``);
+    return access(ctx, array, given, `\`${excerpt(base.span)}\``);
   };
-  if (hasEffects(target)) array = arrayNamed(ctx, env, base);
+  if (hasEffects(ctx, target)) array = arrayAt(ctx, env, base);
   let selection = selected();
-  const before = variable.value;
-  const values = source(() => read(ctx, array, selection));
-  if (rereadsNames && target.kind === "index")
-    indices = target.indices.map((index, k) => (index.kind === "name" ? [evaluate(ctx, index, env)] : indices![k]));
-  if (rereadsNames || variable.value !== before) {
-    array = arrayNamed(ctx, env, base);
+  const before = currentValue(variable);
+  const values = source(() => selection.old(array));
+  if (rereadsNames && indexed)
+    indices = indexed.indices.map((index, k) => (index.kind === "name" ? [evaluate(ctx, index, env)] : indices![k]));
+  if (rereadsNames || currentValue(variable) !== before) {
+    array = arrayAt(ctx, env, base);
     selection = selected();
   }
   ctx.span = span;
-  const result = updated(ctx, array, selection, values, stretch);
-  setVariable(ctx, env, base, result);
-  return () => (target === base ? result : read(ctx, result, selection));
+  const result = selection.write(array, values, stretch);
+  updatePlace(ctx, env, place, result, target);
+  return () => (indexed ? selection.read(result) : result);
+}
+
+/** In `V[1] .= 0`, where V is a tuple, the index chooses the array. */
+function holdsTuple(ctx: Context, env: Env, expr: Expr): boolean {
+  return placeOf(ctx, env, expr) !== undefined && evaluate(ctx, expr, env).kind === "tuple";
 }
 
 /** What is on the right of the `=`, once `a += b` is read as `a = a + b`. */
@@ -128,7 +140,11 @@ function assignDotted(ctx: Context, expr: Assignment, env: Env, inChain: boolean
 /** As in Julia, the names in a tuple are assigned before its other items: `A[i], i = pair` writes at the new `i`. */
 function store(ctx: Context, env: Env, target: Expr, value: Value): void {
   if (target.kind === "name") return target.name === "_" ? undefined : setVariable(ctx, env, target, value);
-  if (target.kind !== "tuple")
+  if (target.kind === "field") {
+    const help = `to change an array's elements, write \`${excerpt(target.span)} .= …\`; otherwise ${NEW_RECORD}`;
+    ctx.refuse("syntax", "a record's fields cannot be assigned", help, target.span);
+  }
+  if (target.kind !== "tuple" && target.kind !== "record")
     return void updateArray(ctx, env, { target, stretch: false, source: () => plain(value) });
   const pairs = matched(ctx, target, value);
   for (const names of [true, false])
@@ -177,7 +193,7 @@ export function assign(ctx: Context, expr: Assignment, env: Env, inChain: boolea
   const { target, operator, span } = expr;
   if (operator.dotted || env.dotted) return assignDotted(ctx, expr, env, false);
   pattern(target, true);
-  const effects = hasEffects(target) || hasEffects(expr.value);
+  const effects = hasEffects(ctx, target) || hasEffects(ctx, expr.value);
   // Julia evaluates the right side of `A[i] = x` first. Where that cannot show, the indices are checked first, which
   // spares the right side the same checks.
   if (target.kind === "index" && (operator.name !== "=" || !effects)) {
@@ -210,17 +226,19 @@ export function assign(ctx: Context, expr: Assignment, env: Env, inChain: boolea
   // Julia reads `x = A[i] = a` as `A[i] = a; x = a`, so where `i` assigns to `a`, x gets the new value.
   let last = source;
   while (isPlainAssignment(last)) last = last.value;
-  return inChain && last.kind === "name" && hasEffects(target) ? evaluate(ctx, last, env) : value;
+  return inChain && last.kind === "name" && hasEffects(ctx, target) ? evaluate(ctx, last, env) : value;
 }
 
-/** A lambda, or a local function, which joins those of its name that take other numbers of arguments. */
+/** A lambda, or a local function, which joins those of its name that take other arguments. */
 export function defineFunction(ctx: Context, definition: FunctionExpr, env: Env): Value {
   const method = { definition, env };
   if (!definition.name) return { kind: "function", name: "->", methods: [method] };
   const variable = ownVariable(ctx, env, definition.name);
   const earlier = variable.value?.kind === "function" ? variable.value.methods : [];
-  if (earlier.some((other) => other.definition.name?.name === variable.name && overlap(other.definition, definition))) {
-    const help = "there is one definition for each name and number of arguments";
+  if (
+    earlier.some((other) => other.definition.name?.name === variable.name && isSameMethod(other.definition, definition))
+  ) {
+    const help = "definitions of one name must differ in the number or the types of their parameters";
     ctx.refuse("name", `\`${variable.name}\` is defined twice`, help, definition.name.span);
   }
   variable.value = { kind: "function", name: variable.name, methods: [method, ...earlier] };

@@ -1,29 +1,47 @@
 /** Evaluates expressions at compile time. What cannot be known then becomes nodes of the IR. */
 import { excerpt } from "../../diagnostics/source.js";
-import { didYouMean } from "../../diagnostics/diagnostic.js";
-import type { Scalar } from "../../ir/nodes.js";
 import { LIMITS } from "../../limits.js";
-import type { Call, Expr, ExprOf, Index } from "../../parser/ast.js";
+import type { Call, Expr, ExprOf, Index, Macro } from "../../parser/ast.js";
 import { bitLength } from "../../runtime/numerics/rounding.js";
 import { evaluateArguments, evaluateCall } from "./arguments.js";
-import { literalArray, tabulate } from "../values/arrays.js";
-import { assign, defineFunction, isPlainAssignment } from "./assign.js";
+import { refuseMasked, tabulate } from "../values/arrays.js";
+import { assign, defineFunction, destructure, isPlainAssignment } from "./assign.js";
 import { force } from "../values/broadcast.js";
 import type { Context } from "../context.js";
 import { branch, exit } from "../control/branches.js";
 import { literalValue } from "../values/literals.js";
 import { generator } from "./generators.js";
-import { addressedShape, read, readTuple, select } from "../values/indexing.js";
+import { access } from "../values/gathers.js";
+import { addressedShape, readTuple } from "../values/indexing.js";
+import { bracketed } from "./brackets.js";
+import { fail } from "./messages.js";
+import { writeBack } from "./places.js";
+import { evaluateRange } from "./ranges.js";
+import { withUpdates } from "../names/references.js";
+import { asView } from "../names/views.js";
+import { evaluateRecord, evaluateRecordType, fieldPosition } from "../values/records.js";
+import { toType, withParameters } from "../values/types.js";
 import { forLoop, whileLoop } from "../control/loops.js";
 import { warnOfLostConstant } from "../warnings/lost-constants.js";
-import { lookUp } from "../names/look-up.js";
+import { lookUp, packageMember } from "../names/look-up.js";
 import { isOperation, lazy, logical } from "./operators.js";
 import { toCondition, toInt } from "../values/promote.js";
-import { variablesAssignedIn, type Env } from "../names/scope.js";
-import { rangeOf } from "../values/sizes.js";
+import { Scope, variablesAssignedIn, type Env } from "../names/scope.js";
+import { withFixedExtents } from "../values/extents.js";
 import { refuseDiscardedUpdate, warnOfLostUpdate } from "../warnings/lost-updates.js";
-import { forced, isConstant, isNumeric, isSequence, NOTHING, truth, tuple, typed, untyped } from "../values/values.js";
-import type { Value } from "../values/values.js";
+import {
+  forced,
+  isConstant,
+  isMasked,
+  isNumeric,
+  isStruct,
+  NOTHING,
+  truth,
+  tuple,
+  typed,
+  untyped,
+} from "../values/values.js";
+import type { Tuple, UpdatedArgument, Value } from "../values/values.js";
 
 export function evaluate(ctx: Context, expr: Expr, env: Env): Value {
   const value = execute(ctx, expr, env);
@@ -62,15 +80,22 @@ export function execute(ctx: Context, expr: Expr, env: Env, discarded: boolean =
       if (!env.last) ctx.refuse("syntax", `\`${expr.which}\` stands for an index only directly inside \`A[…]\``);
       return typed(expr.which === "end" ? env.last : ctx.graph.int(1), true);
     case "tuple":
-      if (expr.keywords?.length || expr.items.some(isPlainAssignment)) {
-        ctx.refuse("unsupported", "a named tuple is not part of the language", "use a struct");
-      }
+      if (expr.keywords?.length || expr.items.some(isPlainAssignment))
+        ctx.refuse("syntax", "this tuple names some of its items, and not all", "write `(a = 1, b = 2)` or `(; a, b)`");
       return tuple(evaluateArguments(ctx, expr.items, env));
+    case "record":
+      return evaluateRecord(ctx, expr, env);
+    case "recordType":
+      return evaluateRecordType(ctx, expr, env);
+    case "curly": {
+      const family = toType(ctx, evaluate(ctx, expr.target, env));
+      return withParameters(ctx, family, evaluateArguments(ctx, expr.parameters, { ...env, dotted: false }));
+    }
     case "vector":
     case "matrix":
-      return literal(ctx, expr, env);
+      return bracketed(ctx, expr, env);
     case "range":
-      return range(ctx, expr, env);
+      return evaluateRange(ctx, expr, env);
     case "index":
       return index(ctx, expr, env);
     case "field":
@@ -87,8 +112,9 @@ export function execute(ctx: Context, expr: Expr, env: Env, discarded: boolean =
     case "generator":
       return generator(ctx, expr, env);
     case "comprehension": {
-      const { shape, term, constant } = generator(ctx, expr, env);
-      return tabulate(ctx, shape, (indices) => term(indices).value, { constant });
+      const { shape, term, constant, mask } = generator(ctx, expr, env);
+      if (mask) refuseMasked(ctx);
+      return tabulate(ctx, withFixedExtents(ctx.graph, shape), (indices) => term(indices).value, { constant });
     }
     case "function":
       return defineFunction(ctx, expr, env);
@@ -106,7 +132,7 @@ export function execute(ctx: Context, expr: Expr, env: Env, discarded: boolean =
         return discarded ? NOTHING : value;
       };
       ctx.span = expr.span;
-      const variables = variablesAssignedIn(env, [expr.consequent, expr.alternative]);
+      const variables = variablesAssignedIn(ctx, env, [expr.consequent, expr.alternative]);
       return branch(
         ctx,
         condition,
@@ -115,6 +141,8 @@ export function execute(ctx: Context, expr: Expr, env: Env, discarded: boolean =
         variables,
       );
     }
+    case "let":
+      return letBlock(ctx, expr, env, discarded);
     case "for":
       return forLoop(ctx, expr, env);
     case "while":
@@ -124,23 +152,16 @@ export function execute(ctx: Context, expr: Expr, env: Env, discarded: boolean =
     case "continue": {
       const value = expr.kind === "return" && expr.value ? evaluate(ctx, expr.value, env) : NOTHING;
       ctx.span = expr.span;
-      return exit(ctx, env, expr.kind, value);
+      return exit(ctx, env, expr.kind, expr.kind === "return" ? withUpdates(ctx, env, value) : value);
     }
     case "assert": {
       const condition = toCondition(ctx, evaluate(ctx, expr.condition, env));
-      const text = expr.message ?? `\`${excerpt(expr.condition.span)}\``;
+      const prefix = expr.span.source.builtin ? "" : "assertion failed: ";
       ctx.span = expr.span;
-      ctx.check(condition.node, expr.span.source.builtin ? text : `assertion failed: ${text}`);
-      return NOTHING;
+      return fail(ctx, env, condition.node, [prefix, expr.message ?? `\`${excerpt(expr.condition.span)}\``]);
     }
     case "macro":
-      if (expr.name === "kernel") ctx.refuse("kernel", "a kernel belongs at the top level");
-      return execute(
-        ctx,
-        expr.body,
-        expr.name === "." ? { ...env, dotted: true } : { ...env, contract: expr.name === "fma" },
-        discarded,
-      );
+      return execute(ctx, expr.body, underMacro(ctx, expr, env), discarded);
     case "typed":
       return ctx.refuse(
         "unsupported",
@@ -166,43 +187,41 @@ function numeral(ctx: Context, text: string): Value {
     : untyped(value);
 }
 
+function underMacro(ctx: Context, { name }: Macro, env: Env): Env {
+  if (name === "kernel") ctx.refuse("kernel", "a kernel belongs at the top level");
+  if (name === "$" && !env.dotted) ctx.refuse("syntax", "`$` belongs inside `@.`, or in a message");
+  if (name === "views") return { ...env, views: true };
+  return name === "." || name === "$" ? { ...env, dotted: name === "." } : { ...env, contract: name === "fma" };
+}
+
+function letBlock(ctx: Context, { bindings, body }: ExprOf<"let">, env: Env, discarded: boolean): Value {
+  let { scope } = env;
+  for (const { pattern, source } of bindings) {
+    const outer = { ...env, scope };
+    const isUnset = source === pattern && pattern.kind === "name";
+    const value = isUnset ? undefined : evaluate(ctx, source, outer);
+    scope = new Scope(scope.frame, scope);
+    if (value) destructure(ctx, pattern, value, ({ name }, part) => scope.declare(name, part));
+    else if (isUnset) scope.declare(pattern.name);
+  }
+  scope = new Scope(scope.frame, scope);
+  scope.declareAssigned(body);
+  return execute(ctx, body, { ...env, scope }, discarded);
+}
+
 function call(ctx: Context, expr: Call, env: Env, discarded: boolean): Value {
   const callee = evaluate(ctx, expr.callee, env);
+  ctx.span = expr.span;
+  if (callee === ctx.builtin("error")) return fail(ctx, env, ctx.graph.false, expr.args);
   const { args, keywords } = evaluateCall(ctx, expr, env, (arg) => evaluateArguments(ctx, [arg], env));
   ctx.span = expr.span;
-  if (discarded) refuseDiscardedUpdate(ctx, callee);
-  const result = ctx.call(callee, args, { keywords, contract: env.contract, discarded });
+  const updated: UpdatedArgument[] = [];
+  const result = ctx.call(callee, args, { keywords, contract: env.contract, discarded, updated });
+  if (discarded) refuseDiscardedUpdate(ctx, callee, args);
+  if (updated.length > 0)
+    writeBack(ctx, env, expr, new Map<number | string, Value>([...args.entries(), ...keywords]), updated);
   warnOfLostUpdate(ctx, env, expr, callee, args);
   return result;
-}
-
-function literal(ctx: Context, expr: ExprOf<"vector" | "matrix">, env: Env): Value {
-  const rows = expr.kind === "matrix" ? expr.rows.map((row) => evaluateArguments(ctx, row, env)) : undefined;
-  const items = rows
-    ? rows[0].flatMap((_, column) => rows.map((row) => row[column]))
-    : evaluateArguments(ctx, (expr as ExprOf<"vector">).items, env);
-  ctx.span = expr.span;
-  if (rows?.some((row) => row.length !== rows[0].length)) ctx.refuse("shape", "the rows differ in length");
-  const sizes = rows ? [rows.length, rows[0].length] : [items.length];
-  return literalArray(
-    ctx,
-    sizes.map((size) => ctx.graph.int(size)),
-    items,
-  );
-}
-
-function range(ctx: Context, expr: ExprOf<"range">, env: Env): Value {
-  let constant = true;
-  const bound = (part: Expr): Scalar => {
-    const value = evaluate(ctx, part, env);
-    constant &&= isConstant(value);
-    return toInt(ctx, value, "each part of a range");
-  };
-  const start = bound(expr.start);
-  const step = expr.step ? bound(expr.step) : ctx.graph.int(1);
-  const stop = bound(expr.stop);
-  ctx.span = expr.span;
-  return rangeOf(ctx, { start, step, stop }, constant);
 }
 
 /** Evaluates indices, in each of which `end` is the last index of that axis. `xs...` gives several values. */
@@ -234,8 +253,16 @@ function index(ctx: Context, expr: Index, env: Env): Value {
   const indices = evaluateIndices(ctx, expr, target, env).flat();
   const name = expr.span.source.builtin ? "the array" : `\`${excerpt(expr.target.span)}\``;
   ctx.span = expr.span;
-  if (target.kind === "array") return read(ctx, target, select(ctx, target, indices, name));
-  if (isSequence(target) && indices.length === 1) return readTuple(ctx, target, indices[0], name);
+  if (target.kind === "array") {
+    const part = access(ctx, target, indices, name).read(target);
+    return env.views ? asView(ctx, part, target) : part;
+  }
+  if (target.kind === "tuple" && !isStruct(target) && indices.length === 1) {
+    const [given] = indices;
+    if (given.kind !== "symbol") return readTuple(ctx, target, given, name);
+    return target.items[fieldPosition(ctx, target, { kind: "name", name: given.name, span: expr.span })];
+  }
+  if (isMasked(target)) refuseMasked(ctx);
   // As in Julia, a number is its own only element, which lets `δˣ(W)[1]` work for any window.
   if (isNumeric(target) && indices.every((it) => isConstant(it) && toInt(ctx, it, "an index") === ctx.graph.int(1)))
     return target;
@@ -248,11 +275,9 @@ function index(ctx: Context, expr: Index, env: Env): Value {
 }
 
 function field(ctx: Context, expr: ExprOf<"field">, env: Env): Value {
+  const member = packageMember(ctx, expr, env);
+  if (member) return member;
   const target = evaluate(ctx, expr.target, env);
-  const { name, span } = expr.field;
-  const fields = (target.kind === "tuple" && target.struct?.fields) || [];
-  if (target.kind === "tuple" && fields.includes(name)) return target.items[fields.indexOf(name)];
-  const help =
-    target.kind === "array" ? `for each element's field, write \`map(p -> p.${name}, A)\`` : didYouMean(name, fields);
-  return ctx.refuse("name", `${ctx.describe(target)} has no field \`${name}\``, help, span);
+  const position = fieldPosition(ctx, target, expr.field);
+  return (target as Tuple).items[position];
 }

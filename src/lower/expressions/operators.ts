@@ -61,7 +61,7 @@ export function applyOperator(ctx: Context, env: Env, operator: Operator, left: 
 
 /** A dotted expression to the left of a plain operator is finished before the right operand assigns or exits. */
 function finishedBefore(ctx: Context, env: Env, left: Lazy, { operator, operand }: Link): Lazy {
-  if (left.value || operator.dotted || env.dotted || !hasEffects(operand)) return left;
+  if (left.value || operator.dotted || env.dotted || !hasEffects(ctx, operand)) return left;
   return { ...plain(force(ctx, left)), factors: left.factors };
 }
 
@@ -90,7 +90,7 @@ function comparison(ctx: Context, expr: Comparison, env: Env): Lazy {
   const anyDot = env.dotted || links.some(({ operator }) => operator.dotted);
   const from = (leftOperand: () => Lazy, k: number): Lazy => {
     const { operand } = links[k];
-    const orderShows = k < links.length - 1 && hasEffects(expr);
+    const orderShows = k < links.length - 1 && hasEffects(ctx, expr);
     const early = orderShows && operand.kind !== "name" ? plain(evaluate(ctx, operand, env)) : undefined;
     const left = finishedBefore(ctx, env, leftOperand(), links[k]);
     const right = early ?? lazy(ctx, operand, env);
@@ -100,7 +100,11 @@ function comparison(ctx: Context, expr: Comparison, env: Env): Lazy {
     if (k === links.length - 1) return holds;
     if (anyDot) return dottedCall(ctx, [holds, from(again, k + 1)], (elements) => ctx.invoke("&", ...elements));
     const later = links.slice(k + 1).map((link) => link.operand);
-    const variables = variablesAssignedIn(env, later.filter(hasEffects));
+    const variables = variablesAssignedIn(
+      ctx,
+      env,
+      later.filter((it) => hasEffects(ctx, it)),
+    );
     const rest = (): Value => force(ctx, from(again, k + 1));
     return plain(branch(ctx, toCondition(ctx, force(ctx, holds)), rest, () => truth(ctx.graph, false), variables));
   };
@@ -114,7 +118,7 @@ export function logical(ctx: Context, { first, links, span }: Logical, env: Env)
     const decided = (): Value => truth(ctx.graph, operator.name === "||");
     const choose = (condition: Value, rest: () => Value): Value => {
       const test = toCondition(ctx, forced(condition));
-      const variables = variablesAssignedIn(env, [operand]);
+      const variables = variablesAssignedIn(ctx, env, [operand]);
       return operator.name === "&&"
         ? branch(ctx, test, rest, decided, variables)
         : branch(ctx, test, decided, rest, variables);
@@ -144,7 +148,10 @@ function dottedFunction(ctx: Context, call: Call, env: Env): Lazy {
 
 /** Whether `lazy` does more for an expression than evaluate it. */
 export function isOperation(expr: Expr, env: Env): boolean {
-  if (expr.kind === "call") return expr.dotted || env.dotted || infixForm(expr) !== undefined;
+  if (expr.kind === "call") {
+    const isSpared = expr.callee.kind === "macro" && expr.callee.name === "$";
+    return expr.dotted || (env.dotted && !isSpared) || infixForm(expr) !== undefined;
+  }
   return expr.kind === "chain" || expr.kind === "comparison" || expr.kind === "unary";
 }
 

@@ -48,19 +48,36 @@ function termsOf(size: Expr): (readonly [sign: number, term: Expr])[] {
   ];
 }
 
+/** A parameter or a record's field, with the scope of its sizes and the parameters that those may name. */
+export interface Sized {
+  readonly parameter: Parameter;
+  readonly env: Env;
+  readonly neighbours: readonly Parameter[];
+}
+
 /** For each new name among a function's sizes, an axis that fixes it. */
-export function sizeSources(ctx: Context, { parameters, keywords }: FunctionExpr, env: Env): SizeSource[] {
-  const { span } = ctx;
-  const all = [...parameters, ...keywords];
-  const isParameter = ({ name }: Name): boolean =>
-    all.some(({ pattern }) => pattern.kind === "name" && pattern.name === name);
-  const isNew = (name: Name): boolean =>
-    !isParameter(name) && !env.scope.find(name.name) && !isConstantName(env.module, name.name);
-  const sizes = all.flatMap(
-    (parameter) => arrayAnnotation(parameter)?.indices.map((size, axis) => ({ parameter, axis, size })) ?? [],
+export function ownSizeSources(ctx: Context, { parameters, keywords }: FunctionExpr, env: Env): SizeSource[] {
+  const neighbours = [...parameters, ...keywords];
+  return sizeSources(
+    ctx,
+    neighbours.map((parameter) => ({ parameter, env, neighbours })),
   );
+}
+
+export function sizeSources(ctx: Context, all: readonly Sized[]): SizeSource[] {
+  const { span } = ctx;
+  const sizes = all.flatMap(({ parameter, env, neighbours }) => {
+    const isParameter = ({ name }: Name): boolean =>
+      neighbours.some(({ pattern }) => pattern.kind === "name" && pattern.name === name);
+    const isNew = (name: Name): boolean =>
+      !isParameter(name) && !env.scope.find(name.name) && !isConstantName(env.module, name.name);
+    return (
+      arrayAnnotation(parameter)?.indices.map((size, axis) => ({ parameter, env, axis, size, isParameter, isNew })) ??
+      []
+    );
+  });
   const sources = new Map<string, SizeSource>();
-  for (const { parameter, axis, size } of sizes) {
+  for (const { parameter, env, axis, size, isParameter, isNew } of sizes) {
     const [name, ...others] = namesUsed(size).filter((used) => isNew(used) || isParameter(used));
     const terms = termsOf(size);
     if (!name || others.length > 0 || !isNew(name) || !terms.some(([sign, term]) => term === name && sign > 0))
@@ -74,7 +91,9 @@ export function sizeSources(ctx: Context, { parameters, keywords }: FunctionExpr
     if (!known || (known.offset !== 0 && offset === 0))
       sources.set(name.name, { name: name.name, parameter, axis, offset });
   }
-  const unfixed = sizes.flatMap(({ size }) => namesUsed(size)).find((name) => isNew(name) && !sources.has(name.name));
+  const unfixed = sizes
+    .flatMap(({ size, isNew }) => namesUsed(size).filter(isNew))
+    .find(({ name }) => !sources.has(name));
   if (unfixed) {
     const help = `it must appear somewhere as \`${unfixed.name}\` or \`${unfixed.name} ± constant\`, or be an Int32 parameter`;
     ctx.refuse("kernel", `no argument fixes the size \`${unfixed.name}\``, help, unfixed.span);

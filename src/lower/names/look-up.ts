@@ -2,17 +2,23 @@
 import { CompileError, didYouMean } from "../../diagnostics/diagnostic.js";
 import { Failed } from "../../ir/interpret.js";
 import { showSize } from "../../ir/print.js";
-import type { Expr, Name } from "../../parser/ast.js";
+import type { Expr, ExprOf, Name } from "../../parser/ast.js";
 import { isFloatType, type FloatType } from "../../runtime/numerics/formats.js";
 import { asConstant } from "../values/arrays.js";
 import { destructure } from "../expressions/assign.js";
-import { BUILTINS } from "../builtins/index.js";
 import { outermostPlace, type Context } from "../context.js";
 import { evaluate } from "../expressions/evaluate.js";
-import { HABITS } from "./foreign-names.js";
+import { HABITS, JULIA_NAMES } from "./foreign-names.js";
+import { currentValue } from "./references.js";
+import { requireOwnType } from "../expressions/dispatch.js";
+import { declareStruct } from "../values/records.js";
+import { SCALAR_TYPES } from "../values/subtypes.js";
+import { PACKAGES } from "../../parser/foreign.js";
+import { ADJOINT } from "../../parser/macros.js";
+import { EXTENDS } from "../../parser/definitions.js";
 import { conflictIn, preludeModule, visibleFrom, type Definition, type Module } from "../modules.js";
 import { assignedIn, Scope, type Env } from "./scope.js";
-import { SCALAR_TYPES, toType } from "../values/types.js";
+import { toType } from "../values/types.js";
 import { NOTHING, type Method, type Value } from "../values/values.js";
 
 const visible = new WeakMap<Module, Map<string, readonly Definition[]>>();
@@ -37,8 +43,13 @@ export function isDefinedName(module: Module, name: string): boolean {
   return definitionsOf(module, name).length > 0;
 }
 
-export function topLevelEnv({ module, contract, dotted }: Pick<Definition, "module" | "contract" | "dotted">): Env {
-  return { module, contract, dotted, scope: new Scope({}) };
+export function topLevelEnv({
+  module,
+  contract,
+  dotted,
+  views,
+}: Pick<Definition, "module" | "contract" | "dotted" | "views">): Env {
+  return { module, contract, dotted, views, scope: new Scope({}) };
 }
 
 /** Evaluates an expression away from all control flow, and makes its checks at once. */
@@ -61,24 +72,56 @@ function constantValue(ctx: Context, expr: Expr, env: Env): Value {
   return value;
 }
 
+function methodsIn(definitions: readonly Definition[]): Method[] {
+  return definitions.flatMap((it) =>
+    it.expr.kind === "function" ? { definition: it.expr, env: topLevelEnv(it) } : [],
+  );
+}
+
+/** The definitions with a prefixed name, such as `Base.+`, in all of the program's files. */
+export function extensionsOf(ctx: Context, name: string): Method[] {
+  const methods = methodsIn(ctx.program.modules.flatMap(({ definitions }) => definitions.get(name) ?? []));
+  if (name.startsWith(EXTENDS)) for (const method of methods) requireOwnType(ctx, method);
+  return methods;
+}
+
+/** The rules that `@adjoint` gives a function: those in files where its name means that function. */
+export function rulesFor(ctx: Context, callee: Value & { name: string }, prefixed: string): Method[] {
+  const means = ({ env }: Method): Value | undefined =>
+    globalValue(ctx, env.module, callee.name) ?? preludeValue(ctx, callee.name);
+  const firstOf = (value?: Value): unknown => (value?.kind === "function" ? value.methods[0].definition : value);
+  return extensionsOf(ctx, prefixed).filter((method) => firstOf(means(method)) === firstOf(callee));
+}
+
+/** Checks that each `Base.f(…) = …` and each `@adjoint` has a function to extend, whether or not it is reached. */
+export function checkExtensions(ctx: Context): void {
+  for (const module of ctx.program.modules)
+    for (const [name, [{ name: written }]] of module.definitions) {
+      const ruled = name.startsWith(ADJOINT) ? name.slice(ADJOINT.length) : undefined;
+      if (ruled && !isDefinedName(module, ruled) && !preludeValue(ctx, ruled))
+        ctx.refuse("name", `\`${ruled}\` is not defined`, "define the function as well as its rule", written.span);
+      if (!name.startsWith(EXTENDS)) continue;
+      const own = name.slice(EXTENDS.length);
+      if (!preludeValue(ctx, own))
+        ctx.refuse(
+          "name",
+          `the language has no \`${own}\` to extend`,
+          "give the function a name of its own",
+          written.span,
+        );
+      extensionsOf(ctx, name);
+    }
+}
+
 function define(ctx: Context, definitions: readonly Definition[]): Value {
-  const [definition] = definitions;
+  const definition = definitions.find(({ expr }) => expr.kind === "struct") ?? definitions[0];
   const {
     expr,
     name: { name },
   } = definition;
   const env = topLevelEnv(definition);
-  if (expr.kind === "function") {
-    return {
-      kind: "function",
-      name,
-      methods: definitions.map((it) => ({ definition: it.expr, env: topLevelEnv(it) }) as Method),
-    };
-  }
-  if (expr.kind === "struct") {
-    const members = expr.fields.map(({ type }) => toType(ctx, evaluate(ctx, type, env)));
-    return { kind: "type", name, fields: expr.fields.map((field) => field.name.name), members };
-  }
+  if (expr.kind === "function") return { kind: "function", name, methods: methodsIn(definitions) };
+  if (expr.kind === "struct") return declareStruct(ctx, expr, env, methodsIn(definitions));
   const replacement = definition.module.source.builtin ? undefined : ctx.program.defines.get(name);
   if (replacement) return constantValue(ctx, replacement, env);
   let value = NOTHING;
@@ -105,10 +148,9 @@ function once(ctx: Context, key: object, name: string, make: () => Value): Value
 
 export function globalValue(ctx: Context, module: Module, name: string): Value | undefined {
   const definitions = definitionsOf(module, name);
-  // Files that see the same single definition must get the same value: a struct's type is its identity.
-  return definitions.length === 0
-    ? undefined
-    : once(ctx, definitions.length === 1 ? definitions[0] : definitions, name, () => define(ctx, definitions));
+  // Files that see the same struct or single definition must get the same value: a struct's type is its identity.
+  const shared = definitions.length === 1 ? definitions[0] : definitions.find(({ expr }) => expr.kind === "struct");
+  return definitions.length === 0 ? undefined : once(ctx, shared ?? definitions, name, () => define(ctx, definitions));
 }
 
 /** `Float`: one choice for the whole program. */
@@ -133,7 +175,7 @@ export function workingPrecision(ctx: Context): FloatType {
 }
 
 export function preludeValue(ctx: Context, name: string): Value | undefined {
-  return BUILTINS.get(name) ?? globalValue(ctx, preludeModule(), name);
+  return ctx.builtins.get(name) ?? globalValue(ctx, preludeModule(), name);
 }
 
 function unknown(ctx: Context, name: string, env: Env): never {
@@ -142,19 +184,32 @@ function unknown(ctx: Context, name: string, env: Env): never {
   const inLoop = body && assignedIn(body, true).some((assigned) => assigned.name === name);
   const hidden = ctx.program.modules.find((module) => module.definitions.has(name));
   const names = [
-    ...env.scope.names(),
-    ...visibleFrom(env.module).flatMap((module) => [...module.definitions.keys()]),
-    ...[...preludeModule().definitions.keys(), ...BUILTINS.keys(), "Float"].filter((known) =>
+    ...[...env.scope.names(), ...visibleFrom(env.module).flatMap((module) => [...module.definitions.keys()])].filter(
+      (known) => !/[ .]/.test(known),
+    ),
+    ...[...preludeModule().definitions.keys(), ...ctx.builtins.keys(), "Float"].filter((known) =>
       /^[^\W_]|^\p{L}/u.test(known),
     ),
   ];
   const power = /^(.+?)([²³⁴])$/.exec(name);
-  const help =
+  const misplaced =
     (inLoop ? "it is assigned only inside a loop; give it a value before the loop" : undefined) ??
-    (hidden && `it is defined in ${hidden.source.path}, which this file does not include`) ??
+    (hidden && `it is defined in ${hidden.source.path}, which this file does not include`);
+  // A name that is spelled nearly the same would be another computation.
+  if (!misplaced && JULIA_NAMES.has(name))
+    ctx.refuse("unsupported", `Julia's \`${name}\` is not part of the language`, HABITS.get(name));
+  const help =
+    misplaced ??
     HABITS.get(name) ??
     (power ? `a power is written \`${power[1]}^${power[2].normalize("NFKD")}\`` : didYouMean(name, names));
   ctx.refuse("name", `\`${name}\` is not defined`, help);
+}
+
+/** `Base.max` or `Statistics.mean`, unless the program has a name of its own for what stands before the dot. */
+export function packageMember(ctx: Context, { target, field }: ExprOf<"field">, env: Env): Value | undefined {
+  if (target.kind !== "name" || !["Base", ...PACKAGES].includes(target.name)) return undefined;
+  if (env.scope.find(target.name) ?? isDefinedName(env.module, target.name)) return undefined;
+  return (field.name.startsWith("_") ? undefined : preludeValue(ctx, field.name)) ?? unknown(ctx, field.name, env);
 }
 
 export function lookUp(ctx: Context, { name, span }: Name, env: Env): Value {
@@ -162,7 +217,7 @@ export function lookUp(ctx: Context, { name, span }: Name, env: Env): Value {
   if (variable) {
     ctx.reads?.add(variable);
     const help = "a name that a function assigns is local to all of that function";
-    return variable.value ?? ctx.refuse("name", `\`${name}\` is used before it is assigned`, help);
+    return currentValue(variable) ?? ctx.refuse("name", `\`${name}\` is used before it is assigned`, help);
   }
   const isWidened = ctx.program.widensFloats && !span.source.builtin && (name === "Float16" || name === "Float32");
   if (name === "Float" || isWidened) return SCALAR_TYPES[ctx.float];

@@ -2,7 +2,9 @@
 import type { Scalar } from "../../ir/nodes.js";
 import { namesIn, walk, type Expr, type Name } from "../../parser/ast.js";
 import type { Module } from "../modules.js";
+import type { Context } from "../context.js";
 import type { Value } from "../values/values.js";
+import { isReference, type Borrowed } from "./references.js";
 
 export interface Variable {
   readonly name: string;
@@ -33,6 +35,8 @@ export interface Target {
 /** One evaluation of a function or of a comprehension's body. It may assign only its own variables. */
 export interface Frame {
   readonly body?: Expr;
+  /** Set for an `@inplace` function. */
+  borrowed?: Borrowed;
 }
 
 export class Scope {
@@ -63,6 +67,11 @@ export class Scope {
     return [...this.variables.values()];
   }
 
+  /** The variables of the same function that this scope sees, and those that it shadows. */
+  inFrame(): Variable[] {
+    return [...this.own(), ...(this.parent?.frame === this.frame ? this.parent.inFrame() : [])];
+  }
+
   names(): string[] {
     return [...this.variables.keys(), ...(this.parent?.names() ?? [])];
   }
@@ -76,13 +85,15 @@ export interface Env {
   readonly contract: boolean;
   /** Inside `@.`. */
   readonly dotted: boolean;
+  /** Inside `@views`. */
+  readonly views?: boolean;
   /** What `end` stands for. */
   readonly last?: Scalar;
 }
 
 export function targetNames(target: Expr): Name[] {
   if (target.kind === "tuple") return target.items.flatMap(targetNames);
-  return namesIn(target.kind === "index" ? target.target : target);
+  return target.kind === "index" || target.kind === "field" ? targetNames(target.target) : namesIn(target);
 }
 
 const assigned = [new WeakMap<Expr, Name[]>(), new WeakMap<Expr, Name[]>()];
@@ -106,8 +117,9 @@ export function assignedIn(root: Expr, inLoopsToo: boolean): readonly Name[] {
       names.push(...targetNames(expr.target).filter(({ name }) => name !== "_"));
     if (expr.kind === "function" && expr.name) names.push(expr.name);
     // A loop's condition and first collection, and a comprehension's collections, belong to the scope around them.
-    if (expr.kind === "comprehension" || expr.kind === "generator") skipped.add(expr.body);
-    if ((expr.kind === "for" || expr.kind === "while") && !inLoopsToo) skipped.add(expr.body);
+    if (expr.kind === "comprehension" || expr.kind === "generator")
+      skipped.add(expr.body).add(expr.filter ?? expr.body);
+    if ((expr.kind === "for" || expr.kind === "while" || expr.kind === "let") && !inLoopsToo) skipped.add(expr.body);
     if (expr.kind === "for" && !inLoopsToo) expr.iterations.slice(1).forEach(({ source }) => skipped.add(source));
     return expr.kind !== "function";
   });
@@ -118,7 +130,7 @@ export function assignedIn(root: Expr, inLoopsToo: boolean): readonly Name[] {
 const withEffects = new WeakMap<Expr, boolean>();
 
 /** Whether evaluating `root` may assign a variable or exit, so that its place in the order of evaluation matters. */
-export function hasEffects(root: Expr): boolean {
+export function hasEffects(ctx: Context, root: Expr): boolean {
   if (!withEffects.has(root)) {
     let found = false;
     const keywords = new Set<Expr>();
@@ -129,11 +141,28 @@ export function hasEffects(root: Expr): boolean {
     });
     withEffects.set(root, found);
   }
-  return withEffects.get(root) as boolean;
+  return (withEffects.get(root) as boolean) || ctx.discoveries.hasUpdates(root);
+}
+
+/** Whether `root` gives the name a new value, as opposed to updating the array that it has. */
+function rebinds(root: Expr, name: string): boolean {
+  let found = false;
+  walk(root, (expr) => {
+    found ||=
+      expr.kind === "assignment" && !expr.operator.dotted && namesIn(expr.target).some((it) => it.name === name);
+    return expr.kind !== "function" && !(expr.kind === "macro" && expr.name === ".");
+  });
+  return found;
 }
 
 /** The variables of the current function that evaluating `parts` could change. */
-export function variablesAssignedIn({ scope }: Env, parts: readonly (Expr | undefined)[]): Variable[] {
-  const found = parts.flatMap((part) => (part ? assignedIn(part, true) : [])).map(({ name }) => scope.find(name));
-  return [...new Set(found)].filter((variable): variable is Variable => variable?.frame === scope.frame);
+export function variablesAssignedIn(ctx: Context, { scope }: Env, parts: readonly (Expr | undefined)[]): Variable[] {
+  const given = parts.filter((part) => part !== undefined);
+  const updated = given.flatMap((part) => ctx.discoveries.updatedIn(part, scope.frame));
+  const written = given.flatMap((part) => assignedIn(part, true)).map(({ name }) => name);
+  const found = new Set([...written, ...updated].map((name) => scope.find(name)));
+  // An update through a reference changes the hidden variable that it refers to.
+  const changes = ({ name, value }: Variable): boolean =>
+    !value || !isReference(value, scope.frame) || updated.includes(name) || given.some((part) => rebinds(part, name));
+  return [...found].filter((variable): variable is Variable => variable?.frame === scope.frame && changes(variable));
 }

@@ -2,6 +2,7 @@
  * Makes arrays. An element is evaluated once, at symbolic indices. If it depends on nothing from a cell around it, the
  * array becomes a map in the IR; otherwise each use substitutes its own indices, which is all the unrolling there is.
  */
+import { CompileError } from "../../diagnostics/diagnostic.js";
 import {
   constantCount,
   isUniform,
@@ -22,6 +23,7 @@ import {
   isData,
   isNumeric,
   isSequence,
+  isStruct,
   leavesOf,
   mapParts,
   sampleOf,
@@ -142,10 +144,7 @@ function quantify(ctx: Context, shape: Shape, own: readonly Index[], checks: rea
     } else {
       noteParallelWork(ctx, domain, [failure], indices);
       const count = countOf(ctx, domain);
-      const [counter, left, right] = [
-        graph.counter("device", count),
-        ...[0, 1].map(() => graph.variable("Int32", "device")),
-      ];
+      const [counter, left, right] = [graph.counter("device", count), ...[0, 1].map(() => graph.failureVariable())];
       const element = substitute(graph, [failure], indices, graph.unflatten(domain, counter));
       const all = graph.reduce({
         count,
@@ -165,6 +164,15 @@ export function gatherChecks<T>(ctx: Context, enclosure: Enclosure, body: () => 
   const { enclosures, effects: outer } = ctx.place;
   const effects: Gathered = { checks: [], loops: outer.loops };
   return [ctx.within({ effects, enclosures: [...enclosures, enclosure] }, body), effects.checks];
+}
+
+/** A reduction catches this, since its terms may be arrays. */
+export class ElementIsNotData extends CompileError {}
+
+export function refuseMasked(ctx: Context): never {
+  const message = "the length of `A[mask]`, or of a generator with `if`, depends on data";
+  const help = "use it directly inside a reduction such as `sum`, or keep the shape with `ifelse.(mask, A, 0)`";
+  ctx.refuse("shape", message, help);
 }
 
 export interface TabulateOptions {
@@ -191,7 +199,12 @@ export function tabulate(
   ctx.span = span;
   if (!isData(value)) {
     const help = value.kind === "array" ? "add an axis instead, as in `[f(i)[k] for k in 1:3, i in 1:n]`" : undefined;
-    ctx.refuse("type", `an element must be a number, tuple or struct, and this is ${ctx.describe(value)}`, help);
+    const error = ctx.error(
+      "type",
+      `an element must be a number, tuple or struct, and this is ${ctx.describe(value)}`,
+      help,
+    );
+    throw new ElementIsNotData(...error.diagnostics);
   }
   quantify(ctx, shape, own, checks);
   const form = settle(ctx, value);
@@ -205,7 +218,12 @@ export function tabulate(
 /** An array of given elements, first index fastest. */
 export function literalArray(ctx: Context, shape: Shape, items: readonly Value[]): ArrayValue {
   const joined = items.find((item) => item.kind === "array");
-  if (joined) ctx.refuse("unsupported", "joining or nesting arrays is not part of the language", "use a comprehension");
+  if (joined)
+    ctx.refuse(
+      "unsupported",
+      "an array of arrays is not part of the language",
+      "`[a; b]` and `[a b]` join arrays, and `(a, b)` holds them apart",
+    );
   if (items.length === 0) ctx.refuse("type", "`[]` has no element type", "write `zeros(0)`");
   const elements =
     unify(ctx, items) ?? ctx.refuse("type", "an array's elements must be numbers, or tuples or structs of one form");
@@ -220,6 +238,7 @@ export function literalArray(ctx: Context, shape: Shape, items: readonly Value[]
 export function toArray(ctx: Context, value: Value, role: string): ArrayValue {
   if (value.kind === "array") return value;
   if (value.kind === "generator") {
+    if (value.mask) refuseMasked(ctx);
     return tabulate(ctx, value.shape, (indices) => value.term(indices).value, {
       constant: value.constant,
       anySize: true,
@@ -233,7 +252,7 @@ export function toArray(ctx: Context, value: Value, role: string): ArrayValue {
 
 /** The items of a tuple or of an array of constant size. As in Julia, a number is its own only item. */
 export function itemsOf(ctx: Context, value: Value, role: string): readonly Value[] {
-  if (isSequence(value)) return value.items;
+  if (value.kind === "tuple" && !isStruct(value)) return value.items;
   if (isNumeric(value)) return [value];
   if (value.kind === "array" && isSmall(value.shape, LIMITS.tupleLength))
     return pointsOf(ctx, value.shape).map(value.at);

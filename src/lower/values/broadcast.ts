@@ -2,8 +2,10 @@
 import type { Scalar, Shape } from "../../ir/nodes.js";
 import { tabulate, toArray } from "./arrays.js";
 import type { Context } from "../context.js";
+import { withFixedExtents } from "./extents.js";
 import { agree } from "./sizes.js";
-import { isConstant, isSequence, tuple, type ArrayValue, type Value } from "./values.js";
+import { requireSameMask, underMask } from "./masks.js";
+import { isConstant, isMasked, isSequence, tuple, type ArrayValue, type Value } from "./values.js";
 
 /** Gives an operand's element at the indices that are being evaluated. */
 export type Pick = (operand: Value) => Value;
@@ -66,13 +68,23 @@ function picker(ctx: Context, arrays: ReadonlyMap<Value, ArrayValue>, indices: r
 
 export function force(ctx: Context, { operands, at, value }: Lazy): Value {
   if (value) return value;
+  const selection = operands.find(isMasked);
+  if (selection) {
+    requireSameMask(ctx, [
+      selection,
+      ...operands.filter((it) => it.kind === "array" || it.kind === "generator" || isSequence(it)),
+    ]);
+    return underMask(ctx, selection, (indices) =>
+      at((operand) => (isMasked(operand) ? operand.term(indices).value : operand)),
+    );
+  }
   if (operands.some(({ kind }) => kind === "array" || kind === "generator")) {
     const arrays = arraysAmong(ctx, operands);
     const shape = commonShape(
       ctx,
       [...arrays.values()].map((array) => array.shape),
     );
-    return tabulate(ctx, shape, (indices) => at(picker(ctx, arrays, indices)), {
+    return tabulate(ctx, withFixedExtents(ctx.graph, shape), (indices) => at(picker(ctx, arrays, indices)), {
       constant: operands.every(isConstant),
     });
   }

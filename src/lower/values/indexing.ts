@@ -17,9 +17,10 @@ import {
 import { broadcastInto, force, type Lazy } from "./broadcast.js";
 import type { Context } from "../context.js";
 import { mergeValues } from "../control/merge.js";
+import { withFixedExtents } from "./extents.js";
 import { convertLike, toInt } from "./promote.js";
 import { agreeShapes, countOf, requireKnownSizes, showNominal, wholeAxis } from "./sizes.js";
-import { isConstant, isData, leavesOf, mapParts, sharesType, tuple, typed } from "./values.js";
+import { isConstant, isData, leavesOf, mapParts, notConstant, sharesType, tuple, typed } from "./values.js";
 import type { ArrayValue, Range, Tuple, Value } from "./values.js";
 
 /** Along one axis: a position from 0, or `length` positions from there, `step` apart. */
@@ -80,7 +81,7 @@ function checkRange(
   });
 }
 
-/** Checks indices against an array. `name` is how the source writes the array. */
+/** Checks scalars, ranges and colons against an array. `name` is how the source writes the array. */
 export function select(ctx: Context, array: ArrayValue, indices: readonly Value[], name: string): Selection {
   const { graph } = ctx;
   const addressed = addressedShape(ctx, array, indices.length);
@@ -90,7 +91,8 @@ export function select(ctx: Context, array: ArrayValue, indices: readonly Value[
       graph.apply("and", graph.apply("le", graph.int(1), index), graph.apply("le", index, size));
     const where = indices.length > 1 ? `axis ${axis + 1} of ${name}` : name;
     const check = (index: Scalar): void => {
-      const which = index.known === "call" ? ["index ", index] : ["an index"];
+      const which =
+        index.known === "call" ? ["index ", index] : [{ label: "index ", shown: index, otherwise: "an index" }];
       ctx.check(inside(index), ...which, ` is out of range: ${where} runs from 1 to `, size);
     };
     const index = given.kind === "colon" ? wholeAxis(graph, size) : given;
@@ -99,16 +101,11 @@ export function select(ctx: Context, array: ArrayValue, indices: readonly Value[
       check(position);
       return { first: graph.plus(position, -1) };
     }
-    if (!index.range) {
-      ctx.refuse(
-        "unsupported",
-        "an array as an index is not part of the language",
-        "gather with `[A[k] for k in K]`, or mask with `ifelse.(mask, A, 0)`",
-      );
-    }
-    requireKnownSizes(ctx, index.shape);
-    if (given.kind !== "colon") checkRange(ctx, index.range, index.shape[0], check, inside);
-    return { first: graph.plus(index.range.start, -1), step: index.range.step, length: index.shape[0] };
+    const range = index.range as Range;
+    const [length] = withFixedExtents(graph, index.shape);
+    requireKnownSizes(ctx, [length]);
+    if (given.kind !== "colon") checkRange(ctx, range, length, check, inside);
+    return { first: graph.plus(range.start, -1), step: range.step, length };
   });
   const shape = parts.flatMap((part) => (part.step ? [part.length] : []));
   return { addressed, parts, shape, constant: indices.every(isConstant) };
@@ -127,7 +124,7 @@ export function read(ctx: Context, array: ArrayValue, selection: Selection): Val
   const whole = reshaped(ctx, array, addressed);
   if (shape.length > 0) return view(whole, shape, (indices) => sourceOf(ctx, selection, indices));
   const element = whole.at(sourceOf(ctx, selection, []));
-  return constant ? element : mapParts(element, (part) => (part.kind === "scalar" ? typed(part.node) : part));
+  return constant ? element : mapParts(element, notConstant);
 }
 
 export function readTuple(ctx: Context, { items }: Tuple, index: Value, name: string): Value {
@@ -159,13 +156,7 @@ export function readTuple(ctx: Context, { items }: Tuple, index: Value, name: st
 }
 
 /** The new elements for a selection: one for `A[i] = x`, an array of its shape for `=`, anything that stretches for `.=`. */
-function replacement(
-  ctx: Context,
-  array: ArrayValue,
-  { shape }: Selection,
-  source: Lazy,
-  stretch: boolean,
-): ArrayValue {
+export function replacement(ctx: Context, array: ArrayValue, shape: Shape, source: Lazy, stretch: boolean): ArrayValue {
   const convert = (element: Value): Value => convertLike(ctx, element, elementForm(ctx, array), "this array holds");
   if (stretch && shape.length > 0) return broadcastInto(ctx, shape, source, convert);
   const value = force(ctx, source);
@@ -202,6 +193,11 @@ function overlay(ctx: Context, array: ArrayValue, selection: Selection, values: 
   return tabulate(ctx, array.shape, element, { constant: array.constant && values.constant && selection.constant });
 }
 
+/** An array of the same shape whose elements are their own indices, from 0. */
+export function positionsIn({ shape }: ArrayValue): ArrayValue {
+  return { kind: "array", shape, at: (indices) => tuple(indices.map((index) => typed(index))), constant: false };
+}
+
 /** The array with a selection replaced. */
 export function updated(
   ctx: Context,
@@ -211,7 +207,7 @@ export function updated(
   stretch: boolean,
 ): ArrayValue {
   const { graph } = ctx;
-  const values = replacement(ctx, array, selection, source, stretch);
+  const values = replacement(ctx, array, selection.shape, source, stretch);
   const { addressed, parts, shape } = selection;
   const isWhole = parts.every(
     (part, axis) => part.step === graph.int(1) && part.first === graph.int(0) && part.length === addressed[axis],
@@ -220,8 +216,7 @@ export function updated(
 
   const own = freshIndices(ctx, shape.length);
   const all = freshIndices(ctx, array.shape.length);
-  const probe: ArrayValue = { ...array, at: (indices) => tuple(indices.map((index) => typed(index))) };
-  const target = leavesOf(reshaped(ctx, probe, addressed).at(sourceOf(ctx, selection, own)));
+  const target = leavesOf(reshaped(ctx, positionsIn(array), addressed).at(sourceOf(ctx, selection, own)));
   const written = leavesOf(values.at(own));
   if (
     isSmall(array.shape, THRESHOLDS.updatedArray) ||

@@ -47,3 +47,15 @@ export function literalValue(written: string): Literal {
   const numerator = (BigInt(single[1] + single[2]) * top) << 256n;
   return float(f32(nearest(((numerator / bottom) << 1n) | BigInt(numerator % bottom !== 0n), -257, 24)), true);
 }
+
+/** A numerator and a denominator, both small, whose quotient rounds to x. They come from x's continued fraction. */
+export function simpleFraction(x: number, type: FloatType): readonly [number, number] | undefined {
+  const most = type === "Float64" ? 2 ** 24 : 2 ** 11;
+  let [top, bottom, earlierTop, earlierBottom] = [1, 0, 0, 1];
+  for (let rest = x; ; rest = 1 / (rest % 1)) {
+    const whole = Math.trunc(rest);
+    [top, bottom, earlierTop, earlierBottom] = [whole * top + earlierTop, whole * bottom + earlierBottom, top, bottom];
+    if (!(Math.max(Math.abs(top), Math.abs(bottom)) <= most)) return undefined;
+    if (roundTo(type, top / bottom) === x) return [top * Math.sign(bottom), Math.abs(bottom)];
+  }
+}

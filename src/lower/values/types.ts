@@ -1,68 +1,92 @@
-/** Types as values: what `isa` and a parameter's annotation test, and what calling a type makes. */
+/** Types as values: the type that a value has, what braces make, and conversion by a type. */
 import { counted } from "../../diagnostics/diagnostic.js";
 import type { Scalar, ScalarType } from "../../ir/nodes.js";
 import { LIMITS } from "../../limits.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
 import type { Context } from "../context.js";
+import { elementForm, tabulate } from "./arrays.js";
 import { convert, converts, settledType, toConstantInt } from "./promote.js";
+import { instanceType } from "./records.js";
+import * as Types from "./subtypes.js";
+import { ANY, applied, ARRAY, arrayType, isSubtype, SCALAR_TYPES, tupleType } from "./subtypes.js";
 import {
-  isData,
   isFloat,
   isNumeric,
   isSequence,
   tuple,
   typed,
+  untyped,
   type Numeric,
   type TypeValue,
   type Value,
 } from "./values.js";
 
-export const SCALAR_TYPES: Readonly<Record<ScalarType, TypeValue>> = {
-  Float16: { kind: "type", name: "Float16", scalar: "Float16" },
-  Float64: { kind: "type", name: "Float64", scalar: "Float64" },
-  Float32: { kind: "type", name: "Float32", scalar: "Float32" },
-  Int32: { kind: "type", name: "Int32", scalar: "Int32" },
-  UInt32: { kind: "type", name: "UInt32", scalar: "UInt32" },
-  Bool: { kind: "type", name: "Bool", scalar: "Bool" },
-};
-
-const ofRank =
-  (rank?: number) =>
-  (value: Value): boolean =>
-    value.kind === "array" && (rank ?? value.shape.length) === value.shape.length;
-
-const ABSTRACT: Readonly<Record<string, (value: Value) => boolean>> = {
-  Any: () => true,
-  Number: isNumeric,
-  Real: isNumeric,
-  Integer: (value) => isNumeric(value) && !isFloat(value),
-  AbstractFloat: (value) => isNumeric(value) && isFloat(value),
-  Tuple: isSequence,
-  NTuple: isSequence,
-  Symbol: (value) => value.kind === "symbol",
-  Function: (value) => value.kind === "function" || value.kind === "builtin",
-  AbstractArray: ofRank(),
-  Array: ofRank(),
-  AbstractVector: ofRank(1),
-  Vector: ofRank(1),
-  AbstractMatrix: ofRank(2),
-  Matrix: ofRank(2),
-};
-
-export const TYPES: readonly TypeValue[] = [
-  ...Object.values(SCALAR_TYPES),
-  ...Object.entries(ABSTRACT).map(([name, accepts]): TypeValue => ({ kind: "type", name, accepts })),
-];
-
-function tupleType(members: readonly TypeValue[]): TypeValue {
-  return { kind: "type", name: `Tuple{${members.map(({ name }) => name).join(", ")}}`, members };
+/** An untyped number has the type that it would get by default. An array's type ignores its sizes. */
+export function typeOf(ctx: Context, value: Value): TypeValue {
+  switch (value.kind) {
+    case "scalar":
+    case "untyped":
+      return SCALAR_TYPES[settledType(ctx, [value])];
+    case "tuple": {
+      if (value.struct?.declared) return instanceType(ctx, value);
+      const members = value.items.map((item) => typeOf(ctx, item));
+      return value.struct ? { ...value.struct, members, supertype: value.struct } : tupleType(members);
+    }
+    case "array": {
+      if (value.range) return Types.RANGE;
+      // Most tests need no element, and asking for one makes nodes.
+      const element = (): TypeValue => typeOf(ctx, elementForm(ctx, value));
+      return {
+        ...arrayType("", element, value.shape.length),
+        get name(): string {
+          return `Array{${element().name}, ${value.shape.length}}`;
+        },
+      };
+    }
+    case "type":
+      return applied(`Type{${value.name}}`, Types.TYPE, () => [value]);
+    case "function":
+    case "builtin":
+      return Types.FUNCTION;
+    default:
+      return value.kind === "symbol" ? Types.SYMBOL : value.kind === "nothing" ? Types.NOTHING_TYPE : ANY;
+  }
 }
 
-/** The type of a number, tuple or struct. An untyped number has the type that it would get by default. */
-export function typeOf(ctx: Context, value: Value): TypeValue {
-  if (isNumeric(value)) return SCALAR_TYPES[settledType(ctx, [value])];
-  if (value.kind === "tuple") return value.struct ?? tupleType(value.items.map((item) => typeOf(ctx, item)));
-  return ctx.refuse("type", `expected a number, tuple or struct, found ${ctx.describe(value)}`);
+/** `family{given…}`. */
+export function withParameters(ctx: Context, family: TypeValue, given: readonly Value[]): TypeValue {
+  const types = (values: readonly Value[]): TypeValue[] => values.map((it) => toType(ctx, it));
+  if (family === Types.TUPLE) return tupleType(types(given));
+  if (family === Types.NAMED_TUPLE && given.length === 2 && isSequence(given[0])) {
+    const record = Types.namedTupleType(given[0].items.map((it) => (it.kind === "symbol" ? it.name : "")));
+    return { ...record, members: toType(ctx, given[1]).members, supertype: record };
+  }
+  const parameters = given.map((it) =>
+    it.kind === "type" ? it : untyped(BigInt(toConstantInt(ctx, it, "a type's parameter"))),
+  );
+  const [first, second] = parameters;
+  if (family === Types.NTUPLE && first?.kind === "untyped" && second) {
+    const length = Math.min(Math.max(Number(first.value), 0), LIMITS.tupleLength);
+    return tupleType(Array<TypeValue>(length).fill(toType(ctx, second)));
+  }
+  const name = `${family.name}{${parameters.map((it) => (it.kind === "type" ? it.name : it.value)).join(", ")}}`;
+  if (family.family === ARRAY && given.length === 1)
+    return applied(name, ARRAY, () => [first, ...(family.parameters?.() ?? []).slice(1)]);
+  if (family.family === Types.UNION)
+    return applied(name, Types.UNION, () =>
+      types(family.parameters?.() ?? []).map((it) => withParameters(ctx, it, given)),
+    );
+  if (family === Types.RANGE) return family;
+  const counts = new Map([
+    [ARRAY, 2],
+    [Types.NTUPLE, 2],
+    [Types.TYPE, 1],
+    [Types.UNION, Infinity],
+  ]);
+  const most = counts.get(family) ?? family.declared?.definition.typeParameters.length ?? 0;
+  if (given.length > most)
+    ctx.refuse("type", `${family.name} takes ${counted(most, "parameter")} in braces, and is given ${given.length}`);
+  return applied(name, family, () => parameters);
 }
 
 export function toType(ctx: Context, value: Value): TypeValue {
@@ -75,15 +99,7 @@ export function toScalarType(ctx: Context, value: Value): ScalarType {
 }
 
 export function isInstance(ctx: Context, value: Value, type: TypeValue): boolean {
-  if (type.accepts) return type.accepts(value);
-  if (type.scalar) return isNumeric(value) && settledType(ctx, [value]) === type.scalar;
-  if (type.fields) return value.kind === "tuple" && value.struct === type;
-  const members = type.members ?? [];
-  return (
-    isSequence(value) &&
-    value.items.length === members.length &&
-    value.items.every((item, k) => isInstance(ctx, item, members[k]))
-  );
+  return type === ANY || isSubtype(typeOf(ctx, value), type);
 }
 
 /** `value` as a `type`, or undefined. Untyped numbers take the type; with `widen`, so do integers that meet a float. */
@@ -92,18 +108,49 @@ export function conform(ctx: Context, value: Value, type: TypeValue, widen: bool
     return converts(value, type.scalar) ? convert(ctx, value, type.scalar) : undefined;
   }
   const { members } = type;
-  if (members && !type.fields && isSequence(value) && value.items.length === members.length) {
+  if (
+    members &&
+    value.kind === "tuple" &&
+    value.struct?.fields === type.fields &&
+    value.items.length === members.length
+  ) {
     const items = value.items.map((item, k) => conform(ctx, item, members[k], widen));
-    return items.every((item) => item !== undefined) ? tuple(items) : undefined;
+    return items.every((item) => item !== undefined) ? tuple(items, value.struct) : undefined;
   }
-  return isInstance(ctx, value, type) ? value : undefined;
+  if (isInstance(ctx, value, type)) return value;
+  if (!widen || value.kind !== "array" || type.family !== ARRAY) return undefined;
+  const element = toType(ctx, type.parameters?.()[0] ?? ANY);
+  if (!conform(ctx, elementForm(ctx, value), element, true)) return undefined;
+  const widened = tabulate(ctx, value.shape, (indices) => conform(ctx, value.at(indices), element, true) as Value);
+  return isInstance(ctx, widened, type) ? widened : undefined;
 }
 
+/** In Julia, these have a meaning for a whole square matrix, which is not that of each element. */
+const OF_MATRICES = /^(\^|\/|sqrt|√|cbrt|exp|log|a?(sin|cos|tan)h?)$/;
+
+const FOR_ARRAYS: Readonly<Record<string, string>> = {
+  "==": "`all(A .== B)` compares whole arrays",
+  "!=": "`any(A .!= B)` compares whole arrays",
+  max: "`maximum` gives the largest element",
+  min: "`minimum` gives the smallest element",
+};
+
 export function missingDot(ctx: Context, name: string, found: Value): never {
-  const help = /^[\p{L}_]/u.test(name) ? `\`${name}.(…)\`` : `\`.${name}\``;
-  const dot =
-    found.kind === "array" || isSequence(found) ? `a dot is missing: ${help} works element by element` : undefined;
-  ctx.refuse("type", `\`${name}\` takes numbers, and this is ${ctx.describe(found)}`, dot);
+  const dotted = `${/^[\p{L}_]/u.test(name) ? `\`${name}.(…)\`` : `\`.${name}\``} works element by element`;
+  const isMatrix = found.kind === "array" && found.shape.length === 2;
+  const other =
+    isMatrix && OF_MATRICES.test(name)
+      ? `Julia's \`${name}\` of a whole matrix is not part of the language`
+      : FOR_ARRAYS[name];
+  const isCollection = found.kind === "array" || found.kind === "generator" || isSequence(found);
+  const help = isCollection
+    ? other
+      ? `${dotted}, and ${other}`
+      : `a dot is missing: ${dotted}`
+    : found.kind === "tuple" && found.struct?.declared
+      ? `define it for your type, as in \`Base.:(${name})(a::${found.struct.name}, …) = …\``
+      : undefined;
+  ctx.refuse("type", `\`${name}\` takes numbers, and this is ${ctx.describe(found)}`, help);
 }
 
 function converted(ctx: Context, type: ScalarType, value: Numeric): Value {
@@ -120,30 +167,13 @@ function converted(ctx: Context, type: ScalarType, value: Numeric): Value {
     : typed(graph.apply(type === "Int32" ? "int" : "uint", value.node), value.constant);
 }
 
-/** A call of a type: a conversion, a struct, or a tuple type, whose braces the parser reads as a call. */
+/** A call of a type that is not a struct: a conversion, or `Vector{T}(undef, n)`. */
 export function construct(ctx: Context, type: TypeValue, args: readonly Value[]): Value {
-  if (type.name === "Tuple" && args.every((arg) => arg.kind === "type")) return tupleType(args);
-  if (type.name === "NTuple" && args.length === 2) {
-    const length = Math.min(Math.max(toConstantInt(ctx, args[0], "a tuple's length"), 0), LIMITS.tupleLength);
-    return tupleType(Array<TypeValue>(length).fill(toType(ctx, args[1])));
-  }
-  const { scalar, fields, members = [] } = type;
-  if (!scalar && !fields) ctx.refuse("call", `the type ${type.name} cannot be called`);
-  const count = fields?.length ?? 1;
-  if (args.length !== count)
-    ctx.refuse("call", `\`${type.name}\` takes ${counted(count, "argument")}, and is given ${args.length}`);
-  if (scalar) return isNumeric(args[0]) ? converted(ctx, scalar, args[0]) : missingDot(ctx, type.name, args[0]);
-  const items = args.map((arg, k) => {
-    const item = isData(arg) ? conform(ctx, arg, members[k], true) : undefined;
-    const help = arg.kind === "array" ? `a dot is missing: \`${type.name}.(…)\` makes an array of structs` : undefined;
-    return (
-      item ??
-      ctx.refuse(
-        "type",
-        `the field \`${fields?.[k]}\` holds ${members[k].name}, and this is ${ctx.describe(arg)}`,
-        help,
-      )
-    );
-  });
-  return tuple(items, type);
+  const isTupleType = type === Types.TUPLE && args.every((arg) => arg.kind === "type");
+  if (isTupleType || (type === Types.NTUPLE && args.length === 2)) return withParameters(ctx, type, args);
+  if (type.family === ARRAY && args[0]?.kind === "symbol" && args[0].name === "undef")
+    return ctx.invoke("zeros", type.parameters?.()[0] ?? ANY, ...args.slice(1));
+  if (!type.scalar) ctx.refuse("call", `the type ${type.name} cannot be called`);
+  if (args.length !== 1) ctx.refuse("call", `\`${type.name}\` takes 1 argument, and is given ${args.length}`);
+  return isNumeric(args[0]) ? converted(ctx, type.scalar, args[0]) : missingDot(ctx, type.name, args[0]);
 }

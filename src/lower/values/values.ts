@@ -3,7 +3,7 @@ import type { Graph } from "../../ir/graph.js";
 import type { Scalar, ScalarType, Shape } from "../../ir/nodes.js";
 import { showSize } from "../../ir/print.js";
 import { LIMITS } from "../../limits.js";
-import type { FunctionExpr } from "../../parser/ast.js";
+import type { FunctionExpr, Struct } from "../../parser/ast.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
 import type { Context } from "../context.js";
 import type { Env } from "../names/scope.js";
@@ -29,7 +29,7 @@ export interface Tuple {
   readonly items: readonly Value[];
   /** The items in it at any depth, itself included. */
   readonly size: number;
-  /** Set for an instance of a struct. */
+  /** Set for a record: an instance of a struct, or a named tuple. */
   readonly struct?: TypeValue;
 }
 
@@ -60,6 +60,8 @@ export interface GeneratorValue {
   readonly shape: Shape;
   readonly term: (indices: readonly Scalar[]) => Term;
   readonly constant: boolean;
+  /** For `A[mask]` or a generator with `if`: which elements count. The others have unspecified values. */
+  readonly mask?: ArrayValue;
 }
 
 export interface Method {
@@ -73,12 +75,21 @@ export interface Closure {
   readonly methods: readonly Method[];
 }
 
+/** An array that an `@inplace` function has updated: part of the argument at a position, or with a keyword. */
+export interface UpdatedArgument {
+  readonly argument: number | string;
+  readonly path: readonly number[];
+  readonly value: ArrayValue;
+}
+
 export interface CallSite {
   readonly keywords: ReadonlyMap<string, Value>;
   /** Whether contraction is on where the call is written. */
   readonly contract: boolean;
   /** Whether nothing uses the result. */
   readonly discarded?: boolean;
+  /** Collects what an `@inplace` function updates, where the call is written out in the source. */
+  readonly updated?: UpdatedArgument[];
 }
 
 export interface Builtin {
@@ -93,12 +104,19 @@ export interface TypeValue {
   readonly kind: "type";
   readonly name: string;
   readonly scalar?: ScalarType;
-  /** The types in a struct or a tuple type. */
+  /** The abstract type that it belongs to, if that is not `Any`. */
+  readonly supertype?: TypeValue;
+  /** The types in a tuple type, or in a named tuple's type that gives them. */
   readonly members?: readonly TypeValue[];
-  /** A struct's field names. */
+  /** A record's field names. */
   readonly fields?: readonly string[];
-  /** For an abstract type. */
-  readonly accepts?: (value: Value) => boolean;
+  /** For a type that the program declares. */
+  readonly declared?: { readonly definition: Struct; readonly env: Env; readonly constructors: readonly Method[] };
+  /** For `Vector{T}` or `Physics{T}`: the type before the braces, and what is in them. */
+  readonly family?: TypeValue;
+  readonly parameters?: () => readonly Value[];
+  /** For a variable of a `where`, or `<:Real`: the widest type that it can stand for. */
+  readonly bound?: TypeValue;
 }
 
 /** A value that raises an error or a check only when it is used, such as a variable that two arms give different types. */
@@ -164,6 +182,14 @@ export function isSequence(value: Value): value is Tuple & { readonly struct: un
   return value.kind === "tuple" && !value.struct;
 }
 
+export function isStruct(value: Value): value is Tuple & { readonly struct: TypeValue } {
+  return value.kind === "tuple" && value.struct?.declared !== undefined;
+}
+
+export function isMasked(value: Value): value is GeneratorValue & { readonly mask: ArrayValue } {
+  return value.kind === "generator" && value.mask !== undefined;
+}
+
 /** Whether it is made of numbers alone, as an array's element must be. */
 export function isData(value: Value): boolean {
   return isNumeric(value) || (value.kind === "tuple" && value.items.every(isData));
@@ -181,8 +207,34 @@ export function mapParts(value: Value, change: (part: Value) => Value): Value {
   return items.every((item, k) => item === value.items[k]) ? value : tuple(items, value.struct);
 }
 
+/** The variable of a loop or comprehension is never a constant, whatever is unrolled. */
+export function notConstant(part: Value): Value {
+  return part.kind === "scalar" ? typed(part.node) : part;
+}
+
+/** A named tuple as a plain one, and anything else as it is. */
+export function withoutNames(value: Value): Value {
+  return value.kind === "tuple" && value.struct && !isStruct(value) ? tuple(value.items) : value;
+}
+
 export function partsOf(value: Value): Value[] {
   return value.kind === "tuple" ? value.items.flatMap(partsOf) : [value];
+}
+
+/** Each part that is not a tuple, with the positions that lead to it. */
+export function pathsIn(value: Value, path: readonly number[] = []): { part: Value; path: readonly number[] }[] {
+  return value.kind === "tuple"
+    ? value.items.flatMap((item, k) => pathsIn(item, [...path, k]))
+    : [{ part: value, path }];
+}
+
+export function partAt(value: Value, path: readonly number[]): Value {
+  return path.reduce((outer, k) => (outer as Tuple).items[k], value);
+}
+
+export function withPart(value: Value, [first, ...rest]: readonly number[], part: Value): Value {
+  if (first === undefined || value.kind !== "tuple") return part;
+  return tuple(value.items.with(first, withPart(value.items[first], rest, part)), value.struct);
 }
 
 /** The nodes of typed data, in order. */
@@ -205,6 +257,14 @@ export function showSizes(shape: Shape): string {
   return `[${shape.map((size) => showSize(size)).join(", ")}]`;
 }
 
+function tupleTypeName(graph: Graph, { items, struct }: Tuple): string {
+  const definition = struct?.declared?.definition;
+  if (definition?.typeParameters.length === 0 && definition.fields?.every(({ type }) => type))
+    return definition.name.name;
+  const names = items.map((item, k) => (struct ? `${struct.fields?.[k]}::` : "") + typeName(graph, item));
+  return `${definition?.name.name ?? ""}(${names.join(", ")})`;
+}
+
 export function typeName(graph: Graph, value: Value): string {
   switch (value.kind) {
     case "scalar":
@@ -212,7 +272,7 @@ export function typeName(graph: Graph, value: Value): string {
     case "untyped":
       return isFloat(value) ? "Float" : "Int32";
     case "tuple":
-      return value.struct?.name ?? `(${value.items.map((item) => typeName(graph, item)).join(", ")})`;
+      return tupleTypeName(graph, value);
     case "array":
       return typeName(graph, sampleOf(graph, value)) + showSizes(value.shape);
     default:
@@ -237,7 +297,7 @@ export function describe(graph: Graph, value: Value): string {
     case "untyped":
       return `the ${isFloat(value) ? "float" : "integer"} ${String(value.value).slice(0, 30)}`;
     case "tuple":
-      return `a ${value.struct ? "struct" : "tuple"} ${typeName(graph, value).slice(0, 100)}`;
+      return `a ${isStruct(value) ? "struct" : value.struct ? "named tuple" : "tuple"} ${typeName(graph, value).slice(0, 100)}`;
     case "array":
       return value.range ? "a range" : `an array ${typeName(graph, value).slice(0, 200)}`;
     case "function":
@@ -252,6 +312,6 @@ export function describe(graph: Graph, value: Value): string {
     case "colon":
       return "`:`";
     default:
-      return value.kind === "generator" ? "a generator" : "nothing";
+      return isMasked(value) ? "a selection by a mask" : value.kind === "generator" ? "a generator" : "nothing";
   }
 }

@@ -2,7 +2,16 @@
 import { childrenOf, namesIn, type Call, type Expr, type Name } from "../../parser/ast.js";
 
 /** These look at an array's shape or type, and at no element. */
-const SHAPE_QUERIES: ReadonlySet<string> = new Set(["size", "length", "axes", "ndims", "eltype", "zero"]);
+const SHAPE_QUERIES: ReadonlySet<string> = new Set([
+  "size",
+  "length",
+  "axes",
+  "ndims",
+  "eltype",
+  "zero",
+  "similar",
+  "eachindex",
+]);
 
 /** A read of `name` in `body` that can follow `call` with no assignment to the whole of `name` in between. */
 export function readAfter(body: Expr, call: Call, name: string): Name | undefined {

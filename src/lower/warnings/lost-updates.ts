@@ -1,13 +1,17 @@
-/** Arrays are values, so an update of a parameter never reaches the caller. These find code that expects it to. */
+/** Without `@inplace`, an update of a parameter never reaches the caller. These find code that expects it to. */
 import { placeOf } from "../../diagnostics/diagnostic.js";
 import { namesIn, walk, type Call, type Expr, type FunctionExpr, type Name } from "../../parser/ast.js";
 import type { Context } from "../context.js";
 import { readAfter } from "./liveness.js";
-import { methodFor } from "../modules.js";
+import { methodFor, takingCount } from "../expressions/dispatch.js";
 import { targetNames, type Env } from "../names/scope.js";
 import type { Method, Value } from "../values/values.js";
 
+const MARK_IT = "mark the function `@inplace` to change the caller's array";
+
 interface Findings {
+  /** The parameters' names, and those of the fields that it takes out of them. */
+  readonly parameters: ReadonlySet<string>;
   /** The parameters that the function updates. */
   readonly updated: readonly Name[];
   /** An update whose result nothing reads. */
@@ -27,6 +31,14 @@ function examine({ parameters, keywords, body }: FunctionExpr): Findings {
   const names = new Set(
     [...parameters, ...keywords].flatMap(({ pattern }) => targetNames(pattern)).map(({ name }) => name),
   );
+  // In Julia, these name the caller's arrays too.
+  walk(body, (expr) => {
+    if (expr.kind !== "assignment" || expr.operator.dotted) return expr.kind !== "function";
+    const [source] = expr.target.kind === "record" || expr.value.kind === "field" ? targetNames(expr.value) : [];
+    if (source && names.has(source.name) && expr.value.kind !== "index")
+      namesIn(expr.target).forEach(({ name }) => names.add(name));
+    return true;
+  });
   const updates: { name: Name; statement: Expr }[] = [];
   const [reads, loops]: [Name[], Expr[]] = [[], []];
   walk(body, (expr) => {
@@ -44,7 +56,7 @@ function examine({ parameters, keywords, body }: FunctionExpr): Findings {
   const results = lastExpressions(body);
   const isLost = ({ name, statement }: (typeof updates)[number]): boolean => {
     const own = updates.filter((other) => other.name.name === name.name).map((other) => other.statement);
-    if (own.some((it) => it.kind === "assignment" && it.target.kind === "name" && results.includes(it))) return false;
+    if (own.some((it) => it.kind === "assignment" && it.target.kind !== "index" && results.includes(it))) return false;
     const from = loops.find((loop) => holds(loop, statement))?.span.start ?? statement.span.end;
     return !reads.some(
       (read) => read.name === name.name && read.span.start >= from && !own.some((it) => holds(it, read)),
@@ -52,7 +64,7 @@ function examine({ parameters, keywords, body }: FunctionExpr): Findings {
   };
   // The last update of each name decides: if nothing reads that, nothing reads the earlier ones through it.
   const lasts = new Map(updates.map((update) => [update.name.name, update]));
-  return { updated: updates.map(({ name }) => name), lost: [...lasts.values()].find(isLost)?.name };
+  return { parameters: names, updated: updates.map(({ name }) => name), lost: [...lasts.values()].find(isLost)?.name };
 }
 
 function findingsFor(definition: FunctionExpr): Findings {
@@ -62,18 +74,40 @@ function findingsFor(definition: FunctionExpr): Findings {
 
 export function refuseLostUpdate(ctx: Context, definition: FunctionExpr): void {
   const { lost } = findingsFor(definition);
-  if (!lost) return;
-  const help = `a function cannot change its caller's array; return \`${lost.name}\``;
+  if (!lost || definition.inPlace) return;
+  const help = `return \`${lost.name}\`, or ${MARK_IT}`;
   ctx.refuse("call", `the parameter \`${lost.name}\` is updated, and the result is never used`, help, lost.span);
 }
 
-export function refuseDiscardedUpdate(ctx: Context, callee: Value): void {
-  if (callee.kind !== "function") return;
-  const updated = callee.methods.map(({ definition }) => findingsFor(definition));
-  if (updated.some(({ updated: names, lost }) => names.length === 0 || lost)) return;
-  const [{ name }] = updated[0].updated;
-  const help = `a function cannot change its caller's array; write \`${name} = ${callee.name}(…)\``;
-  ctx.refuse("call", `\`${callee.name}\` updates its parameter \`${name}\`, and its result is not used`, help);
+/** For each function's body, the names that it has passed to an `@inplace` function which updates them. */
+const updatedByCalls = new WeakMap<Expr, Set<Name>>();
+
+export function noteUpdatedByCall({ scope }: Env, name: Name): void {
+  const { body } = scope.frame;
+  if (body) updatedByCalls.set(body, (updatedByCalls.get(body) ?? new Set<Name>()).add(name));
+}
+
+/** The definition that a call has run, unless it is not the program's own or writes back what it updates. */
+function byValue(ctx: Context, callee: Value, args: readonly Value[]): FunctionExpr | undefined {
+  if (callee.kind !== "function" || callee.methods[0].definition.span.source.builtin) return undefined;
+  const { definition } = methodFor(ctx, callee.name, callee.methods, args) as Method;
+  return definition.inPlace ? undefined : definition;
+}
+
+export function refuseDiscardedUpdate(ctx: Context, callee: Value, args: readonly Value[]): void {
+  const definition = byValue(ctx, callee, args);
+  if (!definition || callee.kind !== "function") return;
+  // Released programs may discard such a call, where the name has a definition for another count that updates nothing.
+  const others = callee.methods.filter((it) => !takingCount(callee.methods, args.length).includes(it));
+  if (others.some((it) => findingsFor(it.definition).updated.length === 0)) return;
+  const isParameter = ({ name }: Name): boolean => findingsFor(definition).parameters.has(name);
+  const [updated] = [
+    ...findingsFor(definition).updated,
+    ...[...(updatedByCalls.get(definition.body) ?? [])].filter(isParameter),
+  ];
+  if (!updated) return;
+  const help = `write \`${updated.name} = ${callee.name}(…)\`, or ${MARK_IT}`;
+  ctx.refuse("call", `\`${callee.name}\` updates its parameter \`${updated.name}\`, and its result is not used`, help);
 }
 
 /** For each function's body, the arrays that it has passed to a `!` function which updates them. */
@@ -93,6 +127,7 @@ function updatesArgument(definition: FunctionExpr, parameter: string): boolean {
     ...findingsFor(definition).updated,
     ...updatedByMacro(definition),
     ...(passedOn.get(definition.body) ?? []),
+    ...(updatedByCalls.get(definition.body) ?? []),
   ];
   return updates.some(({ name, span }) => name === parameter && span.start < rebound);
 }
@@ -130,7 +165,8 @@ const returnedCalls = new WeakMap<Expr, Set<string>>();
 export function warnOfLostUpdate(ctx: Context, env: Env, call: Call, callee: Value, args: readonly Value[]): void {
   const { body } = env.scope.frame;
   if (callee.kind !== "function" || !callee.name.endsWith("!") || !body) return;
-  const { definition } = methodFor(callee.methods, args.length) as Method;
+  const definition = byValue(ctx, callee, args);
+  if (!definition) return;
   const splat = call.args.findIndex(({ kind }) => kind === "splat");
   const pairs = [
     ...call.args.slice(0, splat < 0 ? undefined : splat).map((arg, k) => [definition.parameters[k]?.pattern, arg]),
@@ -146,7 +182,7 @@ export function warnOfLostUpdate(ctx: Context, env: Env, call: Call, callee: Val
     const read = readAfter(body, call, arg.name);
     if (!read) continue;
     const message = `\`${callee.name}\` updates its own copy of \`${arg.name}\`, so the read at ${placeOf(read.span)} sees the old values`;
-    const help = `a function cannot change its caller's array; return \`${parameter.name}\` too, and assign it to \`${arg.name}\``;
+    const help = `return \`${parameter.name}\` too and assign it to \`${arg.name}\`, or ${MARK_IT}`;
     ctx.warn("update", message, help, arg.span);
   }
 }

@@ -1,5 +1,6 @@
 /** The scalars that the host computes during one call: sizes, parameters, counters and what follows from them. */
 import { KernelError } from "./arguments.js";
+import { showDetail } from "./details.js";
 import type { KernelSpec, ValueId } from "./manifest.js";
 
 export type ScalarValue = number | boolean;
@@ -62,10 +63,14 @@ export class HostValues {
   }
 
   /** Throws the failure with this number, unless it is 0. */
-  expectSuccess(failure: number): void {
+  expectSuccess(failure: number, details?: Readonly<Record<number, number>>): void {
     if (failure === 0) return;
-    const { place, message } = this.kernel.failures[failure - 1];
-    const reason = message.map((part) => (typeof part === "string" ? part : this.get(part))).join("");
+    const { place, message, detailed = message } = this.kernel.failures[failure - 1];
+    const reason = (details ? detailed : message)
+      .map((part) =>
+        typeof part === "object" ? showDetail(part, details ?? {}) : typeof part === "string" ? part : this.get(part),
+      )
+      .join("");
     throw new KernelError(place, reason, failure);
   }
 }

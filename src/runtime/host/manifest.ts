@@ -1,5 +1,6 @@
 /** The manifest: all that a host needs besides the WGSL. docs/manifest.md describes it. */
 import type { ScalarType } from "../numerics/formats.js";
+import type { Detail } from "./details.js";
 
 /** A position in a kernel's `values`. */
 export type ValueId = number;
@@ -60,7 +61,7 @@ export interface CheckpointOf<Value, Data> {
 /** A step that names scalars by a `Value` and arrays by a `Data`. In a manifest, both are positions in its lists. */
 export type StepOf<Value, Data, Dispatch> =
   | Dispatch
-  | { readonly do: "check"; readonly failure: Value }
+  | { readonly do: "check"; readonly failure: Value; readonly details?: Readonly<Record<number, Value>> }
   | { readonly do: "allocate" | "release"; readonly array: Data }
   | { readonly do: "copy"; readonly to: Data; readonly from: Data }
   | { readonly do: "move"; readonly to: readonly Data[]; readonly from: readonly Data[] }
@@ -88,6 +89,8 @@ export interface FailureSpec {
   readonly place: string;
   /** Text, and values to print in it. */
   readonly message: readonly (string | ValueId)[];
+  /** The same with the failure's details, for a host that reads them. */
+  readonly detailed?: readonly (string | ValueId | Detail)[];
 }
 
 export interface KernelSpec {

@@ -35,8 +35,8 @@ export interface StepHost<T extends StepTypes> {
   dispatch(step: T["dispatch"]): Running;
   /** Reads an array of one element. */
   fetch(array: T["array"]): Running<T["scalar"]>;
-  /** Throws unless the failure number is 0. */
-  check(failure: number): void;
+  /** Throws the failure with this number. */
+  check(failure: number, details: Readonly<Record<number, number>>): void;
   /** Sets a loop's counter. Iterations count from 0, and `count` is their greatest number, where that is known. */
   startIteration(counter: T["value"], iteration: number, count?: number): Running;
   endLoop(counter: T["value"]): void;
@@ -62,7 +62,10 @@ export class StepRunner<T extends StepTypes> {
           yield* host.dispatch(step);
           break;
         case "check":
-          host.check(this.number(step.failure));
+          if (this.number(step.failure) !== 0) {
+            const words = Object.entries(step.details ?? {}).map(([position, word]) => [position, this.number(word)]);
+            host.check(this.number(step.failure), Object.fromEntries(words));
+          }
           break;
         case "allocate":
           host.setBuffer(step.array, host.allocate(step.array));

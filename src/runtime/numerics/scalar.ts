@@ -30,6 +30,8 @@ export const rem_f32 = (a: number, b: number): number => f32(a % b);
 export const chain_f32 = (a: number, b: number): number => (a === 0 || b === 0 ? 0 : f32(a * b));
 export const over_f32 = (a: number, b: number): number => (a === 0 || Math.abs(b) === Infinity ? 0 : f32(a / b));
 export const mark_f32 = (a: number): number => a;
+export const held_f32 = (a: number): number => a;
+export const detail_i32 = (a: number): number => a;
 export const stamp_f32 = (a: number): number => a;
 export const sqrt_f32 = (a: number): number => Math.fround(Math.sqrt(a));
 export const neg_f32 = (a: number): number => -a;

@@ -8,7 +8,11 @@ import type { Running } from "../host/steps.js";
 import { DeviceSteps } from "./device-steps.js";
 import { Submitter } from "./submitter.js";
 
-export type Targets<Outputs> = { readonly [Name in keyof Outputs]: Pick<Outputs[Name] & DeviceData, keyof DeviceData> };
+export type Targets<Outputs> = {
+  readonly [Name in keyof Outputs]: Outputs[Name] extends DeviceData
+    ? Pick<Outputs[Name], keyof DeviceData>
+    : Targets<Outputs[Name]>;
+};
 
 export interface GpuCallOptions<Outputs = Record<string, DeviceData>> extends CallOptions {
   /** Device arrays to write outputs into, instead of new ones. After a failure their contents are unspecified. */

@@ -1,4 +1,5 @@
 /** What a manifest's steps mean on a device: buffers, dispatches and copies. */
+import { DETAILS } from "../host/details.js";
 import { bestFit, elementCount, type Progress } from "../host/arguments.js";
 import type { HostValues, ScalarValue } from "../host/host-values.js";
 import { LOOP_CUT_OFF, type ArrayId, type DispatchStep, type KernelSpec, type ValueId } from "../host/manifest.js";
@@ -15,10 +16,14 @@ export interface DeviceStepTypes {
   readonly buffer: Region;
 }
 
-/** Throws the failure that the shaders' status word names, if any. */
-export function expectStatus(values: HostValues, status: number): void {
-  if (status === LOOP_CUT_OFF) throw new DeviceError("this GPU driver cut off a long loop inside a cell");
-  values.expectSuccess(status);
+/** The status has the greatest failure number, a flag, and then the first failure's number and details. */
+export const STATUS_BYTES = 4 * (3 + DETAILS.count);
+
+/** Throws the failure that the shaders' status names, if any. */
+export function expectStatus(values: HostValues, status: Uint32Array): void {
+  if (status[0] === LOOP_CUT_OFF) throw new DeviceError("this GPU driver cut off a long loop inside a cell");
+  values.expectSuccess(status[2], status.subarray(3));
+  values.expectSuccess(status[0]);
 }
 
 export class DeviceSteps implements StepHost<DeviceStepTypes> {
@@ -133,14 +138,16 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
     const known = this.fetched.get(buffer);
     if (known !== undefined) return known;
     const { type } = this.kernel.arrays[array];
-    const [number] = valuesOf(fromWords(type, yield* this.synchronise(buffer, deviceBytes(type, 1)), 2, 1));
+    const [number] = valuesOf(
+      fromWords(type, yield* this.synchronise(buffer, deviceBytes(type, 1)), STATUS_BYTES / 4, 1),
+    );
     const value = type === "Bool" ? number !== 0 : number;
     this.fetched.set(buffer, value);
     return value;
   }
 
-  check(failure: number): void {
-    this.values.expectSuccess(failure);
+  check(failure: number, details: Readonly<Record<number, number>>): void {
+    this.values.expectSuccess(failure, details);
   }
 
   *startIteration(counter: ValueId, iteration: number, count?: number): Running {

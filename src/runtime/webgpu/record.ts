@@ -10,7 +10,7 @@ import type { LoadedKernel } from "./pipelines.js";
 import { UniformBlocks } from "./uniforms.js";
 import { Script } from "./script.js";
 import { encodeCommands } from "./commands.js";
-import { DeviceSteps, expectStatus } from "./device-steps.js";
+import { DeviceSteps, expectStatus, STATUS_BYTES } from "./device-steps.js";
 
 export interface RecordOptions<Outputs = Record<string, DeviceData>> {
   /** A device array for every output. */
@@ -98,7 +98,7 @@ export class Recorder {
         `${WORKSPACES.most} recordings are open; \`release()\` each after its encoder is submitted`,
       );
     }
-    workspaces.push({ status: storageBuffer(this.loaded.device, "status", 4) });
+    workspaces.push({ status: storageBuffer(this.loaded.device, "status", STATUS_BYTES) });
     return free.push(workspaces[workspaces.length - 1]) - 1;
   }
 
@@ -110,12 +110,16 @@ export class Recorder {
   ): Script {
     const { device, kernel } = this.loaded;
     const { scratch } = this;
-    const script = new Script(new UniformBlocks(kernel, values), regionOf(status, 4), (label, bytes, taken) => {
-      for (const buffer of scratch.keys()) if (buffer.size === bytes && !taken.has(buffer)) return buffer;
-      const buffer = regionOf(storageBuffer(device, label, bytes), bytes);
-      scratch.set(buffer, 0);
-      return buffer;
-    });
+    const script = new Script(
+      new UniformBlocks(kernel, values),
+      regionOf(status, STATUS_BYTES),
+      (label, bytes, taken) => {
+        for (const buffer of scratch.keys()) if (buffer.size === bytes && !taken.has(buffer)) return buffer;
+        const buffer = regionOf(storageBuffer(device, label, bytes), bytes);
+        scratch.set(buffer, 0);
+        return buffer;
+      },
+    );
     const runner = new DeviceSteps(device, kernel, values, script);
     for (const [array, buffer] of inputs) runner.buffers[array] = runner.regionIn(buffer, array);
     runner.setTargets(targets);
@@ -167,7 +171,7 @@ export class Recorder {
       if (!isOpen) throw new ArgumentError("this recording was released, so its status is gone");
       const { device } = this.loaded;
       if (!workspace.script?.mayFail) return watched(device, () => device.queue.onSubmittedWorkDone()).then(release);
-      const { data } = await download(device, { buffer: workspace.status, type: "UInt32", shape: [] });
+      const { data } = await download(device, { buffer: workspace.status, type: "UInt32", shape: [STATUS_BYTES / 4] });
       if (data[0] === NOT_RUN[0]) {
         outcome = undefined;
         throw new DeviceError(
@@ -175,7 +179,7 @@ export class Recorder {
         );
       }
       release();
-      expectStatus(values, data[0]);
+      expectStatus(values, data as Uint32Array);
     };
     return { release, status: () => (outcome ??= read()) };
   }

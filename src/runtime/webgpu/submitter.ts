@@ -8,7 +8,7 @@ import type { DispatchStep } from "../host/manifest.js";
 import type { Running } from "../host/steps.js";
 import { adjustBudgets, CEILINGS, type Budgeted, type Portion } from "./budget.js";
 import { encodeCommands, MOST_WORKGROUPS, type Command, type Commands } from "./commands.js";
-import { expectStatus } from "./device-steps.js";
+import { expectStatus, STATUS_BYTES } from "./device-steps.js";
 import { mappedCopy, regionOf, STORAGE_USAGE, targetOf, USAGE, type Region } from "./device.js";
 import type { LoadedKernel } from "./pipelines.js";
 import { keepBuffers, takeBuffer, type PooledBuffer } from "./pool.js";
@@ -82,8 +82,8 @@ export class Submitter implements Commands {
 
   statusBuffer(): Region {
     if (!this.status) {
-      this.status = this.newBuffer("status", 4);
-      this.loaded.device.queue.writeBuffer(this.status.buffer, 0, new Uint32Array(1));
+      this.status = this.newBuffer("status", STATUS_BYTES);
+      this.loaded.device.queue.writeBuffer(this.status.buffer, 0, new Uint8Array(STATUS_BYTES));
     }
     return this.status;
   }
@@ -171,9 +171,10 @@ export class Submitter implements Commands {
   private *enqueue(progress?: Progress, scalar?: Region, bytes: number = 4): Running {
     const { share, portions } = this;
     const readback =
-      this.spareReadbacks.pop() ?? regionOf(this.take("readback", 16, USAGE.mapRead | USAGE.copyTarget), 16);
-    this.copy(this.statusBuffer(), readback, 4);
-    if (scalar) this.copy(scalar, readback, bytes, 8);
+      this.spareReadbacks.pop() ??
+      regionOf(this.take("readback", STATUS_BYTES + 8, USAGE.mapRead | USAGE.copyTarget), STATUS_BYTES + 8);
+    this.copy(this.statusBuffer(), readback, STATUS_BYTES);
+    if (scalar) this.copy(scalar, readback, bytes, STATUS_BYTES);
     yield* this.submit();
     const started = Date.now();
     const queued = this.queuedShare() + share;
@@ -192,7 +193,7 @@ export class Submitter implements Commands {
     const words = (yield answer) as ArrayBuffer;
     this.mayWait = true;
     this.spareReadbacks.push(readback);
-    expectStatus(this.values, new Uint32Array(words)[0]);
+    expectStatus(this.values, new Uint32Array(words));
     reportProgress(this.options, progress);
     return words;
   }

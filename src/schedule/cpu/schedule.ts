@@ -23,7 +23,8 @@ type Loops = Pick<Nest, "part" | "margins" | "stage" | "row">;
 /** Loops without boundary logic, which carry shared values from one cell of a row to the next. */
 function interiorLoops(graph: Graph, stage: Stage, [inner, margins]: Interior, backend: CpuBackend): Loops | undefined {
   const roots = stageRoots(stage);
-  if (stage.domain.length === 0 || stage.domain[0].range[1] <= SHORT_ROW || stage.scan) return undefined;
+  if (stage.domain.length === 0 || stage.domain[0].range[1] <= SHORT_ROW || stage.scan || stage.isSerial)
+    return undefined;
   if (codeCost(stage, backend) > backend.limits.rowCost || mayLoop(roots, backend)) return undefined;
   const reuse = reuseAlong(graph, scalarsOf(inner, graph.int(0)), 0);
   if (costOfNodes(reuse.computed, backend) > (1 - GAIN) * costOf(roots, backend)) return undefined;

@@ -138,7 +138,7 @@ function loopsOf(
           graph,
           groupTrees(graph, it, unrolledCost, backend, (tree) => suitsPairs(graph, tree)),
         );
-  const hasLongRows = axes.length > 0 && stage.domain[axes[0]].range[1] > SHORT_AXIS;
+  const hasLongRows = !stage.isSerial && axes.length > 0 && stage.domain[axes[0]].range[1] > SHORT_AXIS;
   const code =
     hasLongRows && !stage.scan
       ? withRowFolds(graph, grouped(stage), axes[0], backend)
@@ -161,7 +161,9 @@ export function scheduleForNative(graph: Graph, plan: Plan, settings: Settings<N
   const scheduled = scheduleStages<Sweep>(graph, plan, (given, interior, callers) => {
     const { domain } = given;
     const axes = domain.flatMap((size, axis) => (size === graph.int(1) ? [] : axis));
-    const divided = axes.findLast((axis) => domain[axis].range[1] > SHORT_AXIS) ?? axes.at(-1);
+    const divided = given.isSerial
+      ? undefined
+      : (axes.findLast((axis) => domain[axis].range[1] > SHORT_AXIS) ?? axes.at(-1));
     const nodes = stageNodes(given);
     const loops = nodes.some(isCellLoop) || given.scan;
     const mayWait = divided !== undefined && !loops && !given.failure;

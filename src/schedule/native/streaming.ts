@@ -18,6 +18,7 @@ export function streamingOf(graph: Graph, code: RowCode, axes: readonly number[]
     axes[0] !== 0 ||
     axes.length < 2 ||
     stage.failure ||
+    stage.isSerial ||
     cellNodes(loopRoots(code)).some(isCellLoop) ||
     isInPlace(stage)
   )

@@ -152,6 +152,45 @@ function hypot(x: Wide, y: Wide): Wide {
   return [x, y].some(({ hi }) => Math.abs(hi) === Infinity) ? wide(Infinity) : sqrt(add(mul(x, x), mul(y, y)));
 }
 
+const log1p = (x: Wide): Wide => (Math.abs(toNumber(x)) < 0.29 ? smallLog1p(x) : log(add(ONE, x)));
+
+/** An odd function, given its values from 0 up. */
+const odd =
+  (ofSize: (size: Wide) => Wide) =>
+  (x: Wide): Wide =>
+    isNegative(x) ? neg(ofSize(abs(x))) : ofSize(x);
+
+const isInfinite = ({ hi }: Wide): boolean => Math.abs(hi) === Infinity;
+
+const otherLeg = (x: Wide): Wide => sqrt(mul(sub(ONE, x), add(ONE, x)));
+
+const DEGREE = div(PI, wide(180));
+
+function ofDegrees(x: Wide): Reduced {
+  if (!(Math.abs(toNumber(x)) < Infinity)) return [0, wide(NaN)];
+  if (Math.abs(toNumber(x)) < 45) return [0, mul(x, DEGREE)];
+  const [fixed, right] = [toFixed(x.hi, x.scale) + toFixed(x.lo, x.scale), toFixed(90)];
+  const quarters = (2n * fixed + (fixed < 0n ? -right : right)) / (2n * right);
+  return [Number(quarters & 3n), mul(fromFixed(fixed - quarters * right), DEGREE)];
+}
+
+const sind = odd((size) => add(sine(ofDegrees(size)), ZERO));
+
+const cosd = (x: Wide): Wide => add(sine(ofDegrees(x), 1), ZERO);
+
+/** erf and erfc of a size: by a series below 2, and above that by Laplace's continued fraction. */
+function errorFunctions(size: Wide): [Wide, Wide] {
+  if (toNumber(size) > 1e4) return [ONE, ZERO];
+  const square = mul(size, size);
+  const bell = div(exp(neg(square)), sqrt(PI));
+  const isNear = toNumber(size) < 2;
+  let part = ZERO;
+  for (let n = isNear ? 50 : 160; n > 0; n--)
+    part = isNear ? div(mul(square, add(ONE, part)), wide(n + 0.5)) : div(wide(n / 2), add(size, part));
+  const found = isNear ? mul(mul(scaledBy(size, 1), add(ONE, part)), bell) : div(bell, add(size, part));
+  return isNear ? [found, sub(ONE, found)] : [sub(ONE, found), found];
+}
+
 export const WIDE_FUNCTIONS: Readonly<Record<Elementary, (x: Wide, y: Wide) => Wide>> = {
   exp,
   exp2,
@@ -159,7 +198,7 @@ export const WIDE_FUNCTIONS: Readonly<Record<Elementary, (x: Wide, y: Wide) => W
   log,
   log2,
   log10: (x) => div(log(x), LN10),
-  log1p: (x) => (Math.abs(toNumber(x)) < 0.29 ? smallLog1p(x) : log(add(ONE, x))),
+  log1p,
   sin: (x) => sine(ofRadians(x)),
   cos: (x) => sine(ofRadians(x), 1),
   tan: (x) => div(sine(ofRadians(x)), sine(ofRadians(x), 1)),
@@ -168,6 +207,20 @@ export const WIDE_FUNCTIONS: Readonly<Record<Elementary, (x: Wide, y: Wide) => W
   atan: (x) => (Math.abs(x.hi) === Infinity ? mul(wide(Math.sign(x.hi)), QUARTER) : angle(x, ONE)),
   tanh,
   cbrt,
+  asin: (x) => angle(x, otherLeg(x)),
+  acos: (x) => angle(otherLeg(x), x),
+  sinh: odd((size) => scaledBy(sub(expm1(size), expm1(neg(size))), -1)),
+  cosh: (x) => scaledBy(add(exp(x), exp(neg(x))), -1),
+  asinh: odd((size) => (isInfinite(size) ? size : log1p(add(size, div(mul(size, size), add(ONE, hypot(size, ONE))))))),
+  acosh: (x) => (compare(x, ONE) < 0 ? wide(NaN) : log1p(add(sub(x, ONE), sqrt(mul(sub(x, ONE), add(x, ONE)))))),
+  atanh: odd((size) => scaledBy(log1p(div(scaledBy(size, 1), sub(ONE, size))), -1)),
+  erf: odd((size) => errorFunctions(size)[0]),
+  erfc: (x) => (isNegative(x) ? add(ONE, errorFunctions(abs(x))[0]) : errorFunctions(x)[1]),
+  sind,
+  cosd,
+  tand: (x) => div(sind(x), cosd(x)),
+  deg2rad: (x) => mul(x, DEGREE),
+  rad2deg: (x) => div(x, DEGREE),
   angle,
   hypot,
   power,

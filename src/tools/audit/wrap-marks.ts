@@ -7,7 +7,18 @@
 import { binderLike, type Part } from "../../derivatives/flows.js";
 import type { Graph } from "../../ir/graph.js";
 import { isArray, reachable, type ArrayNode, type ArrayResult, type Compound, type Loop } from "../../ir/nodes.js";
-import type { Node, Operation, Result, Scalar, Scan, Sequence, Slot, Update, Variable } from "../../ir/nodes.js";
+import type {
+  Collisions,
+  Node,
+  Operation,
+  Result,
+  Scalar,
+  Scan,
+  Sequence,
+  Slot,
+  Update,
+  Variable,
+} from "../../ir/nodes.js";
 import type { Op } from "../../ir/operations.js";
 import { substitute } from "../../ir/rewrite.js";
 
@@ -15,7 +26,7 @@ import { substitute } from "../../ir/rewrite.js";
 const MODULAR: ReadonlySet<Op> = new Set(["add", "sub", "mul", "pow"]);
 
 function mayWrap(node: Node): boolean {
-  if (node.kind === "update") return node.adds && node.type === "Int32";
+  if (node.kind === "update") return node.adds === true && node.type === "Int32";
   return node.kind === "operation" && node.type === "Int32" && node.wraps && MODULAR.has(node.op);
 }
 
@@ -178,12 +189,19 @@ export class WrapMarks {
     const indexMark = this.firstOf(indices.map((index) => this.markOf(index)));
     const written = this.marked(value, indexMark, this.companionsOf(value)) as readonly Scalar[];
     const before = this.companionsOf(base) as readonly ArrayNode[];
-    if (!adds) return before.map((array, k) => graph.update(array, domain, indices, written[k])) as [Part, Part?];
+    const lastWins = ({ type }: ArrayNode): Collisions => ({
+      previous: node.previous && graph.variable(type, "device", "previous"),
+    });
+    if (!adds)
+      return before.map((array, k) => graph.update(array, domain, indices, written[k], lastWins(array))) as [
+        Part,
+        Part?,
+      ];
     // Marks cannot be added up, so a scatter counts the marked values that land on each element, and takes the blame.
     const count = (mark: Scalar): Scalar => graph.converted(mark, "Float64");
     const none = graph.map(node.shape, graph.zero("Float64"));
-    const landed = graph.update(none, domain, indices, count(written[0]), true);
-    const sums = before[1] && graph.update(before[1], domain, indices, written[1], true);
+    const landed = graph.update(none, domain, indices, count(written[0]), { adds });
+    const sums = before[1] && graph.update(before[1], domain, indices, written[1], { adds });
     const origin = this.originOf(node);
     return this.eachElement(node, (element, at) => {
       const earlier = graph.read(before[0], at);

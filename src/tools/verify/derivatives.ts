@@ -34,6 +34,12 @@ const TESTS: Readonly<Record<DerivativeTest, { name: string } & Pick<Diagnostic,
   },
 };
 
+const OWN_RULE = {
+  severity: "warning",
+  message: "this derivative uses a rule from `@adjoint`, and differs from the derivative of the function's body",
+  help: "forward mode goes through the body; that is expected where the rule is meant to differ, as for rounding or clipping",
+} as const;
+
 /** A `while` that ends in the program's own type may never end in Float64. */
 const TIME_LIMIT_MS = 120_000;
 
@@ -78,7 +84,8 @@ function runTest(kernel: OneKernel, test: DerivativeTest, calls: readonly Argume
   try {
     for (let site; (site = firstFailure(kernel, test, failed, calls));) {
       failed.add(placeOf(site.span));
-      found.push({ ...diagnostic("derivative", message, site.span, help), severity });
+      const said = site.usesOwnRule && test !== "precision" ? OWN_RULE : { message, help, severity };
+      found.push({ ...diagnostic("derivative", said.message, site.span, said.help), severity: said.severity });
     }
   } catch (error) {
     if (!(error instanceof CompileError || error instanceof TimedOut)) throw error;
@@ -101,8 +108,10 @@ export function testDerivatives(kernel: OneKernel, calls: readonly Arguments[]):
   const tests: DerivativeTest[] = ["adjoint", "differences"];
   if (hasNarrowFloats(kernel.chosen.kernel)) tests.push("precision");
   const found = tests.map((test) => runTest(kernel, test, calls));
+  // A rule that differs from its function's body fails two tests.
+  const distinct = new Map(found.flat().map((it) => [JSON.stringify([it.message, it.location]), it]));
   return {
     passed: tests.filter((_, k) => found[k].length === 0).map((test) => TESTS[test].name),
-    diagnostics: found.flat(),
+    diagnostics: [...distinct.values()],
   };
 }

@@ -51,16 +51,25 @@ NEVER_INLINE int32_t run_on_threads(call_state *state, const stage_call *stage, 
   int32_t rows = end - first;
   int shares = stage->work <= state->serial_work ? 1 : min_i32(state->threads, rows);
   if (shares <= 1) return run_rows(stage, arguments, first, end);
-  int64_t earliest = INT64_MAX;
+  int earliest = shares;
+  int32_t reported = 0;
+  failure_details details = {{0}};
 #ifdef _OPENMP
-#pragma omp parallel for num_threads(state->threads) schedule(static, 1) reduction(min : earliest)
+#pragma omp parallel for num_threads(state->threads) schedule(static, 1)
 #endif
   for (int share = 0; share < shares; share++) {
     int32_t failure = run_rows(stage, arguments, first + share_start(rows, share, shares), first + share_start(rows, share + 1, shares));
-    int64_t ranked = (int64_t)share << 32 | failure;
-    if (failure && ranked < earliest) earliest = ranked;
+    if (!failure) continue;
+#ifdef _OPENMP
+#pragma omp critical(stencilc_failure)
+#endif
+    if (share < earliest) {
+      earliest = share;
+      reported = failure;
+      details = last_details;
+    }
   }
-  return earliest == INT64_MAX ? 0 : (int32_t)(earliest & INT32_MAX);
+  return reported ? failed_with(reported, details) : 0;
 }
 
 /* A stage with much work goes in slices, so that the caller can end it. */

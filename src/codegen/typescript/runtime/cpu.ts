@@ -5,3 +5,5 @@ export * from "../../../runtime/numerics/exact-sum.js";
 export * from "../../../runtime/host/arguments.js";
 export * from "../../../runtime/host/tape.js";
 export * from "../../../runtime/host/reference.js";
+export * from "../../../runtime/host/details.js";
+export * from "../../../runtime/host/records.js";

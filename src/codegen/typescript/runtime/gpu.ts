@@ -2,3 +2,4 @@
 export * from "../../../runtime/numerics/operations.js";
 export * from "../../../runtime/webgpu/arrays.js";
 export * from "../../../runtime/webgpu/load.js";
+export * from "../../../runtime/webgpu/records.js";

@@ -37,11 +37,21 @@ fn saturated(magnitude: u32, negative: bool) -> i32 {
   return bitcast<i32>(select(min(magnitude, MAGNITUDE), 0u - min(magnitude, SIGN), negative));
 }
 
-// The number of a check that failed, or 0.
-@group(0) @binding(1) var<storage, read_write> status: atomic<u32>;
+// The number of a check that failed, or 0. Where the host gives more words, they are a flag that a thread has failed,
+// the number of that first thread's failure, and its details.
+@group(0) @binding(1) var<storage, read_write> status: array<atomic<u32>>;
 
-fn report(failure: i32) {
-  if failure != 0 { atomicMax(&status, u32(failure)); }
+// Returns whether this thread is to give the details.
+fn report(failure: i32) -> bool {
+  if failure == 0 { return false; }
+  atomicMax(&status[0], u32(failure));
+  if arrayLength(&status) < 26u || atomicExchange(&status[1], 1u) != 0u { return false; }
+  atomicStore(&status[2], u32(failure));
+  return true;
+}
+
+fn report_detail(position: u32, word: i32) {
+  atomicStore(&status[3u + position], bitcast<u32>(word));
 }
 
 // Some drivers give an invocation one budget of trips for all its loops, and end each loop at once when it is spent.
@@ -49,7 +59,7 @@ fn report(failure: i32) {
 fn report_cut_off() {
   var trips = zero;
   while trips < 3u { trips += 1u + zero; }
-  if trips < 3u { report(0x7fffffff); }
+  if trips < 3u { atomicMax(&status[0], 0x7fffffffu); }
 }
 
 // Division is slow, so for a divisor that all threads share, the host gives (2^32 − 1) ÷ |b|. That leaves at most 1 to add.

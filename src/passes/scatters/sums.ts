@@ -1,0 +1,89 @@
+/** Turns each scatter that adds into plain IR: a stable sort of its points by target, and a tree over each target's run. */
+import type { Graph } from "../../ir/graph.js";
+import type { ArrayNode, Kernel, Scalar, Update } from "../../ir/nodes.js";
+import { rewriteKernel } from "../../ir/rewrite.js";
+import type { Settings } from "../backend.js";
+import { byNumber, pointCount, sortedRuns, sumOf, targetsOf } from "./radix-sort.js";
+
+/** A thread of a GPU adds this many values or totals. Three levels cover the longest array. */
+const RUN = 1024;
+
+/** The base, plus each target's sum where its run is not empty. */
+function withSums(
+  graph: Graph,
+  { base, shape }: Update,
+  bounds: (target: Scalar) => Scalar[],
+  sum: (first: Scalar, end: Scalar) => Scalar,
+): ArrayNode {
+  const own = graph.indices(shape.length);
+  const [first, end] = bounds(graph.offset(shape, own));
+  const old = graph.read(base, own);
+  return graph.map(
+    shape,
+    graph.apply("select", graph.apply("lt", first, end), graph.apply("add", old, sum(first, end)), old),
+  );
+}
+
+function onGpu(graph: Graph, update: Update): ArrayNode {
+  const here = graph.index(0);
+  const { keys, values, starts, ends } = sortedRuns(graph, update, byNumber(graph, update, [update.value])[0]);
+  const key = graph.read(keys, [here]);
+  const total = (of: ArrayNode, first: Scalar, end: Scalar, stride: number): Scalar => {
+    const terms = graph.apply("min", graph.blocks(graph.apply("sub", end, first), stride), graph.int(RUN));
+    const term = (k: Scalar): Scalar =>
+      graph.read(of, [graph.apply("add", first, graph.apply("mul", graph.int(stride), k))]);
+    return graph.result(graph.reduce(sumOf(graph, terms, term)), 0);
+  };
+  const level = (below: ArrayNode, stride: number): ArrayNode => {
+    const rank = graph.apply("sub", here, graph.read(starts, [key]));
+    const startsGroup = graph.apply(
+      "and",
+      graph.apply("lt", key, graph.product(update.shape)),
+      graph.apply("eq", graph.apply("and", rank, graph.int(RUN * stride - 1)), graph.int(0)),
+    );
+    return graph.map(
+      keys.shape,
+      total(below, here, graph.apply("select", startsGroup, graph.read(ends, [key]), here), stride),
+    );
+  };
+  const bounds = (target: Scalar): Scalar[] => [starts, ends].map((it) => graph.read(it, [target]));
+  return withSums(graph, update, bounds, (first, end) => total([1, RUN].reduce(level, values), first, end, RUN * RUN));
+}
+
+/** A counting sort. One serial pass counts each target's points, and gives each point its rank among them. */
+function onCpu(graph: Graph, update: Update): ArrayNode {
+  const here = graph.index(0);
+  const count = pointCount(graph, update);
+  const targets = graph.plus(graph.product(update.shape), 1);
+  const key = graph.read(targetsOf(graph, update), [here]);
+  const previous = graph.variable("Int32", "device", "rank");
+  const history = [graph.apply("add", targets, here)];
+  const zeros = graph.map([graph.apply("add", targets, count)], graph.int(0));
+  const counted = graph.update(zeros, [count], [key], graph.plus(previous, 1), { previous, history });
+  const before = sumOf(graph, targets, (k) =>
+    graph.apply("select", graph.apply("lt", graph.int(0), k), graph.read(counted, [graph.plus(k, -1)]), graph.int(0)),
+  );
+  const starts = graph.arrayResult(
+    graph.scan({ ...before, order: "left", shape: [targets], lanes: [], position: [before.counter] }),
+    0,
+  );
+  const place = graph.apply("add", graph.read(starts, [key]), graph.read(counted, history));
+  const sorted = graph.update(
+    graph.map([count], graph.zero(update.type)),
+    [count],
+    [place],
+    byNumber(graph, update, [update.value])[0],
+  );
+  const bounds = (target: Scalar): Scalar[] => [0, 1].map((k) => graph.read(starts, [graph.plus(target, k)]));
+  return withSums(graph, update, bounds, (first, end) => {
+    const run = sumOf(graph, graph.apply("sub", end, first), (k) => graph.read(sorted, [graph.apply("add", first, k)]));
+    return graph.result(graph.reduce(run), 0);
+  });
+}
+
+export function sortScatters(graph: Graph, kernel: Kernel, { backend }: Settings): Kernel {
+  const sorted = backend.name === "gpu" ? onGpu : onCpu;
+  return rewriteKernel(graph, kernel, {
+    leave: (node) => (node.kind === "update" && node.adds ? sorted(graph, node) : undefined),
+  });
+}
