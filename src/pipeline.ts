@@ -19,10 +19,13 @@ import { parallelise } from "./passes/parallel.js";
 import { prune, unmark, withoutFallbacks } from "./passes/prune.js";
 import { replayInCells } from "./passes/replay.js";
 import { carryDetails } from "./passes/details.js";
+import { logElements } from "./passes/loops/element-logs.js";
+import { narrowSparseMaps } from "./passes/loops/sparse-maps.js";
 import { runLoopsInParallel } from "./passes/loops/parallel-loops.js";
 import { readBeforeUpdates } from "./passes/read-first.js";
 import { orderScatters } from "./passes/scatters/in-order.js";
 import { sortScatters } from "./passes/scatters/sums.js";
+import { shortenSparseSums } from "./passes/sparse-sums.js";
 import { unroll } from "./passes/unroll.js";
 import { mergeStages, unrollColumns } from "./plan/arrange.js";
 import { assignBuffers } from "./plan/buffers.js";
@@ -126,12 +129,15 @@ const PASSES: readonly Pass[] = [
   onIr("unmark", "all", unmark),
   onIr("carryDetails", "all", carryDetails),
   onIr("prune", "all", prune),
+  onIr("sparseSums", "all", shortenSparseSums),
   onIr("sortScatters", "all", sortScatters),
   onIr("replayInCells", "all", replayInCells),
   onIr("unroll", "all", unroll),
   onIr("hoist", "all", hoist),
   onIr("fuse", "all", fuse),
   onIr("narrow", "all", narrow),
+  onIr("logElements", "all", logElements),
+  onIr("sparseMaps", "all", narrowSparseMaps),
   onIr("parallelLoops", "compiled", runLoopsInParallel),
   onIr("orderScatters", "all", orderScatters),
   onIr("packHalves", "gpu", packHalves),
@@ -151,7 +157,11 @@ const PASSES: readonly Pass[] = [
 ];
 
 /** The last passes that make the optimised IR, and the plan. */
-export const LAST_PASS = { optimised: "parallelLoops", optimisedReference: "narrow", plan: "assignBuffers" } as const;
+export const LAST_PASS = {
+  optimised: "parallelLoops",
+  optimisedReference: "sparseMaps",
+  plan: "assignBuffers",
+} as const;
 
 const passesFor = (backend: BackendName): Pass[] =>
   PASSES.filter((pass) => pass.for === "all" || pass.for === backend || (pass.for === "compiled" && backend !== "cpu"));

@@ -13,7 +13,7 @@ import { atIndices, rewrite, rewriteKernel } from "../ir/rewrite.js";
 const CANDIDATES = 4;
 
 /** The value of `index` at which an equality holds, if the rest of it is the same all along that axis. */
-function solveForIndex(graph: Graph, test: Scalar, index: Index): Scalar | undefined {
+export function solveForIndex(graph: Graph, test: Scalar, index: Index): Scalar | undefined {
   if (!isOp(test, "eq") || test.args[0].type !== "Int32") return undefined;
   const gap = combine(linearOf(test.args[0]), 1, linearOf(test.args[1]), -1);
   const sign = gap.terms.find(([atom]) => atom === index)?.[1];

@@ -1,23 +1,27 @@
 // A sample of the seeded programs, with the answers that Julia 1.12 gave. `npm run julia` compares many more.
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { sourcesHash } from "../pinned/pin.js";
 import { compiled, everywhere, inTurn } from "../support/harness.js";
-import { answerOf } from "./answers.js";
+import { FAMILIES } from "./answers.js";
 import { CALLS, randomProgram } from "./programs.js";
 
-const { sources, answers } = JSON.parse(readFileSync("test/julia/answers.json", "utf8"));
-const SEEDS = [...answers.keys()];
+const sampleOf = ({ stored }) => JSON.parse(readFileSync(stored, "utf8"));
 
-test("the programs are those that Julia ran", () =>
-  expect(sourcesHash(SEEDS.map((seed) => ({ source: randomProgram(seed) })))).toBe(sources));
+describe.for(Object.entries(FAMILIES))("%s", ([, family]) => {
+  const { sources, answers } = sampleOf(family);
+  const seeds = [...answers.keys()];
 
-test.for(SEEDS)("program %i gives Julia's answers", (seed) =>
-  expect(answerOf(randomProgram(seed))).toBe(answers[seed]),
-);
+  test("the programs are those that Julia ran", () =>
+    expect(sourcesHash(seeds.map((seed) => ({ source: family.generate(seed) })))).toBe(sources));
 
-test.for(SEEDS.slice(0, 8))("program %i gives Julia's answer on a GPU", async (seed) => {
+  test.for(seeds)("program %i gives Julia's answers", (seed) =>
+    expect(family.difference(family.generate(seed), answers[seed])).toBeUndefined(),
+  );
+});
+
+test.for([0, 1, 2, 3, 4, 5, 6, 7])("program %i gives Julia's answer on a GPU", async (seed) => {
   const [p, q, n] = CALLS[0];
   const { y } = await everywhere(await compiled(randomProgram(seed)), { p, q, n }, inTurn(seed));
-  expect(String(y)).toBe(answers[seed].split(" ")[0]);
+  expect(String(y)).toBe(sampleOf(FAMILIES.scoping).answers[seed].split(" ")[0]);
 });

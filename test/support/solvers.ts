@@ -6,7 +6,7 @@ const FIELDS = { A: [0, 0], B: [0, 0], U: [1, 0], V: [0, 1] };
 
 export const fieldShapes = (nx, ny) => Object.entries(FIELDS).map(([name, [x, y]]) => [name, [nx + x, ny + y]]);
 
-function chooser(seed) {
+export function chooser(seed) {
   const random = randomSource(seed);
   return (...from) => from[Math.floor(random() * from.length)];
 }

@@ -46,6 +46,11 @@ test("it keeps a tiny term, and drops its own noise", () => {
 
 const POSITIVE = /^(log|log2|log10|power)$/;
 
+function inDomain(name, x) {
+  if (name === "acosh") return 1.001 + Math.abs(x);
+  return /^(asin|acos|atanh)$/.test(name) ? x % 1 : x;
+}
+
 test.each(Object.keys(WIDE_FUNCTIONS))("%s keeps 85 bits, and has the language's special values", (name) => {
   const random = randomSource(2);
   const sizes = [
@@ -59,7 +64,7 @@ test.each(Object.keys(WIDE_FUNCTIONS))("%s keeps 85 bits, and has the language's
   ];
   for (const size of sizes.flatMap((it) => Array(6).fill(it))) {
     const isNegative = !POSITIVE.test(name) && !(name === "log1p" && size >= 1) && random() < 0.5;
-    const [x, y] = [size * (0.5 + random() / 2) * (isNegative ? -1 : 1), 8 * random() - 4];
+    const [x, y] = [inDomain(name, size * (0.5 + random() / 2) * (isNegative ? -1 : 1)), 8 * random() - 4];
     const got = WIDE_FUNCTIONS[name](W.wide(x), W.wide(y));
     expect(
       correctBits(exactOf(got), TRUE_VALUES[name](...(TRUE_VALUES[name].length > 1 ? [x, y] : [x]))),

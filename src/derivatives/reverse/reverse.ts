@@ -1,9 +1,8 @@
 /** Reverse mode. docs/derivatives.md gives the order in which it adds, which is part of the bits. */
 import { derivativeOf } from "../../diagnostics/source.js";
 import type { Graph } from "../../ir/graph.js";
-import { combine, exactLinear, linearAtom } from "../../ir/numerics-1/linear.js";
-import { fromLinear } from "../../ir/numerics-1/fold.js";
-import { isArray, isInside, isUniform, reachable, type ArrayNode, type Branch, type Node } from "../../ir/nodes.js";
+import { coverOf } from "../../ir/covers.js";
+import { isArray, isInside, reachable, type ArrayNode, type Branch, type Node } from "../../ir/nodes.js";
 import type { Loop, MapNode, Operation, Scalar, Update } from "../../ir/nodes.js";
 import { atIndices } from "../../ir/rewrite.js";
 import { Activity } from "../activity.js";
@@ -24,18 +23,6 @@ function backMap(sweep: Sweep, map: MapNode): void {
   const dims = dimsOver(graph, map.shape);
   const [body] = atIndices(graph, [map.body], variablesOf(dims));
   sweep.over(dims, [[body, always(graph, graph.read(cotangent, variablesOf(dims)))]]);
-}
-
-/** Whether an update writes the element at the first indices, if what it writes is a box. */
-function coverOf(graph: Graph, { domain, indices }: Update): Scalar | undefined {
-  let next = 0;
-  const tests = indices.map((index, axis) => {
-    if (isUniform(index)) return graph.apply("eq", index, graph.index(axis));
-    const first = fromLinear(graph, combine(exactLinear(index), 1, linearAtom(graph.index(next)), -1));
-    return isUniform(first) && isInside(graph, [domain[next++]], [graph.apply("sub", graph.index(axis), first)]);
-  });
-  // A single element is cheaper to clear in place.
-  return next === domain.length && next > 0 && tests.every((test) => test !== false) ? graph.all(tests) : undefined;
 }
 
 /** For `A[K] = v`, where points write in order: whether no later point writes the element that this one does. */
@@ -69,7 +56,8 @@ function backUpdate(sweep: Sweep, update: Update): void {
   const cotangent = sweep.takeArray(update);
   const dims = dimsOver(graph, domain);
   const zero = graph.zero(update.type);
-  const cover = update.previous ? undefined : coverOf(graph, update);
+  // A single element is cheaper to clear in place.
+  const cover = update.previous || domain.length === 0 ? undefined : coverOf(graph, update);
   const kept = update.adds
     ? cotangent
     : cover

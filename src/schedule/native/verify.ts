@@ -11,10 +11,11 @@ function verifyProcedure(procedure: Procedure<Sweep>): void {
   const { parts, domain, written } = procedure;
   expect(parts.length === 1, "a procedure has one sweep");
   const [{ loops, margins, axes, divided, rowUse }] = parts;
+  const { isSerial = false } = loops[0].stage;
   expect("cells,row,tile".startsWith(loops.map(({ part }) => part).join()), "the loops must go from the most general");
   expect(margins.length === domain.length, "there must be margins for each axis");
   expect(
-    divided === undefined ? axes.length === 0 : axes.includes(divided),
+    divided === undefined ? axes.length === 0 || isSerial : axes.includes(divided),
     "threads must divide an axis that has a loop",
   );
   expect(
