@@ -6,8 +6,9 @@
 import type { Graph } from "../ir/graph.js";
 import { cellNodes, isInCell, isOp, isScalar, isUniform, sameNodes } from "../ir/nodes.js";
 import type { Compound, Kernel, Node, Operation, Reduce, Scalar } from "../ir/nodes.js";
-import { elementAt, replacingResults, rewrite, rewriteKernel } from "../ir/rewrite.js";
-import { FEW } from "./loops/sizes.js";
+import { elementAt, replacingResults, rewrite, substitute } from "../ir/rewrite.js";
+import { rewriteCells, type Cell } from "./cells.js";
+import { FEW, longAxes } from "./loops/sizes.js";
 
 /** The elements that may not be zero: `length` of them from `position * length`, and again after each `period`. */
 interface Runs {
@@ -61,18 +62,26 @@ class SparseTree {
     const orZero = (value: Scalar): Scalar => graph.apply("select", graph.apply("le", low, high), value, this.zero);
     if (length === one) return orZero(this.withZeroIf(graph.apply("lt", one, size), at(low)));
 
-    // The smallest subtree that holds the run has `2 * half` places, and its two sides meet at `middle`.
+    // The smallest subtree that holds the run has `whole` places, and its sides meet at `middle`. Each holds at most
+    // `side` elements of the run. A subtree that is no longer than both is added up as it stands.
     const powerAbove = (n: Scalar): Scalar => graph.apply("shl", one, graph.bitLength(graph.apply("max", n, none)));
     const whole = powerAbove(graph.apply("xor", low, high));
-    const half = graph.apply("shr", whole, one);
-    const middle = graph.apply("and", high, graph.apply("sub", none, graph.apply("max", half, one)));
-    const side = graph.apply("min", half, powerAbove(graph.plus(length, -1)));
-    const left = this.total(side, (k) => at(graph.apply("add", graph.apply("sub", middle, side), k)));
-    const rest = graph.apply("max", graph.apply("min", side, graph.apply("sub", size, middle)), one);
-    const right = this.total(rest, (k) => at(graph.apply("add", middle, k)));
-    const both = this.join(this.withZeroIf(graph.apply("lt", side, half), left), right);
-    const joined = graph.apply("select", graph.apply("lt", none, half), both, right);
-    return orZero(this.withZeroIf(graph.apply("lt", whole, size), joined));
+    const half = graph.apply("max", graph.apply("shr", whole, one), one);
+    const middle = graph.apply("and", high, graph.apply("sub", none, half));
+    const side = graph.apply("max", powerAbove(graph.plus(length, -1)), one);
+    const isShort = graph.apply("le", graph.apply("sub", size, side), side);
+    const from = (begin: Scalar, count: Scalar): Scalar =>
+      this.total(count, (offset) => {
+        const k = graph.apply("add", begin, offset);
+        const isInRun = graph.apply("and", graph.apply("le", low, k), graph.apply("le", k, high));
+        return graph.apply("select", isInRun, at(k), this.zero);
+      });
+    const left = from(
+      graph.apply("select", isShort, none, graph.apply("sub", middle, side)),
+      graph.apply("select", isShort, size, side),
+    );
+    const both = this.join(this.join(left, this.zero), from(middle, side));
+    return graph.apply("select", isShort, left, this.withZeroIf(graph.apply("lt", whole, size), both));
   }
 
   over({ position, length, period }: Runs): Scalar {
@@ -93,7 +102,7 @@ class SparseTree {
   }
 }
 
-function shortened(graph: Graph, tree: Compound): Scalar[] | undefined {
+function shortened(graph: Graph, tree: Compound): Scalar | undefined {
   if (tree.kind !== "reduce" || tree.left.length !== 1 || tree.count.range[1] <= FEW) return undefined;
   const { counter, element, left, right, combined } = tree;
   const [joined] = combined;
@@ -105,11 +114,29 @@ function shortened(graph: Graph, tree: Compound): Scalar[] | undefined {
     if (!runs || (isUniform(tree) && (runs.period || runs.length !== graph.int(1)))) continue;
     const leave = (_: Node, original: Node): Node | undefined => (original === test ? graph.false : undefined);
     const elsewhere = rewrite(graph, element, { enter: isInCell, leave })(element[0]);
-    if (elsewhere === graph.zero(joined.type)) return [new SparseTree(graph, tree).over(runs)];
+    if (elsewhere === graph.zero(joined.type)) return new SparseTree(graph, tree).over(runs);
   }
   return undefined;
 }
 
+/** A sum that varies along fewer axes than its cell is computed once for each point of those. */
+function shared(graph: Graph, sum: Scalar, { domain }: Cell): Scalar {
+  const lanes = sum.free.filter((it) => it.kind === "index").sort((a, b) => a.axis - b.axis);
+  const sizes = lanes.map(({ axis }) => domain[axis]);
+  if (
+    longAxes(sizes).length === longAxes(domain).length ||
+    !sum.free.every((it) => it.kind === "index" || isUniform(it))
+  )
+    return sum;
+  return graph.read(graph.map(sizes, substitute(graph, [sum], lanes, graph.indices(lanes.length))[0]), lanes);
+}
+
 export function shortenSparseSums(graph: Graph, kernel: Kernel): Kernel {
-  return rewriteKernel(graph, kernel, { leave: replacingResults((node) => shortened(graph, node)) });
+  return rewriteCells(graph, kernel, (cell) => {
+    const replace = (node: Compound): Scalar[] | undefined => {
+      const sum = shortened(graph, node);
+      return sum && [shared(graph, sum, cell)];
+    };
+    return rewrite(graph, cell.roots, { enter: isInCell, leave: replacingResults(replace) });
+  });
 }
