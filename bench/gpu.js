@@ -1,6 +1,7 @@
 // The GPU rows, on whichever adapter Dawn finds. Arguments choose among the groups.
 import { derivativeRows } from "./derivatives.js";
 import { openDevice } from "./device.js";
+import { elementRows } from "./elements.js";
 import { loopRows } from "./loops.js";
 import { numberRows } from "./numbers.js";
 import { frameRows, productRows, stencilRows, treeRows } from "./races.js";
@@ -11,6 +12,7 @@ const GROUPS = {
   products: productRows,
   frames: frameRows,
   loops: loopRows,
+  elements: elementRows,
   numbers: numberRows,
   derivatives: derivativeRows,
 };

@@ -7,6 +7,7 @@ import { compile } from "../dist/index.js";
 import { DAWN_STACKS, environmentFor, HAS_KNOWN_DRIVERS } from "../scripts/stacks.js";
 import { auditRows } from "./audit.js";
 import { laplacianLoop, residualLoop } from "./baselines.js";
+import { referenceElementRows } from "./elements.js";
 import { example, expectSameBits, medians, modulesOf, ms, noise, report } from "./measure.js";
 
 console.log(`${cpus()[0].model}, ${cpus().length} cores, Node ${process.version}`);
@@ -35,6 +36,7 @@ const chain = (length) => () =>
 const [short, long] = await medians([chain(10), chain(50)], 3);
 report("compiling 50 stencils / 10", `${ms(short)} to ${ms(long)}`, long / short, 6.5);
 
+await referenceElementRows();
 await auditRows();
 
 for (const stack of DAWN_STACKS) {

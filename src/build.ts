@@ -14,6 +14,7 @@ import { NUMERICS_VERSION } from "./ir/numerics-1/thresholds.js";
 import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
 import { operationCost, type Settings } from "./passes/backend.js";
+import { slowLoops } from "./passes/loops/slow-loops.js";
 import {
   defaultSchedule,
   SCHEDULE_TARGETS,
@@ -88,11 +89,9 @@ export function build(program: Program, options: CompileOptions = {}): Built {
       const [gpu, software, native] = SCHEDULE_TARGETS.map((it) =>
         scheduleFor(it, tunedFields(tuning, lowered.kernel.name, it)),
       );
-      kernels.push({
-        ...lowered,
-        schedules: { gpu, software, native },
-        optimised: optimise(lowered.graph, lowered.kernel, { ...schedule, backend: WGSL }),
-      });
+      const optimised = optimise(lowered.graph, lowered.kernel, { ...schedule, backend: WGSL });
+      const warnings = [...lowered.warnings, ...slowLoops(lowered.kernel, optimised)];
+      kernels.push({ ...lowered, warnings, schedules: { gpu, software, native }, optimised });
     } catch (error) {
       if (!(error instanceof CompileError)) throw error;
       for (const found of error.diagnostics) errors.set(JSON.stringify([found.message, found.location]), found);

@@ -166,3 +166,13 @@ void d2q9(long n, long steps, REAL **arrays) {
     from = to;
   }
 }
+
+// Here n is the number of particles, and the first array holds integers.
+void particles(long n, long steps, REAL **arrays) {
+  const int *cells = (const int *)arrays[0];
+  REAL *weights = arrays[1], *grid = arrays[2];
+  memset(grid, 0, sizeof(REAL) * 256 * 256);
+  ROWS for (long p = 0; p < n; p++) {
+    _Pragma("omp atomic") grid[cells[p] - 1] += weights[p];
+  }
+}

@@ -21,6 +21,9 @@ const WAVE_GRADIENT = `${workload("wave")}
     return slope
 end`;
 
+const GROWING = ["flux", "adjoint", "flux_adjoint", "deposit"];
+const ELEMENT_LOOPS = [...GROWING, "double_loop", "comprehension", "particles", "shots_summed", "shots_looped"];
+
 /** By kernel. */
 const SOURCES: Readonly<Record<string, string>> = {
   ...Object.fromEntries(["residual", "heat", "laplacian", "stokes"].map((name) => [name, example(name)])),
@@ -42,15 +45,19 @@ const { values, positionals } = parseArgs({ allowPositionals: true, options: { w
 const without = values.without?.split(",") ?? [];
 const among = (all: string[]): string[] =>
   all.some((it) => positionals.includes(it)) ? all.filter((it) => positionals.includes(it)) : all;
-const groups = among([...RACES, "bandwidth", "gradient", "overhead", "first_use", "scaling"]);
+const groups = among([...RACES, "bandwidth", "gradient", "overhead", "first_use", "scaling", "elements"]);
 const root = mkdtempSync(join(tmpdir(), "stencilc-bench-"));
 
 async function prepare(Float: string): Promise<string> {
   const folder = join(root, Float);
   mkdirSync(folder);
-  for (const [kernel, source] of Object.entries(SOURCES)) {
+  const modules = [
+    ...Object.entries(SOURCES).map(([kernel, source]) => [kernel, kernel, source]),
+    ...ELEMENT_LOOPS.map((kernel) => [`element_${kernel}`, kernel, workload("element-loops")]),
+  ];
+  for (const [module, kernel, source] of modules) {
     const { files, diagnostics } = await compile(source, {
-      path: `bench_${kernel}.stc`,
+      path: `bench_${module}.stc`,
       kernel,
       defines: { Float },
       for: ["python"],
@@ -104,6 +111,12 @@ function others(folder: string, Float: string, group: string): void {
     );
   }
   const times = timed(folder, Float, group);
+  if (group === "elements") {
+    ratio("Laplacian 4096², double loop / comprehension", times.double_loop, times.comprehension, 1.2);
+    for (const name of GROWING) ratio(`${name}, time at 10× the elements`, times[`${name} large`], times[name], 12);
+    ratio("scatter of 10⁶ over 256² / C with omp atomic", times.particles, times.atomic, 1);
+    ratio("gradient of shots, generator / loop", times.shots_summed, times.shots_looped, 3);
+  }
   if (group === "bandwidth") ratio("Laplacian 4096² / copy", times.ours, times.copy, 1.176);
   if (group === "gradient") ratio("gradient of 1,000 wave steps 512² / forward", times.wave_gradient, times.wave, 5);
   if (group === "first_use") report("first use of Stokes from Python, seconds", "with an empty cache", times.ours, 10);

@@ -106,6 +106,25 @@ def gradient():
     return medians({name: lambda name=name: generated(name)(u, m, 1000) for name in ["wave", "wave_gradient"]}, 3)
 
 
+def elements():
+    def call(name, *args):
+        kernel = getattr(importlib.import_module(f"bench_element_{name}"), name)
+        out = kernel(*args)
+        return lambda: kernel(*args, out=[out])
+
+    A = noise(4096, 4096)
+    times = medians({name: call(name, A) for name in ["double_loop", "comprehension"]}, 21)
+    for name in ["flux", "adjoint", "flux_adjoint", "deposit"]:
+        times.update(medians({name: call(name, noise(400_000)), f"{name} large": call(name, noise(4_000_000))}))
+    cells, weights, grid = random.integers(1, 256 * 256 + 1, 10**6, np.int32), noise(10**6), np.zeros((256, 256), R, "F")
+    runs = {"particles": call("particles", cells, weights), "atomic": by_hand("fast", "particles", 10**6, 0, [cells, weights, grid])}
+    times.update(medians(runs, 21))
+    assert np.allclose(runs["particles"](), grid, rtol=1e-4), "the C code solves another problem than particles"
+    spread = lambda count, stride: 1 + stride * np.arange(1, count + 1, dtype=np.int32)
+    shots = noise(1000, scale=0.1), spread(8, 111), spread(20, 47), 300
+    return {**times, **medians({name: call(name, *shots) for name in ["shots_summed", "shots_looped"]})}
+
+
 def overhead():
     """A call on 3² has next to no work, so its time is what a call costs."""
     kernel, times = generated("heat"), {}
