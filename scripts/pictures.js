@@ -32,6 +32,9 @@ const PICTURES = {
   ],
   inversion: ["β", {}],
   "inversion-truth": ["truth", { iterations: 0 }, "inversion"],
+  "steady-glacier": ["H", {}],
+  waveform: ["patch", {}],
+  particles: ["phase_space", {}],
   training: ["losses", {}],
   brackets: ["depth", { text: codes("(a(b(c)(d(e(f))))g)((h)(i(j)))") }],
   products: [

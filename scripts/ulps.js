@@ -84,7 +84,7 @@ export function argumentsFor(name, type, count) {
     acos: withinOne,
     sinh: hyperbolic,
     cosh: hyperbolic,
-    asinh: [() => sign() * any(), () => between(-3, 3), () => sized(-30, Math.min(35, greatest - 1))],
+    asinh: [() => sign() * any(), () => between(-3, 3), () => sized(-30, Math.min(70, greatest - 1))],
     acosh: [() => 1 + any(), () => between(1, 3), () => 1 + sized(-precision + 1, -2)],
     atanh: withinOne,
     erf: [() => between(-6.5, 6.5), () => between(-1, 1), () => sign() * sized(least, 1)],

@@ -80,6 +80,9 @@ const PREPARED: readonly Omit<Example, "text">[] = [
   },
   { name: "training", title: "Training a convolution", settings: { steps: "60" }, output: "losses" },
   { name: "inversion", title: "Glacier inversion", settings: { iterations: "100" }, output: "β" },
+  { name: "particles", title: "Two beams of particles", settings: { count: "4000", steps: "150", Δt: "0.2" } },
+  { name: "waveform", title: "Waveform inversion", settings: { iterations: "4" } },
+  { name: "steady-glacier", title: "Steady glacier", settings: { cells: "14", iterations: "2" } },
 ];
 
 const others = Object.keys(PROGRAMS)

@@ -18,7 +18,8 @@ const LEAST_THREADS = 16_384;
 
 /** The limit on threads is for each dispatch that moves a tenth of the call's bytes. */
 function expectWithinLimits(dispatches, leastBytesPerLine, leastThreads = LEAST_THREADS) {
-  const heavy = dispatches.filter(({ bytes }) => bytes >= totalBytes(dispatches) / 10);
+  const least = Math.min(totalBytes(dispatches) / 10, Math.max(...dispatches.map(({ bytes }) => bytes)));
+  const heavy = dispatches.filter(({ bytes }) => bytes >= least);
   expect(bytesPerLine(dispatches), "bytes in a line").toBeGreaterThanOrEqual(leastBytesPerLine);
   expect(Math.min(...heavy.map(({ threads }) => threads)), "threads").toBeGreaterThanOrEqual(leastThreads);
   expect(heavy.length).toBeGreaterThan(0);
@@ -67,10 +68,14 @@ const EXAMPLES = {
   "lattice-boltzmann": [{ nx: 2048, ny: 2048 }, 90],
   multigrid: [{ n: 2047 }, 60],
   noise: [{ n: 2 ** 22 }, 120],
+  particles: [{ count: 2 ** 22 }, 60],
   products: [{ m: 1024, k: 1024, n: 1024 }, 120],
   residual: [{ nx: 2048, ny: 2048 }, 60],
+  "steady-glacier": [{ cells: 2048 }, 60],
   stokes: [{ nx: 2048, ny: 2048 }, 60],
   training: [{ n: 512 }, 60],
+  // Its grid is always 28 × 28.
+  waveform: [{}, 55, 784],
   waves: [{ nx: 256, ny: 256, nz: 256 }, 75],
 };
 

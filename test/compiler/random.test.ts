@@ -2,7 +2,9 @@ import { expect, test } from "vitest";
 import { build, referenceFunction } from "../../src/build.js";
 import { randomSource } from "../../src/tools/run/samples.js";
 import { loadProgram } from "../../src/lower/modules.js";
+import { randomDraft } from "../julia/drafts.js";
 import { compiled, HAS_KNOWN_DRIVERS, mismatch, STACKS } from "../support/harness.js";
+import { loopArguments, randomLoops } from "../support/loop-nests.js";
 import { randomProgram } from "../support/programs.js";
 import { argumentsFor, SEEDS } from "../support/seeds.js";
 import { SIMULATED, WITH_FMA } from "../support/simulated.js";
@@ -131,3 +133,24 @@ test("the derivatives of random programs pass the dot-product test", () => {
   }
   expect(telling).toBeGreaterThan(0.9 * (SEEDS.length + 39));
 });
+
+async function expectInterpretersBits(source, seed, calls) {
+  const kernel = await compiled(source, { schedule: SCHEDULES[seed % 3] });
+  const expected = calls.map(kernel.interpret);
+  for (const outcomes of [calls.map(kernel.cpu), (await kernel.gpuCalls(STACKS[seed % STACKS.length], calls)).outcomes])
+    outcomes.forEach((outcome, call) =>
+      expect(expected[call].error ?? mismatch(outcome, expected[call]), `call ${call}\n${source}`).toBeUndefined(),
+    );
+}
+
+test.each(SEEDS)("loop nest %i, and every other one's gradient, has the bits of one iteration after another", (seed) =>
+  expectInterpretersBits(randomLoops(seed, seed % 2 === 0), seed, [
+    loopArguments(seed, 9, 7),
+    loopArguments(seed, 2, 3),
+  ]),
+);
+
+test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 3)))(
+  "draft %i and its derivatives have the interpreter's bits",
+  (seed) => expectInterpretersBits(randomDraft(seed), seed, [{ n: 7 }]),
+);

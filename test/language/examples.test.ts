@@ -125,3 +125,28 @@ test("three orders of a product are all near the true one, and all differ", asyn
   for (const product of [serial, fused, pairwise]) expect(largestGap(product, exact)).toBeLessThan(1e-4);
   expect(new Set([serial, fused, pairwise].map(hashOf)).size).toBe(3);
 });
+
+test("a steady glacier gives back the snowfall that made it", async () => {
+  const kernel = await example("steady-glacier");
+  const { weights, truth } = kernel.cpu({ cells: 16 });
+  expect(largestGap(weights, truth)).toBeLessThan(2e-3);
+  await everywhere(kernel, { cells: 5, iterations: 1 }, inTurn(1, []));
+});
+
+test("a waveform inversion finds the patch that the waves crossed", async () => {
+  const kernel = await example("waveform");
+  expect(kernel.cpu().error).toBeLessThan(0.1);
+  await everywhere(kernel, { steps: 20, iterations: 1 }, inTurn(2, []));
+});
+
+test("particles ring at the plasma frequency, and two beams grow at the rate of linear theory", async () => {
+  const kernel = await example("particles");
+  const { energy: ringing } = kernel.cpu({ count: 4096, drift: 0, steps: 64, Δt: 0.05 });
+  // The first step is a whole kick, so the field goes as cos(t + Δt / 2).
+  const exact = field([64], (k) => ringing.data[0] * cos(0.05 * (k - 0.5)) ** 2);
+  expect(largestGap(ringing, exact) / ringing.data[0]).toBeLessThan(0.02);
+  const { energy } = kernel.cpu({ count: 4096, steps: 161 });
+  const rate = Math.sqrt((Math.sqrt(1 + 8 * 0.36) - 1) / 2 - 0.36);
+  expect(Math.log(energy.data[160] / energy.data[120]) / 8 / rate).toBeCloseTo(1, 1);
+  await everywhere(kernel, { count: 500, steps: 3 }, inTurn(0));
+});

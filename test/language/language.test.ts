@@ -1,16 +1,9 @@
 // Small programs and the values that the language gives them, on the reference, the interpreter and a GPU.
 import { describe, expect, test } from "vitest";
 import { compiled, everywhere, floats, ints, mismatch, STACKS } from "../support/harness.js";
+import { ARGS, expectValues, programWith } from "../support/values.js";
 
 const f = Math.fround;
-const ARGS = {
-  A: floats([1, 2, 3, 4, 5, 6], [3, 2]),
-  v: floats([1, 2, 3, 4, 5]),
-  K: ints([3, 1, 2]),
-  x: 2.5,
-  n: 3,
-  u: 0xfffffffe,
-};
 
 const DEFINITIONS = `
 struct Point
@@ -56,20 +49,7 @@ function doubled_until(X, limit)
 end
 `;
 
-const program = (body) =>
-  `${DEFINITIONS}@kernel function k(A::Float[nx, ny], v::Float[m], K::Int32[3], x::Float, n::Int32, u::UInt32)\n${body}\nend`;
-
-/** Runs each group as one kernel, with an output for each row. */
-async function expectValues(rows) {
-  const names = rows.map((_, k) => `out${k}`);
-  const lines = rows.map(([code], k) => `case${k}(A, v) = begin\n${code}\nend\n${names[k]} = case${k}(A, v)`);
-  const kernel = await compiled(program(`${lines.join("\n")}\nreturn ${names.join(", ")}`));
-  const outputs = await everywhere(kernel, ARGS);
-  expect(mismatch(kernel.interpret(ARGS), outputs)).toBeUndefined();
-  expect(
-    rows.map(([code], k) => [code, outputs[names[k]]?.data ? [...outputs[names[k]].data] : outputs[names[k]]]),
-  ).toEqual(rows);
-}
+const program = (body) => programWith(DEFINITIONS, body);
 
 const GROUPS = {
   "untyped numbers": [
@@ -217,7 +197,7 @@ const GROUPS = {
   ],
 };
 
-test.each(Object.entries(GROUPS))("%s", (_, rows) => expectValues(rows));
+test.each(Object.entries(GROUPS))("%s", (_, rows) => expectValues(DEFINITIONS, rows));
 
 describe("a call fails exactly when evaluating everything that it reaches would", () => {
   const outcome = async (code) => {

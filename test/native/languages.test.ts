@@ -83,7 +83,7 @@ test("the C builds without warnings, has no global state, and serves a caller in
   expect(await printedBy(space, ["cc", "-std=c11", "-O1", ...strict, "-c", "kernels.c"])).toBe("");
   const symbols = await printedBy(space, ["nm", "kernels.o"]);
   expect(symbols.match(/ [bBdDC] .*| U _?(exp|log|sin|cos|pow)f?$/gm)).toBeNull();
-  expect(symbols.match(/ T .*/g)).toHaveLength(16);
+  expect(symbols.match(/ T .*/g)).toHaveLength(18);
   for (const compiler of [["cc"], ...(HAS_KNOWN_DRIVERS ? [["clang", "-x", "c++"]] : [])]) {
     expect(await printedBy(space, [...compiler, ...strict, "client.c", "-x", "none", "kernels.o", "-lm"])).toBe("");
     expect(await printedBy(space, ["./a.out"])).toBe("passed\n");
@@ -127,7 +127,7 @@ describe.each(LANGUAGES.filter(({ program }) => HAS_KNOWN_DRIVERS || existsSync(
     const printed = await printedBy(space, [program, ...(isPython ? ["client.py"] : ["-O0", "client.jl"])], {
       RESERVED: PYTHON_GLOBALS.join(" "),
     });
-    expect(printed).toMatch(isPython ? /\nRan 12 tests .*\n\nOK\n$/ : /^Test Summary: *\| Pass +Total/);
+    expect(printed).toMatch(isPython ? /\nRan 13 tests .*\n\nOK\n$/ : /^Test Summary: *\| Pass +Total/);
   });
 
   test("a failed build leaves nothing in the cache, two at once are safe, and a stale C file is refused", async () => {

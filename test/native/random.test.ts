@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { randomSource } from "../../src/tools/run/samples.js";
+import { randomDraft } from "../julia/drafts.js";
+import { loopArguments, randomLoops } from "../support/loop-nests.js";
 import { native } from "../support/native.js";
 import { randomProgram } from "../support/programs.js";
 import { argumentsFor, SEEDS } from "../support/seeds.js";
@@ -56,3 +58,12 @@ test.each(SEEDS)("and so has the gradient of solver %i", (seed) => {
     end`;
   return expectReferenceBits(source, seed, "Float32", solverCalls(seed, [4, 3, 2], [9, 1500, 1], [19, 601, 9]));
 });
+
+test.each(SEEDS)("loop nest %i, and every other one's gradient, has the reference's bits", (seed) => {
+  const calls = [loopArguments(seed, 2, 3), loopArguments(seed, 67, 41)];
+  return expectReferenceBits(randomLoops(seed, seed % 2 === 1), seed, "Float32", calls);
+});
+
+test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 4)))("so have draft %i and its derivatives", (seed) =>
+  expectReferenceBits(randomDraft(seed + 100), seed, "Float32", [{ n: 5 }, { n: 70 }]),
+);

@@ -55,7 +55,7 @@ function randomNest(pick) {
     `for ${i}\n${body("i")}\nend`,
     `for ${j}, ${i}\n${body("ij")}\nend`,
     `for ${i}, ${j}\n${body("ij")}\nend`,
-    `for ${j}\n${statement("j")}\nfor ${pick(i, "i in 2:min(j, nx - 1)")}\n${body("ij")}\nend\nend`,
+    `for ${j}\n${statement("j")}\nfor ${pick(i, "i in 2:min(j, nx - 1)", "i in 2+j%2:2:nx-1")}\n${body("ij")}\nend\nend`,
     `for ${j}\nA[:, j] .${pick("=", "+=")} s .* ${pick("A", "B")}[:, ${near("j")}] .+ ${pick("u", "x")}\nend`,
   );
 }

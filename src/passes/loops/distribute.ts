@@ -1,6 +1,6 @@
 /** Takes out of a loop each array that can be computed for all of its iterations at once. No value changes. */
 import type { Graph } from "../../ir/graph.js";
-import { effectRoots, isArray, reachable } from "../../ir/nodes.js";
+import { effectRoots, isArray, isOp, reachable } from "../../ir/nodes.js";
 import type { ArrayNode, Check, Loop, Node, Scalar, Slot, Variable } from "../../ir/nodes.js";
 import { unclamped } from "../../ir/numerics-1/linear.js";
 import { atIndices, replaceInCell, substitute } from "../../ir/rewrite.js";
@@ -23,13 +23,20 @@ export interface Distributed {
   readonly checks: readonly Check[];
 }
 
+/** The length of a range with a step is a quotient, which the prover does not look into. */
+function isAtMost(graph: Graph, facts: Facts, count: Scalar, size: Scalar): boolean {
+  if (isOp(count, "max")) return count.args.every((arg) => isAtMost(graph, facts, arg, size));
+  if (isOp(count, "fld") && count.args[1].range[0] >= 1) return isAtMost(graph, facts, count.args[0], size);
+  return facts.proves(graph, graph.apply("le", count, size));
+}
+
 /** A number of iterations that is known at the call: the loop's own, or for a triangular nest the size of an array. */
 function boundOf(graph: Graph, { count, carried }: Loop, facts: Facts): Scalar | undefined {
   if (!count || count.known === "call") return count;
   return carried
     .filter(isArray)
     .flatMap((slot) => (slot as Slot).shape)
-    .find((size) => facts.proves(graph, graph.apply("le", count, size)));
+    .find((size) => isAtMost(graph, facts, count, size));
 }
 
 /** The loop's state as arrays. A counter that goes up by a fixed amount is written in terms of the loop's own. */

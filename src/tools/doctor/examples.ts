@@ -8,10 +8,13 @@ import laplacian from "../../../examples/laplacian.stc?raw";
 import latticeBoltzmann from "../../../examples/lattice-boltzmann.stc?raw";
 import multigrid from "../../../examples/multigrid.stc?raw";
 import noise from "../../../examples/noise.stc?raw";
+import particles from "../../../examples/particles.stc?raw";
 import products from "../../../examples/products.stc?raw";
 import residual from "../../../examples/residual.stc?raw";
+import steadyGlacier from "../../../examples/steady-glacier.stc?raw";
 import stokes from "../../../examples/stokes.stc?raw";
 import training from "../../../examples/training.stc?raw";
+import waveform from "../../../examples/waveform.stc?raw";
 import waves from "../../../examples/waves.stc?raw";
 import type { Target } from "../../runtime/host/manifest.js";
 
@@ -42,5 +45,8 @@ export const EXAMPLES: Readonly<Record<string, Example>> = {
   inversion: { text: inversion, scalars: { iterations: 5 } },
   multigrid: { text: multigrid, scalars: { tolerance: 0.1 } },
   noise: { text: noise, kernel: "flux_gradient" },
+  particles: { text: particles, scalars: { count: 2000, steps: 5 } },
+  "steady-glacier": { text: steadyGlacier, scalars: { cells: 8, iterations: 1 } },
+  waveform: { text: waveform, scalars: { steps: 30, iterations: 1 } },
   training: { text: training, scalars: { steps: 5 } },
 };

@@ -35,6 +35,9 @@ T = Float32[sin(i * j) for i in 1:5, j in 1:7]
     @test heat(both; out = both) === both && both == heat(T)
     @test_throws "with size (5, 7)" heat(T; out = zeros(Float32, 7, 5))
 
+    @test Kernels.conducted((; T = [1, 2])) == [2, 4]
+    @test Kernels.conducted((κ = 3, T = [1]); scale = 2) == [6]
+
     @test pick([5, 6], 2) === 6.0
     @test_throws KernelError pick([5, 6], 3)
     @test_throws r"kernels\.stc:10:" pick([5, 6], 3)

@@ -6,6 +6,7 @@ import signal
 import symtable
 import threading
 import tracemalloc
+import types
 import unittest
 import warnings
 
@@ -122,6 +123,11 @@ class Calls(unittest.TestCase):
             threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
             self.assertRaises(KeyboardInterrupt, call)
         self.assertNotEqual(np.float32(1e-38) / 64, 0)
+
+    def test_a_record_is_a_dict_or_an_object(self):
+        self.assertEqual(kernels.conducted({"T": [1, 2]}).tolist(), [2, 4])
+        self.assertEqual(kernels.conducted(types.SimpleNamespace(κ=3, T=[1]), scale=2).tolist(), [6])
+        self.assertRaisesRegex(Exception, "rod.T", kernels.conducted, {})
 
     def test_a_forked_child_does_not_wait_for_its_parents_threads(self):
         wanted = in_a_child(2)
