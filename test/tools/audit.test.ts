@@ -9,6 +9,7 @@ import { readIncluded } from "../../src/tools/files.js";
 import { drawArguments, randomSource } from "../../src/tools/run/samples.js";
 import { loadProgram } from "../../src/lower/modules.js";
 import { valuesOf } from "../../src/runtime/numerics/formats.js";
+import { randomDraft } from "../julia/drafts.js";
 import { CASES } from "../support/cases.js";
 import { BY_GATHER, BY_SCATTER, kernelFor, RULES } from "../support/derivatives.js";
 import { field, HALFAR_START, halfarDome } from "../support/examples.js";
@@ -346,3 +347,7 @@ describe("the program's side has the reference's bits", () => {
     }
   });
 });
+
+test.each([0, 1, 2, 3])("draft %i and its derivatives are audited", (seed) =>
+  expect(Object.keys(audited(randomDraft(seed), { n: 6 }).verdicts)).toEqual(["val", "backward", "forward"]),
+);

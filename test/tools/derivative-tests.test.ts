@@ -92,3 +92,19 @@ test.each([
   const path = `examples/${name}.stc`;
   expect(tested(readFileSync(path, "utf8"), given, { path, kernel })).toEqual({ passed: ALL, found: [] });
 });
+
+test("a fixed point is tested to its own tolerance, and a rule that differs from its body is a warning", () => {
+  const steady = "fixedpoint((u, p) -> 0.9sin.(u) .+ p, zero(p), p; tol = 1e-4, maxiter = 999)";
+  expect(tested(kernel("x::Float[n]", `g = gradient(p -> sum(${steady}), 2 .+ sin.(x))`, "return g"))).toEqual({
+    passed: ALL,
+    found: [],
+  });
+  const withSlope = (slope: string) =>
+    tested(
+      `${kernel("x::Float", "g = gradient(cube, x)", "return g")}\ncube(x) = x^3\n@adjoint cube(x) = (x^3, s -> (${slope} * s,))`,
+    );
+  expect(withSlope("3x^2")).toEqual({ passed: ALL, found: [] });
+  expect(withSlope("2x^2").found).toEqual([
+    expect.stringMatching(/^warning 2: this derivative uses a rule from `@adjoint`/),
+  ]);
+});

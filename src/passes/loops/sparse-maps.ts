@@ -76,6 +76,8 @@ function linkOf(graph: Graph, node: ArrayNode): Link | undefined {
 
 /** The links from `slot` to `next`, if they are all small and some are maps. */
 function chainOf(graph: Graph, loop: Loop, slot: Slot, next: ArrayNode): Link[] | undefined {
+  const isUpdates = (node: ArrayNode): boolean => (node.kind === "update" ? isUpdates(node.base) : node.kind !== "map");
+  if (isUpdates(next)) return undefined;
   const chain: Link[] = [];
   for (let node = next; node !== slot; node = chain[0].base) {
     const link = node.free.includes(slot) ? linkOf(graph, node) : undefined;
@@ -83,8 +85,7 @@ function chainOf(graph: Graph, loop: Loop, slot: Slot, next: ArrayNode): Link[] 
     chain.unshift(link);
   }
   const dependsOnState = ({ covers }: Link): boolean => loop.carried.some((it) => covers.free.includes(it));
-  if (chain.some(({ addsZero }) => addsZero) && chain.some(dependsOnState)) return undefined;
-  return chain.some(({ node }) => node.kind === "map") ? chain : undefined;
+  return chain.some(({ addsZero }) => addsZero) && chain.some(dependsOnState) ? undefined : chain;
 }
 
 /** The loop with one chain as updates, and the value of that array after it. */

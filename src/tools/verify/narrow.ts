@@ -111,9 +111,11 @@ class Search {
     return false;
   }
 
-  private async searchUpdate({ base, domain, indices, value }: Update, offset: number): Promise<unknown> {
+  private async searchUpdate({ base, domain, indices, value, previous }: Update, offset: number): Promise<unknown> {
     if (differsAt(await this.probes.observe(base), offset)) return this.searchArray(base, offset);
-    const maps = [...indices, value].filter(({ known }) => known !== "call").map((it) => this.graph.map(domain, it));
+    // Each point of a deposit is tried as if it were the first to reach its element.
+    const first = previous ? substitute(this.graph, [value], [previous], [this.graph.read(base, indices)]) : [value];
+    const maps = [...indices, ...first].filter(({ known }) => known !== "call").map((it) => this.graph.map(domain, it));
     return this.searchAny([...maps, base], NO_CELL);
   }
 

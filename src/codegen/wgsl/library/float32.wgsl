@@ -347,3 +347,9 @@ fn term_f32(a: Float32) -> vec4u {
   let field = (bits >> 23u) & 255u;
   return vec4u(select(significand(bits), 0u, field == 0u), 0u, max(field, 1u) - 1u, select(bits & SIGN, bits, field == 255u));
 }
+
+// Only for `--arithmetic relaxed`, since WGSL has no error function. This is within 4e-4 of it.
+fn relaxed_erf(x: f32) -> f32 {
+  let near = clamp(x, -4.0, 4.0);
+  return tanh(1.1283792 * near + 0.1009 * near * near * near);
+}

@@ -17,9 +17,3 @@ fn copysign_f32(a: f32, b: f32) -> f32 { return select(abs(a), -abs(a), b < 0.0)
 fn quot_f32(a: f32, b: f32, away: bool) -> f32 { return select(trunc(a / b), sign(a / b) * ceil(abs(a / b)), away); }
 
 fn div_f32(a: f32, b: f32) -> f32 { return a / b; }
-
-// WGSL has no error function. This is within 4e-4 of it.
-fn relaxed_erf(x: f32) -> f32 {
-  let near = clamp(x, -4.0, 4.0);
-  return tanh(1.1283792 * near + 0.1009 * near * near * near);
-}
