@@ -1,6 +1,6 @@
 // Small programs and the values that the language gives them, on the reference, the interpreter and a GPU.
 import { describe, expect, test } from "vitest";
-import { compiled, everywhere, floats, ints, mismatch, STACKS } from "../support/harness.js";
+import { compiled, everywhere, mismatch, STACKS } from "../support/harness.js";
 import { ARGS, expectValues, programWith } from "../support/values.js";
 
 const f = Math.fround;

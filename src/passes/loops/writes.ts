@@ -135,9 +135,9 @@ export function writesOf(
   return regions?.map(({ domain, indices }) => {
     const written = next.kind === "map" ? atIndices(graph, [next.body], indices)[0] : forwarder.element(next, indices);
     const inDomain = facts.withDomain(graph, domain);
-    const [value] = simplify(graph, [graph.apply("select", active, written, graph.read(slot, indices))], (sum) =>
-      inDomain.nonNegative(sum),
-    );
-    return { slot, domain, indices, value };
+    // Reads are compared with these indices, so both must take the same form.
+    const roots = [graph.apply("select", active, written, graph.read(slot, indices)), ...indices];
+    const [value, ...simplified] = simplify(graph, roots, (sum) => inDomain.nonNegative(sum));
+    return { slot, domain, indices: simplified, value };
   });
 }
