@@ -11,6 +11,7 @@ import { limitBindings } from "./passes/bindings.js";
 import type { Schedule } from "./passes/choices.js";
 import { contract } from "./passes/contract.js";
 import { fuse } from "./passes/fuse.js";
+import { gatherOnce } from "./passes/gather-once.js";
 import { packHalves } from "./passes/halves.js";
 import { hoist } from "./passes/hoist.js";
 import { makeUpdatesSafe } from "./passes/in-place.js";
@@ -140,6 +141,7 @@ const PASSES: readonly Pass[] = [
   onIr("sparseMaps", "all", narrowSparseMaps),
   onIr("parallelLoops", "compiled", runLoopsInParallel),
   onIr("orderScatters", "all", orderScatters),
+  onIr("gatherOnce", "native", gatherOnce),
   onIr("packHalves", "gpu", packHalves),
   onIr("parallelise", "compiled", parallelise),
   onIr("makeUpdatesSafe", "all", makeUpdatesSafe),

@@ -71,8 +71,11 @@ export function limitBindings(graph: Graph, kernel: Kernel, { bindings, backend 
     const roots = cell.roots.map(first);
     const left = arraysRead(roots);
     if (left.length <= most) return first;
-    // Packing them all leaves room for the loop's other results in the same stage.
-    const second = packArrays(graph, roots, left);
+    // Packing them all leaves room for the loop's other results in the same stage. But if only one changes in a
+    // loop of the host, the others are packed once, before that loop.
+    const deepest = Math.max(...left.map(({ free }) => free.length));
+    const steady = left.filter(({ free }) => free.length < deepest);
+    const second = packArrays(graph, roots, most > 1 && steady.length === left.length - 1 ? steady : left);
     return ((node: Node) => second(first(node))) as Mapping;
   });
 }

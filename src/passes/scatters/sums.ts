@@ -75,10 +75,29 @@ function onCpu(graph: Graph, update: Update): ArrayNode {
     byNumber(graph, update, [update.value])[0],
   );
   const bounds = (target: Scalar): Scalar[] => [0, 1].map((k) => graph.read(starts, [graph.plus(target, k)]));
-  return withSums(graph, update, bounds, (first, end) => {
+  const sum = (first: Scalar, end: Scalar): Scalar => {
     const run = sumOf(graph, graph.apply("sub", end, first), (k) => graph.read(sorted, [graph.apply("add", first, k)]));
     return graph.result(graph.reduce(run), 0);
-  });
+  };
+
+  // Where the points are fewer than the elements, the first point of each target adds its run, and the rest is not touched.
+  const size = graph.product(update.shape);
+  const isFirst = graph.apply(
+    "and",
+    graph.apply("eq", graph.read(counted, history), graph.int(0)),
+    graph.apply("lt", key, size),
+  );
+  const target = graph.unflatten(update.shape, key);
+  const [first, end] = bounds(key);
+  const total = graph.apply(
+    "add",
+    graph.read(update.base, target),
+    sum(first, graph.apply("select", isFirst, end, first)),
+  );
+  const indices = target.with(0, graph.apply("select", isFirst, target[0], graph.int(-1)));
+  const byPoints = graph.update(update.base, [count], indices, graph.read(graph.map([count], total), [here]));
+  const chosen = graph.branch(graph.apply("lt", count, size), [byPoints], [withSums(graph, update, bounds, sum)]);
+  return graph.arrayResult(chosen, 0);
 }
 
 export function sortScatters(graph: Graph, kernel: Kernel, { backend }: Settings): Kernel {
