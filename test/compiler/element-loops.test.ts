@@ -91,3 +91,7 @@ test("a sum that is zero but for one position of an axis keeps the bits of its w
     expect(mismatch(code.cpu(args), code.interpret(args)), `${n} ${a} ${b}`).toBeUndefined();
   }
 });
+
+test.each(["plan", "native:plan"])("a double loop that fills a new array is one stage in the %s", (plan) =>
+  expect(printAfter(built(PARALLEL["a stencil"]), plan)[0].match(/stage over/g)).toHaveLength(1),
+);

@@ -37,10 +37,10 @@ function withinLimit(graph: Graph, make: () => Distributed | undefined): Distrib
 }
 
 export function runLoopsInParallel(graph: Graph, kernel: Kernel, settings: Settings): Kernel {
-  const loops = reachable(rootsOf(kernel)).filter((node): node is Loop => node.kind === "loop" && node.host);
+  const given = new Set(reachable(rootsOf(kernel)));
+  const loops = [...given].filter((node): node is Loop => node.kind === "loop" && node.host);
   const counts = new Map(loops.flatMap(({ counter, count }) => (count ? [[counter, count] as [Node, Scalar]] : [])));
   const done = new Map<Node, Distributed>();
-  const firstNew = graph.variable("Int32", "host").id;
 
   const withLiftedChecks = ({ checks, loops: inner }: Effects): Effects => ({
     checks: [...checks, ...inner.flatMap((loop) => done.get(loop)?.checks ?? [])],
@@ -61,7 +61,7 @@ export function runLoopsInParallel(graph: Graph, kernel: Kernel, settings: Setti
 
   // A new array that is nearly all written is made in one pass.
   const asMap = (node: Node): Node | undefined =>
-    node.kind === "update" && node.id > firstNew && !node.previous && node.base.kind === "map"
+    node.kind === "update" && !given.has(node) && !node.previous && node.base.kind === "map"
       ? asWholeMap(graph, node)
       : undefined;
   const whole = rewriteKernel(graph, prune(graph, { ...rewritten, ...withLiftedChecks(rewritten) }), { leave: asMap });
