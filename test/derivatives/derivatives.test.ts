@@ -84,8 +84,6 @@ test("a derivative fails where its function does", async () => {
 });
 
 test.each([
-  ["a while in a cell", "f(x) = (y = x;\n while y < 9; y *= x; end; y)", "gradient(u -> sum(f.(u)), v)", 2],
-  ["a while in a cell's own derivative", "f(x) = (y = x;\n while y < 9; y *= x; end; y)", "gradient.(f, v)", 2],
   ["bits, backward", "f(x) =\n reinterpret(Float32, reinterpret(UInt32, x) >> 1)", "gradient.(f, v)", 2],
   ["bits, forward", "f(x) =\n Float(reinterpret(Int32, x))", "pushforward.(f, v, 1)", 2],
   ["an integer argument", "f(x) =\n x", "gradient(f, m)", 4],
@@ -97,10 +95,16 @@ test.each([
   expect(diagnostics.map(({ code, location }) => [code, location.line])).toEqual([["derivative", line]]);
 });
 
-test("forward mode goes through a while in a cell", async () => {
-  const source =
-    "f(x) = (y = x; while y < 9; y *= x; end; y)\n@kernel function k(v::Float[m])\n y = pushforward.(f, v, 1)\n return y\nend";
-  expect((await everywhere(await compiled(source), { v: floats([2, 3]) })).y).toEqual(floats([32, 6]));
+test("both modes go through a while in a cell", async () => {
+  const kernel = await compiled(`f(x) = (y = x; while y < 9; y *= x; end; y)
+  @kernel function k(v::Float[m])
+    forward = pushforward.(f, v, 1)
+    whole = gradient(u -> sum(f.(u)), v)
+    cells = gradient.(f, v)
+    return forward, whole, cells
+  end`);
+  const slopes = floats([32, 6]);
+  expect(await everywhere(kernel, { v: floats([2, 3]) })).toEqual({ forward: slopes, whole: slopes, cells: slopes });
 });
 
 test("a scatter adds what lands on an element by the tree, however much that is", async () => {
