@@ -11,6 +11,7 @@ import { printShaderModule } from "./codegen/wgsl/shaders.js";
 import { CompileError, refuse, type Diagnostic } from "./diagnostics/diagnostic.js";
 import { reachable, rootsOf, type Kernel, type Node } from "./ir/nodes.js";
 import { NUMERICS_VERSION } from "./ir/numerics-1/thresholds.js";
+import { isWatched, keepsState } from "./ir/watches.js";
 import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
 import { operationCost, type Settings } from "./passes/backend.js";
@@ -23,7 +24,7 @@ import {
   type Schedule,
   type ScheduleTarget,
 } from "./passes/choices.js";
-import { cpuSchedule, gpuSchedule, nativeSchedule, optimise, unrollAndFuse } from "./pipeline.js";
+import { asResumable, cpuSchedule, gpuSchedule, nativeSchedule, optimise, unrollAndFuse } from "./pipeline.js";
 import type { Arithmetic, Target } from "./runtime/host/manifest.js";
 import type { GpuProgram } from "./runtime/webgpu/load.js";
 import type { Verified } from "./schedule/form.js";
@@ -109,6 +110,16 @@ export function build(program: Program, options: CompileOptions = {}): Built {
   return { sourceName, stem, kernels, arithmetic, targets, schedule, warnings: [...warnings.values()] };
 }
 
+/** The same build with kernels that offer their state before each iteration, and can resume from it. */
+export function resumableBuild(built: Built): Built {
+  const settings = { ...built.schedule, backend: WGSL };
+  const kernels = built.kernels.map((it) => {
+    const kernel = asResumable(it.graph, it.kernel, it.optimised, settings);
+    return { ...it, kernel, optimised: unrollAndFuse(it.graph, kernel, settings) };
+  });
+  return { ...built, kernels };
+}
+
 /** The target that suits a kind of adapter, unless the build was for one target alone. */
 export function targetFor({ targets }: Built, adapter: Target): Target {
   return targets.includes(adapter) ? adapter : targets[0];
@@ -144,7 +155,7 @@ export function gpuProgram(built: Built, adapter: Target = "gpu"): GpuProgram {
   return {
     manifest: {
       format: "stencilc-manifest",
-      version: 1,
+      version: forms.some(({ kernel }) => kernel.loops.some(isWatched)) ? 2 : 1,
       numerics: NUMERICS_VERSION,
       shader: `${stem}.wgsl`,
       arithmetic,
@@ -177,7 +188,8 @@ export type { Reference, Results };
 export function referenceCode({ graph, kernel }: BuiltKernel, schedule: Schedule): string {
   const body = referenceBody(cpuSchedule(graph, kernel, schedule), referenceNamer(), false);
   const routines = referenceRoutines(body, referenceNamer(), false).join("\n");
-  return `${routines} return function (args, options = {}) {\n${body}\n};`;
+  // A run that keeps its state waits for the disk, and lets signals through.
+  return `${routines} return ${keepsState(kernel) ? "async " : ""}function (args, options = {}) {\n${body}\n};`;
 }
 
 export function referenceFunction(kernel: BuiltKernel, schedule: Schedule): Reference {

@@ -15,6 +15,7 @@ import { gatherOnce } from "./passes/gather-once.js";
 import { packHalves } from "./passes/halves.js";
 import { hoist } from "./passes/hoist.js";
 import { makeUpdatesSafe } from "./passes/in-place.js";
+import { joinWatched } from "./passes/join-watched.js";
 import { narrow } from "./passes/narrow.js";
 import { parallelise } from "./passes/parallel.js";
 import { prune, unmark, withoutFallbacks } from "./passes/prune.js";
@@ -24,6 +25,8 @@ import { logElements } from "./passes/loops/element-logs.js";
 import { narrowSparseMaps } from "./passes/loops/sparse-maps.js";
 import { runLoopsInParallel } from "./passes/loops/parallel-loops.js";
 import { readBeforeUpdates } from "./passes/read-first.js";
+import { resumable } from "./passes/resume/resumable.js";
+import { wholeArrayLoops } from "./passes/loops/slow-loops.js";
 import { orderScatters } from "./passes/scatters/in-order.js";
 import { sortScatters } from "./passes/scatters/sums.js";
 import { shortenSparseSums } from "./passes/sparse-sums.js";
@@ -128,6 +131,7 @@ function scheduleSweeps(graph: Graph, state: State, schedule: Settings): State {
 const PASSES: readonly Pass[] = [
   onIr("contract", "all", contract),
   onIr("unmark", "all", unmark),
+  onIr("joinWatched", "all", joinWatched),
   onIr("carryDetails", "all", carryDetails),
   onIr("prune", "all", prune),
   onIr("sparseSums", "all", shortenSparseSums),
@@ -201,6 +205,13 @@ export function optimise(graph: Graph, kernel: Kernel, settings: Settings<GpuBac
     refuse("limit", message, kernel.span, "use a loop in place of recursion, or pass a large table as an argument");
   }
   return optimised;
+}
+
+/** A lowered kernel as one that can stop and go on. `optimised` is the result of `optimise`. */
+export function asResumable(graph: Graph, kernel: Kernel, optimised: Kernel, settings: Settings): Kernel {
+  const joined = expectState(runPasses(graph, kernel, settings, "joinWatched"), "ir").kernel;
+  graph.renewBudget();
+  return resumable(graph, joined, wholeArrayLoops(optimised));
 }
 
 /** Takes the result of `optimise`. */

@@ -75,6 +75,11 @@ export class Graph {
     this.routines = routines;
   }
 
+  /** The id that the next node will get. */
+  get nextId(): number {
+    return this.count;
+  }
+
   definition(op: Op, args: readonly Scalar[]): Definition {
     return isElementary(op) ? this.routines(op, args[0].type as FloatType) : primitive(op, args);
   }
@@ -323,13 +328,15 @@ export class Graph {
 
   loop(loop: IR.LoopFields): IR.Loop {
     const { host, counter, count, condition, carried, init, next, anchors, checks, loops, replay, rule } = loop;
-    const children = [...anchors, ...(count ? [count] : []), ...init, condition, ...effectRoots(loop), ...next];
+    const { first, watch, silent } = loop;
+    const optional = [silent, first, count].filter((it) => it !== undefined);
+    const children = [...anchors, ...optional, ...init, condition, ...effectRoots(loop), ...next];
     const domains = checks.map((check) => ids(check.domain)).join(";");
     const fields = { host, counter, count, condition, carried, init, next, anchors, checks, loops, replay, rule };
     return this.intern<IR.Loop>(
       `loop ${ids([counter, ...carried])} ${domains}`,
       children,
-      { kind: "loop", ...fields, known: host ? "host" : "device" },
+      { kind: "loop", ...fields, first, watch, silent, known: host ? "host" : "device" },
       (binder) =>
         binder.kind === "index" ? host : binder === counter || binder === replay?.counter || carried.includes(binder),
       checks.flatMap((check) => check.domain),

@@ -242,7 +242,7 @@ export class Interpreter {
       tape.push(other.next.map((part) => settle(part, inside)));
     }
     let state = own.init.map((part) => settle(part, frame));
-    for (let iteration = 0; iteration < count; iteration++) {
+    for (let iteration = node.first ? Number(this.scalar(node.first, frame)) : 0; iteration < count; iteration++) {
       this.spend(1);
       const inside = extend(
         frame,

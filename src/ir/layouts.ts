@@ -29,7 +29,7 @@ function compound({ id, children, free, fixed, known, span }: Derived): object {
   return {
     id, children, free, fixed, known, span, name: none, kind: none, counter: none, count: none, condition: none,
     host: none, carried: none, init: none, next: none, anchors: none, checks: none, loops: none, replay: none,
-    element: none, left: none, right: none, combined: none, seed: none, rule: none,
+    element: none, left: none, right: none, combined: none, seed: none, rule: none, first: none, watch: none, silent: none,
     order: none, shape: none, lanes: none, position: none, instead: none, yes: none, no: none,
   };
 }

@@ -6,6 +6,7 @@ import type { Span } from "../diagnostics/source.js";
 import type { ScalarType } from "../runtime/numerics/formats.js";
 import type { ScalarValue } from "../runtime/host/host-values.js";
 import type { Detail } from "../runtime/host/details.js";
+import type { Watch } from "../runtime/host/manifest.js";
 import type { Graph } from "./graph.js";
 import type { Definition, Op } from "./operations.js";
 
@@ -160,12 +161,14 @@ export interface ArrayResult extends ArrayBase {
 export interface Check {
   readonly domain: Shape;
   readonly failure: Scalar;
+  /** It is made after the printing and saving of each loop whose counter has a lower id, and before that of the others. */
+  readonly order?: number;
 }
 
 /** What must be evaluated whether or not any result is used. */
 export interface Effects {
   readonly checks: readonly Check[];
-  /** Host loops that hold checks of their own. */
+  /** Host loops that hold checks of their own, or that print or save, in the program's order. */
   readonly loops: readonly Loop[];
 }
 
@@ -174,6 +177,8 @@ export interface LoopFields extends Effects {
   readonly host: boolean;
   /** Counts iterations from 0. */
   readonly counter: Variable;
+  /** The first iteration to take, in a run that resumes. */
+  readonly first?: Scalar;
   readonly count?: Scalar;
   /** Tested before each iteration, along with the count. */
   readonly condition: Scalar;
@@ -189,6 +194,10 @@ export interface LoopFields extends Effects {
   readonly replay?: { readonly counter: Variable; readonly carried: readonly (Variable | Slot)[] };
   /** Set for a loop of one iteration that only holds a value beside its own derivatives. See derivatives/rules/own.ts. */
   readonly rule?: { readonly outputs: number; readonly inputs: number };
+  /** Set for a loop of one iteration that only hands `init` to the host, if its condition holds. See ir/watches.ts. */
+  readonly watch?: Watch;
+  /** Until the pass `joinWatched`: the same loop without printing and saving, whose results the program uses. */
+  readonly silent?: Loop;
 }
 
 export interface Loop extends Derived, LoopFields {

@@ -1,4 +1,5 @@
 /** The IR as text, for `--emit ir`: one node a line, each after the nodes that it uses. */
+import type { Watch } from "../runtime/host/manifest.js";
 import { lineOf, positionOf } from "../diagnostics/source.js";
 import { f16 } from "../runtime/numerics/floats.js";
 import { isFloatType, type FloatType } from "../runtime/numerics/formats.js";
@@ -110,6 +111,7 @@ export class NodePrinter {
       const seed = node.seed ? ` from (${this.list(node.seed.values)}) if ${show(node.seed.when)}` : "";
       return `scan ${node.order} ${this.sizes(node.lanes)} at [${this.list(node.position)}] ${this.sequence(node)}${seed}`;
     }
+    if (node.watch) return `${describeWatch(node.watch)} (${this.list(node.init)}) if ${show(node.condition)}`;
     const parts = [
       `${node.host ? "host " : ""}loop ${show(node.counter)}${node.count ? ` < ${show(node.count)}` : ""}`,
       `while ${show(node.condition)}`,
@@ -120,6 +122,11 @@ export class NodePrinter {
     ];
     return parts.join("; ");
   }
+}
+
+export function describeWatch(watch: Watch): string {
+  if ("kept" in watch) return "keep state";
+  return "names" in watch ? `hand over ${watch.names.join(", ")}` : `print ${JSON.stringify(watch.texts.join("…"))}`;
 }
 
 export function printKernel(kernel: Kernel): string {

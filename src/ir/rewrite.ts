@@ -8,7 +8,7 @@ type Like<N extends Node> = N extends Scalar ? Scalar : N extends ArrayNode ? Ar
 export type Mapping = <N extends Node>(node: N) => Like<N>;
 
 export function mapEffects({ checks, loops }: Effects, get: Mapping): Effects {
-  const mapped = checks.map(({ domain, failure }): Check => ({ domain, failure: get(failure) }));
+  const mapped = checks.map((check): Check => ({ ...check, failure: get(check.failure) }));
   return {
     checks: mapped.filter(({ failure }) => failure.kind !== "constant" || failure.value !== 0),
     loops: loops.map<Loop>(get),
@@ -57,6 +57,8 @@ export function withChildren(graph: Graph, node: Node, get: Mapping): Node {
       return graph.loop({
         ...node,
         ...mapEffects(node, get),
+        silent: node.silent && get(node.silent),
+        first: node.first && get(node.first),
         count: node.count && get(node.count),
         condition: get(node.condition),
         init: node.init.map(get),
@@ -108,7 +110,10 @@ export function label(node: Node, name: string | undefined): void {
 }
 
 export function rewriteKernel(graph: Graph, kernel: Kernel, rule: Rule): Kernel {
-  const get = rewrite(graph, rootsOf(kernel), rule);
+  return withKernelNodes(kernel, rewrite(graph, rootsOf(kernel), rule));
+}
+
+export function withKernelNodes(kernel: Kernel, get: Mapping): Kernel {
   const outputs = kernel.outputs.map((output) => ({ ...output, array: get(output.array) }));
   return { ...kernel, ...mapEffects(kernel, get), outputs };
 }

@@ -21,6 +21,16 @@ import { describe, type CallSite, type Value } from "./values/values.js";
 export interface Gathered {
   readonly checks: Check[];
   readonly loops: Loop[];
+  /**
+   * The watches, the loops that hold them, and the effects of their arguments. They are kept apart, so that the rest is
+   * lowered and differentiated as it would be without them. Where this is absent, nothing prints or saves.
+   */
+  readonly watched?: Gathered;
+}
+
+/** A place for the effects of code inside `outer`. */
+export function effectsInside(outer: Gathered): Gathered {
+  return { checks: [], loops: [], watched: outer.watched && { checks: [], loops: [] } };
 }
 
 /** What binds the variables of a cell. A "trial" is a loop outside any cell that may yet have to run on the host. */
@@ -35,6 +45,8 @@ export interface Place {
   readonly unreachable?: boolean;
   /** Set inside the prelude's private functions, whose arithmetic is not the user's to be warned about. */
   readonly quiet?: boolean;
+  /** Set in the arguments of `println` and `@save`, whose work must not decide where a loop runs. */
+  readonly inWatch?: boolean;
   /** The extent of each index in scope. */
   readonly domain: Shape;
   /** Empty outside any cell. */
@@ -51,8 +63,8 @@ export interface Place {
   readonly calls: readonly { readonly name: string; readonly span: Span }[];
 }
 
-export function outermostPlace(): Place {
-  const effects = { checks: [], loops: [] };
+export function outermostPlace(isWatched: boolean = false): Place {
+  const effects = { checks: [], loops: [], watched: isWatched ? { checks: [], loops: [] } : undefined };
   return {
     path: [],
     facts: new FrozenFacts(),
@@ -105,7 +117,7 @@ export class Context {
   readonly warnings = new Map<string, Diagnostic>();
   /** How many arguments of derivatives have been marked. */
   marks = 0;
-  place: Place = outermostPlace();
+  place: Place;
   /** Collects the variables that are read, inside `trackingReads`. */
   reads?: Set<Variable>;
   readonly discoveries: Discoveries;
@@ -117,6 +129,7 @@ export class Context {
   constructor(program: Program, services: Services, span: Span, discoveries: Discoveries = new Discoveries()) {
     this.graph = new (program.tracesConstants ? TracingGraph : Graph)(services.routines);
     this.program = program;
+    this.place = outermostPlace(!program.isSilent);
     this.services = services;
     this.discoveries = discoveries;
     this.span = span;
@@ -260,7 +273,7 @@ export class Context {
 
   /** Adds a failure number, which must be 0 wherever this code does not run. */
   record(failure: Scalar, domain: Shape = []): void {
-    if (failure !== this.graph.int(0)) this.place.effects.checks.push({ domain, failure });
+    if (failure !== this.graph.int(0)) this.place.effects.checks.push({ domain, failure, order: this.graph.nextId });
   }
 
   /** Runs the interpreter on something that a `const` needs. */

@@ -7,6 +7,7 @@ import { LIMITS } from "../limits.js";
 import type { Expr, FunctionExpr, Name } from "../parser/ast.js";
 import { canonicalName } from "../parser/tokens.js";
 import { Context, type UserTree } from "./context.js";
+import { withWatched } from "./control/watched-loops.js";
 import { functionEnv, runFunction } from "./expressions/calls.js";
 import { declareParameters } from "./kernel-parameters.js";
 import { visibleFrom, type Definition, type Program } from "./modules.js";
@@ -113,7 +114,7 @@ function lower(ctx: Context, source: Definition): Kernel {
     documentation: source.documentation,
     ...signature,
     outputs: outputs(ctx, name, lastExpression(method.definition.body), result),
-    ...ctx.place.effects,
+    ...withWatched(ctx.place.effects),
     sites: ctx.sites,
     loopDepths: ctx.loopDepths,
   };

@@ -46,6 +46,8 @@ export interface Program {
   readonly derivativeTest?: { readonly test: DerivativeTest; readonly untested: ReadonlySet<string> };
   /** For `audit`: the graph is a `TracingGraph`. */
   readonly tracesConstants?: boolean;
+  /** For the tools that examine or time a call: nothing prints or saves. */
+  readonly isSilent?: boolean;
 }
 
 export interface SourceOptions {

@@ -174,7 +174,14 @@ export type Expr =
   | (At & { readonly kind: "break" | "continue" })
   | (At & { readonly kind: "return"; readonly value?: Expr })
   | (At & { readonly kind: "const"; readonly target: Expr; readonly value: Expr })
+  | (At & { readonly kind: "watch"; readonly name: WatchMacro; readonly args: readonly Expr[] })
   | (At & { readonly kind: "assert"; readonly condition: Expr; readonly message?: Expr & { kind: "string" } });
+
+export type WatchMacro = "printf" | "sprintf" | "show" | "save";
+
+export function isWatchMacro(name: string): name is WatchMacro {
+  return ["printf", "sprintf", "show", "save"].includes(name);
+}
 
 export type ExprOf<Kind extends Expr["kind"]> = Expr & { readonly kind: Kind };
 
@@ -233,6 +240,8 @@ export function childrenOf(expr: Expr): readonly (Expr | undefined)[] {
       return expr.statements;
     case "return":
       return [expr.value];
+    case "watch":
+      return expr.args.map((arg) => (expr.name === "save" && arg.kind === "assignment" ? arg.value : arg));
     case "assert":
       return [expr.condition];
     default:

@@ -6,7 +6,7 @@ import { EOF, type IToken, type TokenType } from "chevrotain";
 import { refuse, type Diagnostic } from "../diagnostics/diagnostic.js";
 import { joinSpans, textOf, type Source } from "../diagnostics/source.js";
 import { LIMITS } from "../limits.js";
-import type { Expr, Iteration, Name } from "./ast.js";
+import { isWatchMacro, type Expr, type Iteration, type Name } from "./ast.js";
 import { BaseParser, SPELLINGS, tooDeep, type Rule } from "./base.js";
 import * as definitions from "./definitions.js";
 import * as forms from "./forms.js";
@@ -279,6 +279,10 @@ export class Grammar extends BaseParser {
       const spaced = (): Expr[][] => {
         const args = [this.SUBRULE2(this.statement)];
         this.OPTION1({ GATE: () => this.LA(1).tokenType === T.Text, DEF: () => args.push(this.SUBRULE(this.primary)) });
+        this.MANY({
+          GATE: () => isWatchMacro(start.image.slice(1)),
+          DEF: () => (this.CONSUME(T.Gap), args.push(this.SUBRULE3(this.statement))),
+        });
         return [args];
       };
       const groups = this.OR1([

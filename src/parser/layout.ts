@@ -5,6 +5,7 @@
  */
 import { createTokenInstance, type IToken, type TokenType } from "chevrotain";
 import { LIMITS } from "../limits.js";
+import { isWatchMacro } from "./ast.js";
 import { FOREIGN_WORDS, foreignOperator, PACKAGES, strayCharacter, unsupported, type Complaint } from "./foreign.js";
 import * as T from "./tokens.js";
 
@@ -27,6 +28,8 @@ interface Frame {
   readonly inIndex: boolean;
   /** Whether spaces and line ends separate elements, as they do in brackets until a comma or `for`. */
   matrix: boolean;
+  /** Whether spaces separate the arguments of a macro, as they do from `@show` to the end of its statement. */
+  inMacro?: boolean;
   /** Each `?` that still waits for its `:`. */
   questions: number;
   generator: boolean;
@@ -148,6 +151,9 @@ class LayoutPass {
     const complaint = this.complaintAbout(token);
     if (complaint) return this.reject(token, complaint);
     if (type === T.Comma) this.frame.matrix = false;
+    if (type === T.Semicolon) this.frame.inMacro = false;
+    if (type === T.MacroName && isWatchMacro(token.image.slice(1)) && !touching(token, this.next))
+      this.frame.inMacro = true;
     if (type === T.Question) this.frame.questions++;
     this.emit(type, token);
   }
@@ -180,6 +186,7 @@ class LayoutPass {
     if (previous && CONTINUES_LINE.has(previous.tokenType)) return;
     if (frame.kind === "block") {
       frame.questions = 0;
+      frame.inMacro = false;
       this.emit(T.Newline, token);
     } else if (frame.matrix && this.afterOperand && next && !ENDS_EXPRESSION.has(next.tokenType)) {
       if (next.image !== "for") this.emit(T.Semicolon, token);
@@ -199,7 +206,7 @@ class LayoutPass {
       if ((isName && (afterNumber || afterCloser)) || (afterNumber && type === T.OpenParen) || lastIndex) {
         this.emit(T.Juxtapose, token, "");
       }
-    } else if (frame.matrix && frame.questions === 0) {
+    } else if ((frame.matrix || (frame.inMacro && !/^(end|else|elseif)$/.test(token.image))) && frame.questions === 0) {
       const signed = /^\.?[-+]$|^:$/.test(token.image) && touching(token, this.next);
       if (signed || STARTS_OPERAND.has(type)) this.emit(T.Gap, token, "");
     }
@@ -213,8 +220,12 @@ class LayoutPass {
     if (afterOperand && word === "isa") return this.emit(T.Compare, token);
     if (afterOperand && word === "where") return this.emit(T.Where, token);
     if (word === "using") return this.using(token);
-    // `Base.@kwdef` is `@kwdef`.
-    if (word === "Base" && this.next?.tokenType === T.Dot && this.input[this.at + 2]?.tokenType === T.MacroName)
+    // `Base.@kwdef` is `@kwdef`, and `Printf.@printf` is `@printf`.
+    if (
+      (word === "Base" || word === "Printf") &&
+      this.next?.tokenType === T.Dot &&
+      this.input[this.at + 2]?.tokenType === T.MacroName
+    )
       return void this.at++;
     const pair = `${word} ${this.next?.image}`;
     if (pair === "mutable struct") {

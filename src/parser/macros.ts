@@ -1,7 +1,7 @@
 /** What each macro makes of its arguments. */
 import { didYouMean, refuse } from "../diagnostics/diagnostic.js";
 import { joinSpans, textOf, type Span } from "../diagnostics/source.js";
-import type { Expr } from "./ast.js";
+import { isWatchMacro, type Expr } from "./ast.js";
 import { fields } from "./definitions.js";
 import { outside } from "./forms.js";
 
@@ -10,11 +10,16 @@ export const ADJOINT = "@adjoint ";
 
 const WITHOUT_EFFECT = ["inline", "noinline", "inbounds", "propagate_inbounds", "simd"];
 
-const KNOWN = "kernel fma nofma assert . views view inplace adjoint kwdef inline inbounds simd".split(" ");
+const KNOWN = "kernel fma nofma assert . views view inplace adjoint kwdef inline inbounds simd printf show save".split(
+  " ",
+);
 
 const HELP: Readonly<Record<string, string>> = {
   fastmath: "it would change results from one device to the next; `@fma` asks for contraction, with fixed bits",
   threads: "loops whose iterations are independent run in parallel without it",
+  info: "print with `println`, `@printf` or `@show`",
+  warn: "print with `println`, `@printf` or `@show`",
+  time: "`stencilc bench` times a kernel",
   unpack: "write `(; a, b) = p`",
 };
 
@@ -61,6 +66,17 @@ export function macro(start: Span, args: readonly Expr[], end: Span): Expr {
   const name = textOf(start).slice(1);
   const span = joinSpans(start, end);
   if (name === "NamedTuple") return { kind: "recordType", fields: fields(args), span };
+  if (isWatchMacro(name)) {
+    if (args.length === 0)
+      refuse("syntax", `\`@${name}\` needs something to ${name === "save" ? "save" : "print"}`, span);
+    const [first] = args;
+    return {
+      kind: "watch",
+      name,
+      args: name === "save" && args.length === 1 && first.kind === "tuple" ? first.items : args,
+      span,
+    };
+  }
   if (name === "assert") {
     const [condition, message] = args;
     if (!condition || args.length > 2 || (message && message.kind !== "string"))

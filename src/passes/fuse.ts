@@ -76,6 +76,12 @@ function countUses(kernel: Kernel): [Set<Node>, Map<Node, number>] {
   }
   const totals = new Map<Node, number>([...stored].map((array) => [array, 1]));
   for (const [read, count] of reads) totals.set((read as Read).array, (totals.get((read as Read).array) ?? 0) + count);
+  // A watch reads what the program has stored, and does not compute it again.
+  for (const node of nodes) {
+    if (node.kind !== "loop" || !node.watch) continue;
+    const isOwn = (it: Node): boolean => !stored.has(it) || node.children.includes(it);
+    for (const it of reachable(node.init, isOwn)) if (!isOwn(it)) totals.set(it, Infinity);
+  }
   return [stored, totals];
 }
 
@@ -114,7 +120,7 @@ export function fuse(graph: Graph, kernel: Kernel, { recompute, backend }: Setti
     const hasLoop = (): boolean => cellNodes([map.body]).some(isCellLoop);
     // A loop stays where lowering put it if that makes it parallel later: alone in a scalar, or along `dims`.
     if (map.shape.length === 0 || map.shape.includes(graph.int(1))) if (hasLoop()) return false;
-    if (uses <= 1) return true;
+    if (uses <= 1 || uses === Infinity) return uses <= 1;
     // Reading the stored array would pay for one load as well.
     const recomputed = (uses - 1) * (costOf([map.body], backend) - backend.costs.access);
     return recomputed <= recompute && !canShareProducersPass(graph, map);

@@ -27,14 +27,14 @@ function livePositions(kernel: Kernel): Map<Node, Set<number>> {
     else if (node.kind === "loop") {
       const loop = node;
       pending.push(
-        ...(loop.count ? [loop.count] : []),
+        ...[loop.first, loop.count].filter((it) => it !== undefined),
         loop.condition,
         ...loop.checks.map((check) => check.failure),
         ...loop.loops,
       );
       loop.carried.forEach((variable, position) => {
         binders.set(variable, [...(binders.get(variable) ?? []), [loop, position]]);
-        if (seen.has(variable)) need(loop, position);
+        if (seen.has(variable) || loop.watch) need(loop, position);
       });
     } else {
       pending.push(...node.children);

@@ -3,7 +3,7 @@
  * and turns a move into a copy where the source is still needed.
  */
 import type { Graph } from "../ir/graph.js";
-import type { ArrayNode } from "../ir/nodes.js";
+import { isArray, type ArrayNode } from "../ir/nodes.js";
 import { allSteps, stageSources, stageTargets, type Plan, type Step } from "./plan.js";
 
 type Live = ReadonlySet<ArrayNode>;
@@ -11,6 +11,7 @@ type Live = ReadonlySet<ArrayNode>;
 export function usedBy(step: Step): readonly ArrayNode[] {
   if (step.kind === "stage") return [...stageSources(step.stage), ...stageTargets(step.stage)];
   if (step.kind === "save") return step.arrays;
+  if (step.kind === "emit") return step.values.filter(isArray);
   return step.kind === "move" ? step.from : step.kind === "fetch" ? [step.from] : [];
 }
 

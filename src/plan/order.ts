@@ -21,6 +21,9 @@ import type {
   Variable,
 } from "../ir/nodes.js";
 import { rewrite } from "../ir/rewrite.js";
+import { isWatched } from "../ir/watches.js";
+import type { Watch } from "../runtime/host/manifest.js";
+import { effectOrder } from "./effect-order.js";
 import type { Plan, Step } from "./plan.js";
 import { groupedSteps, scanSteps, updateSteps, type Limits } from "./stages.js";
 
@@ -48,9 +51,22 @@ function conjuncts(condition: Scalar): Scalar[] {
   return [condition, ...(isAnd ? condition.args.flatMap(conjuncts) : [])];
 }
 
+/** What to do next. The next watch, and the loops that it waits for, go before other work that may be long. */
+function nextBatch(waiting: ReadonlyMap<Work | Check, readonly (Work | Check)[]>, watched?: Loop): (Work | Check)[] {
+  const ready = [...waiting].filter(([, before]) => !before.some((it) => waiting.has(it))).map(([item]) => item);
+  if (watched?.watch && ready.includes(watched)) return [watched];
+  const readers = ready.filter((item) => !("kind" in item) || item.kind === "map" || item.kind === "scan");
+  if (readers.length > 0) return readers;
+  const urgent = new Set<Work | Check>(watched && [watched]);
+  for (const item of urgent) waiting.get(item)?.forEach((it) => urgent.add(it));
+  return [ready.find((item) => urgent.has(item)) ?? ready[0]];
+}
+
 class Orderer {
   private readonly graph: Graph;
   private readonly limits: Limits;
+  /** The last watch with a condition: its step, and what that has computed. */
+  private lastWatch?: { step: Step; condition: Scalar; steps: Step[]; around: Surroundings };
   private readonly fetched = new Map<ArrayNode, Variable>();
 
   constructor(graph: Graph, limits: Limits) {
@@ -61,22 +77,25 @@ class Orderer {
   /** Steps that compute `roots` and make the checks. They add to `around.done`. */
   block(roots: readonly Node[], effects: Effects, around: Surroundings): Step[] {
     const { loops } = effects;
-    const checks = effects.checks.map((check) => this.withoutTested(check, around));
+    const checks = effects.checks.map((check) => ({ ...check, failure: this.withoutTested(check.failure, around) }));
     const needs = this.dependencies([...roots, ...effectRoots({ checks, loops })], around);
-    const waiting = new Map<Work | Check, readonly Work[]>([
+    const waiting = new Map<Work | Check, readonly (Work | Check)[]>([
       ...checks.map((check) => [check, this.nearest([check.failure], around)] as const),
       ...[...needs].sort(([a], [b]) => a.id - b.id),
     ]);
+    const watched = loops.filter(isWatched);
+    for (const [effect, before] of watched.length > 0 ? effectOrder({ checks, loops }) : [])
+      if (waiting.has(effect)) waiting.set(effect, [...(waiting.get(effect) ?? []), ...before]);
     const steps: Step[] = [];
     while (waiting.size > 0) {
-      const ready = [...waiting]
-        .filter(([, before]) => before.every((work) => around.done.has(work)))
-        .map(([item]) => item);
-      const readers = ready.filter((item) => !("kind" in item) || item.kind === "map" || item.kind === "scan");
-      const batch = readers.length > 0 ? readers : [ready[0]];
+      const batch = nextBatch(
+        waiting,
+        watched.find((loop) => waiting.has(loop)),
+      );
       const members: (MapNode | Check)[] = [];
       for (const item of batch) {
-        if ("kind" in item && item.kind !== "map") steps.push(...this.control(item, around));
+        if ("kind" in item && item.kind === "loop" && item.watch) this.watch(item, item.watch, around, steps);
+        else if ("kind" in item && item.kind !== "map") steps.push(...this.control(item, around));
         else if ("kind" in item || item.domain.length > 0) members.push(item);
         else {
           const { number, details } = splitFailure(this.graph, item.failure);
@@ -93,10 +112,10 @@ class Orderer {
     return steps;
   }
 
-  /** A check holds the conditions of the loops around it. Without them it may read no array, and be one for the host. */
-  private withoutTested({ domain, failure }: Check, { tested }: Surroundings): Check {
+  /** A check or a watch holds the conditions of the loops around it. Without them it may read no array, and be one for the host. */
+  private withoutTested(condition: Scalar, { tested }: Surroundings): Scalar {
     const leave = (_: Node, original: Node): Node | undefined => (tested.has(original) ? this.graph.true : undefined);
-    return { domain, failure: rewrite(this.graph, [failure], { enter: isInCell, leave })(failure) };
+    return rewrite(this.graph, [condition], { enter: isInCell, leave })(condition);
   }
 
   /** The outermost work under `roots` that belongs to this block and is not done yet. With `only`, other work is looked through. */
@@ -115,6 +134,8 @@ class Orderer {
     for (let work = pending.pop(); work; work = pending.pop()) {
       if (needs.has(work)) continue;
       let inputs = work.children;
+      if (work.kind === "loop" && work.watch && this.withoutTested(work.condition, around) !== this.graph.true)
+        inputs = [work.condition];
       if (work.kind === "branch") {
         const [yes, no] = [work.yes, work.no].map((arm) => reachable(arm, (node) => !around.done.has(node)));
         const inYes = new Set(yes);
@@ -128,7 +149,8 @@ class Orderer {
       pending.push(...(needs.get(work) ?? []));
     }
     for (const work of needs.keys())
-      if (work.kind === "branch") needs.set(work, this.nearest(work.children, around, needs));
+      if (work.kind === "branch" || (work.kind === "loop" && work.watch))
+        needs.set(work, this.nearest(work.children, around, needs));
     return needs;
   }
 
@@ -172,6 +194,32 @@ class Orderer {
     return this.loop(work, around);
   }
 
+  /** Adds a watch to `steps`. What only it needs is computed under its condition, along with the watches before it under the same. */
+  private watch({ condition: given, init }: Loop, watch: Watch, around: Surroundings, steps: Step[]): void {
+    const condition = this.withoutTested(given, around);
+    const emit = (inside: Surroundings): Step[] => {
+      const work = this.block(init, NO_EFFECTS, inside);
+      const [fetches, scalars] = this.onHost(init.filter(isScalar));
+      const values = init.map((value) => (isArray(value) ? value : (scalars.shift() as Scalar)));
+      return [...work, ...fetches, { kind: "emit", watch, values }];
+    };
+    if (condition === this.graph.true) return void steps.push(...emit(around));
+    let last = this.lastWatch;
+    if (!last || last.step !== steps.at(-1) || last.condition !== condition) {
+      const [fetches, [onHost]] = this.onHost([condition]);
+      const yes: Step[] = [];
+      last = {
+        step: { kind: "if", condition: onHost, yes, no: [] },
+        condition,
+        steps: yes,
+        around: within(around, []),
+      };
+      steps.push(...fetches, last.step);
+    }
+    last.steps.push(...emit(last.around));
+    this.lastWatch = last;
+  }
+
   private loop(work: Loop, around: Surroundings): Step[] {
     const { graph } = this;
     const { counter } = work;
@@ -201,7 +249,7 @@ class Orderer {
       ...countFetches,
       ...start,
       ...this.assign(own.carried, own.init),
-      { kind: "loop", counter, count, body },
+      { kind: "loop", counter, first: work.first, count, body },
       ...this.assign(results, own.carried),
     ];
   }

@@ -2,6 +2,7 @@
 import type { Span } from "../diagnostics/source.js";
 import { cellNodes, isArray } from "../ir/nodes.js";
 import type { ArrayNode, Kernel, Node, Output, Read, Result, Scalar, Scan, Shape, Variable } from "../ir/nodes.js";
+import type { Watch } from "../runtime/host/manifest.js";
 
 export interface Store {
   readonly array: ArrayNode;
@@ -62,9 +63,16 @@ export type Step<Work = StageStep> =
   | ({ readonly kind: "save"; readonly position: Scalar; readonly room: Scalar } & Checkpoint)
   /** Sets the state to the last that the tape has kept, and `position` to its iteration. */
   | ({ readonly kind: "restore"; readonly position: Variable } & Checkpoint)
+  | { readonly kind: "emit"; readonly watch: Watch; readonly values: readonly (Scalar | ArrayNode)[] }
   /** Leaves the loop that it stands directly in. */
   | { readonly kind: "exit"; readonly unless: Scalar }
-  | { readonly kind: "loop"; readonly counter: Variable; readonly count?: Scalar; readonly body: readonly Step<Work>[] }
+  | {
+      readonly kind: "loop";
+      readonly counter: Variable;
+      readonly first?: Scalar;
+      readonly count?: Scalar;
+      readonly body: readonly Step<Work>[];
+    }
   | {
       readonly kind: "if";
       readonly condition: Scalar;

@@ -1,7 +1,7 @@
 /** A plan as text, for `--emit`. The schedule's printer builds on it. */
 import { lineOf, type Span } from "../diagnostics/source.js";
-import { isInCell, reachable, type Node, type Shape } from "../ir/nodes.js";
-import { INFIX, NodePrinter } from "../ir/print.js";
+import { isInCell, isScalar, reachable, type Node, type Shape } from "../ir/nodes.js";
+import { describeWatch, INFIX, NodePrinter } from "../ir/print.js";
 import { stageRoots, type Plan, type Stage, type StageStep, type Step, type Work } from "./plan.js";
 
 /** An expression with more nodes than this gets a line of its own. */
@@ -99,6 +99,8 @@ export class PlanPrinter extends NodePrinter {
         const room = step.kind === "save" ? `, room ${this.show(step.room)}` : "";
         return `${step.kind} ${state} at ${this.show(step.position)}, tape ${this.show(step.tape)}, target ${this.show(step.target)}${room}`;
       }
+      case "emit":
+        return `${describeWatch(step.watch)} (${this.list(step.values)})`;
       case "exit":
         return `exit unless ${this.show(step.unless)}`;
       case "loop":
@@ -117,6 +119,7 @@ function hostValuesOf(step: Step<Work>): readonly Node[] {
   if (step.kind === "save") return [step.position, step.target, step.room];
   if (step.kind === "restore") return [step.target];
   if (step.kind === "set") return step.from;
+  if (step.kind === "emit") return step.values.filter(isScalar);
   if (step.kind === "check") return [step.failure];
   return step.kind === "exit" ? [step.unless] : step.kind === "if" ? [step.condition] : [];
 }

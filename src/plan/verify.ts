@@ -1,5 +1,5 @@
 /** The plan's invariants. They are checked after every pass, so that a fault is reported at the pass that made it. */
-import { isArray, sameNodes, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
+import { isArray, isScalar, sameNodes, type ArrayNode, type Node, type Scalar } from "../ir/nodes.js";
 import { expect } from "../ir/verify.js";
 import { stageRoots, stageSources, stageTargets } from "./plan.js";
 import type { Plan, Stage, StageStep, Step, Work } from "./plan.js";
@@ -111,6 +111,9 @@ class BufferTracker<Own extends Work> {
       case "fetch":
         expect(step.from.shape.length === 0, "only an array of rank 0 can be fetched");
         return use([step.from]);
+      case "emit":
+        expectOnHost(step.values.filter(isScalar));
+        return use(step.values.filter(isArray));
       case "save":
         return use(step.arrays);
       case "restore":

@@ -37,8 +37,8 @@ function functionText(kernel: KernelInterface, name: string, position: number): 
 }
 
 const HOW_TO_CALL = `Arguments go by position or by name, and a dense array of the right type is not copied. \`out\` takes arrays to write
-into, \`threads\` a number of threads, and \`progress\` a function of (step, steps). The first call builds the C file beside
-this one, with the compiler in CC or cc.`;
+into, \`threads\` a number of threads, and \`progress\` a function of (step, steps). \`on_print\` takes what the kernel prints, in
+place of stdout, and \`on_save\` a named tuple of the values of each @save. The first call builds the C file beside this one, with the compiler in CC or cc.`;
 
 export function juliaModule(sourceName: string, stem: string, kernels: readonly KernelInterface[]): string {
   const names = kernels.map(({ name }) => (RESERVED.includes(name) ? `${name}_` : name));

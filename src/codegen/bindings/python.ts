@@ -12,7 +12,7 @@ const KEYWORDS = wordsOf(`
 
 /** The names without an underscore that the runtime uses, and that a kernel must therefore not hide. */
 export const PYTHON_GLOBALS = wordsOf(`
-  BuildError Exception FileNotFoundError KernelError MemoryError OSError TypeError ValueError abs all any dict enumerate
+  BaseException BuildError Exception FileNotFoundError KernelError MemoryError OSError TypeError ValueError abs all any dict enumerate
   float id int isinstance len list repr str tuple type zip`);
 
 const IMPORTS = [
@@ -84,22 +84,24 @@ function kernelText(kernel: KernelInterface, name: string, position: number): [d
     `    return ${object}(${[given, ...optionNames(parameters)].join(", ")})`,
   ];
   const parts = [quoted(name), `["${names.shapes}", "${names.run}"]`, membersText(inputs), membersText(outputs)];
+  const watching = kernel.isWatched ? `\n${object}.is_watched = True` : "";
   if ([...inputs, ...outputs].some((member) => member.name.includes("."))) {
     const paths = [inputs, outputs].map((members) => `[${members.map((member) => quoted(nameOf(member))).join(", ")}]`);
-    return [definition.join("\n"), `${object} = _RecordKernel(${[...parts, ...paths].join(", ")})`];
+    return [definition.join("\n"), `${object} = _RecordKernel(${[...parts, ...paths].join(", ")})${watching}`];
   }
   const setup = [
     ...(outputs.length > 1
       ? [`${results} = _collections.namedtuple("${results}", [${fields.map(quoted).join(", ")}])`]
       : []),
-    `${object} = _Kernel(${[...parts, ...(outputs.length > 1 ? [results] : [])].join(", ")})`,
+    `${object} = _Kernel(${[...parts, ...(outputs.length > 1 ? [results] : [])].join(", ")})${watching}`,
   ];
   return [definition.join("\n"), setup.join("\n")];
 }
 
 const HOW_TO_CALL = `Arguments go by position or by name. A[i, j] in the source is a[i-1, j-1] here, and an array in Fortran order and of the
 right dtype is not copied. \`out\` takes arrays to write into, \`threads\` a number of threads, and \`progress\` a function of
-(step, steps). The first call builds the C file beside this one, with $CC or cc.`;
+(step, steps). \`on_print\` takes what the kernel prints, in place of sys.stdout, and \`on_save\` a dict of the values of
+each @save. The first call builds the C file beside this one, with $CC or cc.`;
 
 export function pythonModule(sourceName: string, stem: string, kernels: readonly KernelInterface[]): string {
   const names = pythonNames(

@@ -135,23 +135,38 @@ field_at(structure, type, offset) = GC.@preserve structure unsafe_load(Ptr{type}
 
 mutable struct Call
     threads::Int32
-    callback::Ptr{Cvoid}
+    progress::Ptr{Cvoid}
     user::Ptr{Cvoid}
+    print::Ptr{Cvoid}
+    save::Ptr{Cvoid}
     site::Int32
     message::NTuple{1024,UInt8}
     # C sees only the fields above.
-    progress::Any
+    callbacks::Any
     exception::Any
-    Call(threads, progress) = (call = new(threads, C_NULL, C_NULL); call.progress = progress; call.exception = nothing; call)
+    Call(threads, callbacks) = (call = new(threads, C_NULL, C_NULL, C_NULL, C_NULL); call.callbacks = callbacks; call.exception = nothing; call)
+end
+
+struct SavedValue
+    name::Cstring
+    type::Cint
+    rank::Int32
+    shape::NTuple{4,Int64}
+    data::Ptr{Cvoid}
+end
+
+function copied((; type, rank, shape, data)::SavedValue)
+    element = (Float16, Float32, Float64, Int32, UInt32, Bool)[type+1]
+    return rank == 0 ? unsafe_load(Ptr{element}(data)) : copy(unsafe_wrap(Array, Ptr{element}(data), shape[1:rank]))
 end
 
 "An exception must not pass through C. So Ctrl+C is held back except here, where it is caught and ends the call."
-function on_progress(user::Ptr{Cvoid}, step::Int32, steps::Int32)::Bool
+function calling_back(action, user::Ptr{Cvoid})::Bool
     call = unsafe_pointer_to_objref(user)::Call
     try
         reenable_sigint() do
             GC.safepoint()
-            step >= 0 && call.progress !== nothing && call.progress(Int(step), steps < 0 ? nothing : Int(steps))
+            action(call.callbacks)
         end
         return false
     catch exception
@@ -160,14 +175,27 @@ function on_progress(user::Ptr{Cvoid}, step::Int32, steps::Int32)::Bool
     end
 end
 
+report_progress(user, step, steps) = calling_back(user) do (; progress)
+    step >= 0 && progress !== nothing && progress(Int(step), steps < 0 ? nothing : Int(steps))
+end
+
+report_print(user, text) = calling_back(((; on_print),) -> something(on_print, print)(unsafe_string(text)), user)
+
+report_save(user, values, count) = calling_back(user) do (; on_save)
+    on_save(NamedTuple(Symbol(unsafe_string(value.name)) => copied(value) for value in unsafe_wrap(Array, values, count)))
+end
+
 function call_c(name, inputs, outputs, call::Call)
     entry = c_function(name)
-    call.callback, call.user = @cfunction(on_progress, Bool, (Ptr{Cvoid}, Int32, Int32)), pointer_from_objref(call)
+    call.user = pointer_from_objref(call)
+    call.progress = @cfunction(report_progress, Bool, (Ptr{Cvoid}, Int32, Int32))
+    call.print = @cfunction(report_print, Bool, (Ptr{Cvoid}, Cstring))
+    call.callbacks.on_save === nothing || (call.save = @cfunction(report_save, Bool, (Ptr{Cvoid}, Ptr{SavedValue}, Int32)))
     status = disable_sigint(() -> ccall(entry, Cint, (Ptr{UInt8}, Ptr{UInt8}, Any), inputs, outputs, call))
     status == 0 && return
     status == 3 && throw(OutOfMemoryError())
     status == 4 && throw(call.exception)
-    message = GC.@preserve call unsafe_string(Ptr{UInt8}(call.user) + fieldoffset(Call, 5))
+    message = GC.@preserve call unsafe_string(Ptr{UInt8}(call.user) + fieldoffset(Call, 7))
     throw(status == 1 ? KernelError(message) : status == 2 ? ArgumentError(message) : BuildError(message))
 end
 
@@ -225,7 +253,7 @@ function targets_of(kernel::Kernel, out)
     throw(ArgumentError("`out` takes an array or `nothing` for each of the outputs: $(join(names, ", "))"))
 end
 
-function (kernel::Kernel)(by_position, by_name, out, threads, progress)
+function (kernel::Kernel)(by_position, by_name, out, threads, progress, on_print, on_save)
     threads === nothing || 1 <= threads <= 1024 || throw(ArgumentError("`threads` must be from 1 to 1024"))
     inputs, outputs, arrays = UInt8[], UInt8[], Any[]
     for (member, value) in zip(kernel.inputs, arguments_of(kernel, by_position, by_name))
@@ -243,7 +271,7 @@ function (kernel::Kernel)(by_position, by_name, out, threads, progress)
         foreach(_ -> push_field!(outputs, Int64(0)), 1:member.rank)
         offset
     end
-    targets, call = targets_of(kernel, out), Call(something(threads, 0), progress)
+    targets, call = targets_of(kernel, out), Call(something(threads, 0), (; progress, on_print, on_save))
     call_c(kernel.shapes, inputs, outputs, call)
 
     results = map(kernel.outputs, offsets, targets) do (; name, type, rank), offset, target

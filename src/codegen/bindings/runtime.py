@@ -74,6 +74,8 @@ class _Call(_ctypes.Structure):
         ("threads", _ctypes.c_int32),
         ("progress", _ctypes.c_void_p),
         ("user", _ctypes.c_void_p),
+        ("print", _ctypes.c_void_p),
+        ("save", _ctypes.c_void_p),
         ("site", _ctypes.c_int32),
         ("message", _ctypes.c_char * 1024),
     ]
@@ -226,7 +228,48 @@ def _layout(members):
     return _struct.Struct("".join(codes) + "x0q")
 
 
+class _Value(_ctypes.Structure):
+    _fields_ = [
+        ("name", _ctypes.c_char_p),
+        ("type", _ctypes.c_int),
+        ("rank", _ctypes.c_int32),
+        ("shape", _ctypes.c_int64 * 4),
+        ("data", _ctypes.c_void_p),
+    ]
+
+    def copied(self):
+        """An array, or a NumPy scalar."""
+        array = _np.empty(self.shape[: self.rank], list(_TYPES.values())[self.type][0], "F")
+        _ctypes.memmove(array.ctypes.data, self.data, array.nbytes)
+        return array if self.rank else array[()]
+
+
+_Print = _ctypes.CFUNCTYPE(_ctypes.c_bool, _ctypes.c_void_p, _ctypes.c_char_p)
+_Save = _ctypes.CFUNCTYPE(_ctypes.c_bool, _ctypes.c_void_p, _ctypes.POINTER(_Value), _ctypes.c_int32)
+
+
+def _watch(call, on_print, on_save):
+    """An exception must not pass through C. So it ends the call, and is left in the list that this returns."""
+    raised = []
+
+    def guarded(action):
+        try:
+            action()
+        except BaseException as exception:
+            raised.append(exception)
+        return len(raised) > 0
+
+    write = on_print or (lambda text: _builtins.print(text, end="", flush=True))
+    call.print = _ctypes.cast(_Print(lambda _, text: guarded(lambda: write(text.decode()))), _ctypes.c_void_p)
+    if on_save is not None:
+        save = lambda values: on_save({value.name.decode(): value.copied() for value in values})
+        call.save = _ctypes.cast(_Save(lambda _, values, count: guarded(lambda: save(values[:count]))), _ctypes.c_void_p)
+    return raised
+
+
 class _Kernel:
+    is_watched = False
+
     def __init__(self, name, functions, inputs, outputs, results=None):
         self.name, self.functions, self.inputs, self.outputs, self.results = name, functions, inputs, outputs, results
         self.input_layout, self.output_layout = _layout(inputs), _layout(outputs)
@@ -263,7 +306,7 @@ class _Kernel:
                 raise TypeError(f"`out` for `{name}` must be a writable array of {dtype}")
         return targets
 
-    def __call__(self, values, out, threads, progress):
+    def __call__(self, values, out, threads, progress, on_print, on_save):
         fields, arrays = [], []
         for (name, element_type, rank, is_optional), value in zip(self.inputs, values):
             if value is None:
@@ -304,9 +347,10 @@ class _Kernel:
             at += 1 + rank
         self.output_layout.pack_into(outputs, 0, *fields)
         report = None if progress is None else lambda step, steps=None: progress(step, steps)
+        raised = self.is_watched and _watch(call, on_print, on_save)
         status = self.run(inputs, outputs, call_address, report and id(report))
         if status:
-            raise call.error(status)
+            raise raised[0] if raised else call.error(status)
 
         for k, (_, element_type, rank, _) in enumerate(self.outputs):
             if not rank:
@@ -345,7 +389,7 @@ class _RecordKernel(_Kernel):
         _Kernel.__init__(self, name, functions, inputs, outputs, flat)
         self.paths = [list(zip(own.split("."), path.split("."))) for (own, *_), path in zip(inputs, input_paths)]
 
-    def __call__(self, values, out, threads, progress):
+    def __call__(self, values, out, threads, progress, on_print, on_save):
         fields = []
         for path in self.paths:
             value = values[self.parameters.index(path[0][0])]
@@ -353,5 +397,5 @@ class _RecordKernel(_Kernel):
                 beside = [name for other in self.paths if other[:depth] == path[:depth] for name in other[depth]]
                 value = _field_of(value, names, beside)
             fields.append(value)
-        results = _Kernel.__call__(self, fields, out, threads, progress)
+        results = _Kernel.__call__(self, fields, out, threads, progress, on_print, on_save)
         return _nested([(path.split("."), value) for path, value in zip(self.results._fields, results)])

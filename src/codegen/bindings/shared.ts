@@ -37,7 +37,7 @@ export function describe(
 /** The options of a call. One whose name a parameter has gets an underscore after it. */
 export function optionNames(parameters: readonly string[]): string[] {
   const free = (name: string): string => (parameters.includes(name) ? free(`${name}_`) : name);
-  return ["out", "threads", "progress"].map(free);
+  return ["out", "threads", "progress", "on_print", "on_save"].map(free);
 }
 
 /** What a runtime needs to build the C file, as names and literals. */

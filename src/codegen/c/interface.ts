@@ -1,6 +1,7 @@
 /** A kernel's C interface as data. The header, the Python and Julia modules and the command's program all come from it. */
 import type { Kernel, ScalarType } from "../../ir/nodes.js";
 import { showSize } from "../../ir/print.js";
+import { isWatched } from "../../ir/watches.js";
 import type { Namer } from "../shared/names.js";
 import { cNamer } from "./names.js";
 
@@ -20,6 +21,8 @@ export interface KernelInterface {
   readonly documentation?: string;
   readonly inputs: readonly Member[];
   readonly outputs: readonly Member[];
+  /** Whether it prints or saves. */
+  readonly isWatched: boolean;
   /** The C names of its two structures and two functions. */
   readonly names: Readonly<Record<"inputs" | "outputs" | "shapes" | "run", string>>;
 }
@@ -37,7 +40,10 @@ function membersOf(
 }
 
 /** `namer` is the file's. */
-export function interfaceOf({ name, documentation, parameters, outputs }: Kernel, namer: Namer): KernelInterface {
+export function interfaceOf(
+  { name, documentation, parameters, outputs, loops }: Kernel,
+  namer: Namer,
+): KernelInterface {
   const given = parameters.map((parameter) => {
     const { node } = parameter;
     const sizes = node.kind === "input" ? node.shape.map((size) => showSize(size)) : [];
@@ -57,6 +63,7 @@ export function interfaceOf({ name, documentation, parameters, outputs }: Kernel
   return {
     name,
     documentation,
+    isWatched: loops.some(isWatched),
     inputs: membersOf(given),
     outputs: membersOf(results),
     names: { inputs: named("inputs"), outputs: named("outputs"), shapes: named("shapes"), run: named("run") },
@@ -68,12 +75,12 @@ export function declarationOf({ name, type, sizes }: Member): string {
 }
 
 /** A line of the C file. A Python or Julia module looks for it, so that it never calls a file with other structures. */
-export function interfaceComment({ names, inputs, outputs }: KernelInterface): string {
+export function interfaceComment({ names, inputs, outputs, isWatched: watched }: KernelInterface): string {
   const list = (members: readonly Member[]): string =>
     members
       .map(({ field, type, sizes, hasField }) => `${field}${hasField ? "?" : ""} ${type} ${sizes.length}`)
       .join(", ");
-  return `/* The types and ranks of ${names.run}: (${list(inputs)}) to (${list(outputs)}) */`;
+  return `/* The types and ranks of ${names.run}: (${list(inputs)}) to (${list(outputs)})${watched ? ", with printing or saving" : ""} */`;
 }
 
 /** The parameters or outputs as the source has them, where a record is one name. */

@@ -9,6 +9,8 @@ import floats from "./library/floats.c?raw";
 import integers from "./library/integers.c?raw";
 import memory from "./library/memory.c?raw";
 import preamble from "./library/preamble.c?raw";
+import printing from "./library/printing.c?raw";
+import saving from "./library/saving.c?raw";
 import queue from "./library/queue.c?raw";
 import rows from "./library/rows.c?raw";
 import stages from "./library/stages.c?raw";
@@ -26,7 +28,10 @@ export const RUNTIME = withUnixLines(
   [integers, floats, exactSum, call, details, memory, rows, stages, queue, copies, tape].join("\n"),
 );
 
+/** What a file needs if a kernel prints or saves. */
+export const WATCHING = withUnixLines([printing, saving].join("\n"));
+
 /** Every name that the runtime declares outside a function has an underscore, apart from `checkpoint` and `TRY`. */
-export const RUNTIME_NAMES = [...identifiersIn(COMMON_HEADER + PREAMBLE + RUNTIME)].filter((name) =>
-  name.includes("_"),
+export const RUNTIME_NAMES = [...identifiersIn(COMMON_HEADER + PREAMBLE + RUNTIME + WATCHING), "is_state_due"].filter(
+  (name) => name.includes("_"),
 );

@@ -1,5 +1,6 @@
 /** The text of a generated C file and of its header. */
 import type { Definition } from "../../ir/operations.js";
+import { keepsState } from "../../ir/watches.js";
 import type { Verified } from "../../schedule/form.js";
 import type { NativeSchedule } from "../../schedule/native/form.js";
 import { identifiersIn } from "../shared/link.js";
@@ -10,7 +11,7 @@ import { C } from "./backend.js";
 import { functionHead, printHeader } from "./header.js";
 import { HostCode } from "./host.js";
 import { interfaceComment, interfaceOf, type KernelInterface } from "./interface.js";
-import { PREAMBLE, RUNTIME } from "./library.js";
+import { PREAMBLE, RUNTIME, WATCHING } from "./library.js";
 import { cComment, cNamer } from "./names.js";
 import { StepPrinter } from "./steps.js";
 import { printFunction, printSweep, type SweepNames } from "./sweeps.js";
@@ -97,6 +98,9 @@ export function cModule(sourceName: string, stem: string, forms: readonly Verifi
     PREAMBLE.trimEnd(),
     header.slice(title.length).trim(),
     RUNTIME.trimEnd(),
+    ...(kernels.some(({ isWatched }) => isWatched) ? [WATCHING.trimEnd()] : []),
+    // Only the command builds kernels that resume, and its program defines this.
+    ...(forms.some(({ kernel }) => keepsState(kernel)) ? ["NEVER_INLINE bool is_state_due(void);"] : []),
     ...routinesFor(code, namer),
     "/* The kernels. */",
     code,

@@ -1,5 +1,5 @@
 /** Prints a kernel's steps as the statements of its main function. */
-import type { ArrayNode, Node, Scalar } from "../../ir/nodes.js";
+import { isArray, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
 import type { Checkpoint, Step } from "../../plan/plan.js";
 import type { Call, Procedure } from "../../schedule/form.js";
 import type { NativeSchedule, Sweep } from "../../schedule/native/form.js";
@@ -7,7 +7,7 @@ import { placesComment } from "../shared/names.js";
 import { outputMemory } from "./arguments.js";
 import { cleanCopyOf, type HostCode } from "./host.js";
 import type { KernelInterface } from "./interface.js";
-import { cComment } from "./names.js";
+import { cComment, cString } from "./names.js";
 import type { SweepNames } from "./sweeps.js";
 import { elementType, failedWith, TYPES } from "./syntax.js";
 
@@ -79,6 +79,8 @@ export class StepPrinter {
         return this.save(step);
       case "restore":
         return this.restore(step);
+      case "emit":
+        return this.emit(step);
       case "exit":
         return out.add(`if (!(${out.scalars([step.unless])[0]})) break;`);
       case "if":
@@ -92,6 +94,27 @@ export class StepPrinter {
   private failIf(failure: string): void {
     this.mayFail = true;
     this.out.add(`if ((failure = ${failure})) goto failed;`);
+  }
+
+  private emit({ watch, values }: NativeStep & { kind: "emit" }): void {
+    const { out } = this;
+    const labels = "texts" in watch ? watch.formats : "names" in watch ? watch.names : watch.kept;
+    const hand = (call: string): void => {
+      const entries = values.map((value, k) => {
+        const shape = isArray(value) ? value.shape : [];
+        const data = isArray(value) ? out.nameOf(value) : `&(${elementType(value.type)}){${out.scalars([value])[0]}}`;
+        return `  {${cString(labels[k])}, STENCILC_${value.type.toUpperCase()}, ${shape.length}, {${out.scalars(shape).join(", ") || 0}}, ${data}},`;
+      });
+      if (entries.length === 0) return out.add(`TRY(${call}, NULL, 0));`);
+      const given = out.namer.fresh("values");
+      out.add(`stencilc_value ${given}[] = {`, ...entries, "};", `TRY(${call}, ${given}, ${entries.length}));`);
+    };
+    if ("texts" in watch)
+      out.block("", () => hand(`print_values(state, (const char *[]){${watch.texts.map(cString).join(", ")}}`));
+    else
+      out.block("names" in watch ? "if (state->options->save)" : "if (is_state_due())", () =>
+        hand("save_values(state"),
+      );
   }
 
   private allocate(array: ArrayNode): void {
@@ -110,12 +133,12 @@ export class StepPrinter {
     out.add(...to.map((node, k) => `${out.nameOf(node)} = ${next[k]};`));
   }
 
-  private loop({ counter, count, body }: NativeStep & { kind: "loop" }): void {
+  private loop({ counter, first, count, body }: NativeStep & { kind: "loop" }): void {
     const { out } = this;
     const name = out.nameOf(counter);
     const isOutermost = this.loopDepth++ === 0;
     if (isOutermost) out.add(`state->steps = ${count ? out.scalars([count])[0] : "-1"};`);
-    out.block(`for (${name} = 0; ; ${name} = add_i32(${name}, 1))`, () => {
+    out.block(`for (${name} = ${first ? out.scalars([first])[0] : 0}; ; ${name} = add_i32(${name}, 1))`, () => {
       out.add(`TRY(report_progress(state, ${isOutermost ? name : -1}));`);
       this.steps(body);
     });

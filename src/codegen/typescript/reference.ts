@@ -3,6 +3,7 @@ import { isDetail, splitFailure, type Failure } from "../../ir/failures.js";
 import type { Graph } from "../../ir/graph.js";
 import { isArray, reachable, type ArrayNode, type Node, type Scalar } from "../../ir/nodes.js";
 import { placeName } from "../../ir/print.js";
+import { isWatched } from "../../ir/watches.js";
 import { allSteps, type Checkpoint, type Step } from "../../plan/plan.js";
 import { nestedFields } from "../../runtime/host/records.js";
 import { VALUES } from "../../runtime/numerics/formats.js";
@@ -51,7 +52,7 @@ class ReferencePrinter {
     this.graph = form.graph;
     this.form = form;
     this.typed = typed;
-    this.namer = new Namer(["args", "options", "pool", "failure", "details", "exact"], outer);
+    this.namer = new Namer(["args", "options", "pool", "failure", "details", "exact", "watcher"], outer);
     this.syntax = {
       ...typescriptSyntax(typed, false),
       outer: (node) => this.nameOf(node),
@@ -106,7 +107,9 @@ class ReferencePrinter {
       ),
       "",
       ...functions,
-      ...body,
+      ...(kernel.loops.some(isWatched)
+        ? ["const watcher = new Watcher(options);", "try {", ...body, "} finally {", "watcher.end();", "}"]
+        : body),
       `return ${this.typed ? nestedFields(results, object, (items) => `[${items.join(", ")}]`) : object(results)};`,
     ].join("\n");
   }
@@ -286,6 +289,19 @@ class ReferencePrinter {
     return printer.lines;
   }
 
+  private emit({ watch, values }: Step & { kind: "emit" }, lines: string[]): string[] {
+    const given = values.map((it) => {
+      if (isArray(it)) return `typedValue("${it.type}", ${this.nameOf(it)}, ${this.sizes(it.shape, lines)})`;
+      const [text] = this.scalars([it], lines);
+      return `typedValue("${it.type}", [${it.type === "Bool" ? `Number(${text})` : bare(text)}], [])`;
+    });
+    const fields = Object.entries(watch).map(([key, texts]) => `${key}: [${texts.map(quoted).join(", ")}]`);
+    const text = `{ ${fields.join(", ")} }`;
+    const take = `watcher.take(${text}, [${given.join(", ")}]);`;
+    if ("texts" in watch) return [take];
+    return ["kept" in watch ? `if (await watcher.wants(${text})) await ${take}` : `if (options.onSave) ${take}`];
+  }
+
   private take(array: ArrayNode, lines: string[]): string {
     const name = this.form.outputs.find((output) => output.array === array)?.name ?? array.name ?? "temporary";
     const taken = `pool.take(${quoted(name)}, "${array.type}", ${this.sizes(array.shape, lines)}${this.loops > 0 ? ", true" : ""})`;
@@ -327,6 +343,8 @@ class ReferencePrinter {
       case "save":
       case "restore":
         return [this.checkpoint(step, lines)];
+      case "emit":
+        return this.emit(step, lines);
       case "exit":
         return [`if (!${this.scalars([step.unless], lines)[0]}) break;`];
       case "if": {
@@ -340,9 +358,15 @@ class ReferencePrinter {
           this.loops++ === 0
             ? `, { ${[`step: ${counter}`, ...count.map((text) => `steps: ${text}`)].join(", ")} }`
             : "";
+        const [first = "0"] = this.scalars(step.first ? [step.first] : [], lines);
         const body = this.steps(step.body);
         this.loops--;
-        return [`for (let ${counter} = 0; ; ${counter}++) {`, `reportProgress(options${progress});`, ...body, "}"];
+        return [
+          `for (let ${counter} = ${first}; ; ${counter}++) {`,
+          `reportProgress(options${progress});`,
+          ...body,
+          "}",
+        ];
       }
     }
   }

@@ -1,6 +1,6 @@
 /** Writes a schedule as the manifest's description of a kernel. */
 import { isDetail } from "../../ir/failures.js";
-import { reachable, type ArrayNode, type Node, type Scalar, type ScalarType } from "../../ir/nodes.js";
+import { isArray, reachable, type ArrayNode, type Node, type Scalar, type ScalarType } from "../../ir/nodes.js";
 import { placeName } from "../../ir/print.js";
 import { inlined } from "../../ir/routine.js";
 import type { Step } from "../../plan/plan.js";
@@ -104,12 +104,20 @@ export function describeKernel(form: Verified<GpuSchedule>, entryPoints: Readonl
         const state = { tape, position, target, arrays: step.arrays.map(array), variables: step.variables.map(value) };
         return step.kind === "save" ? { do: "save", ...state, room: value(step.room) } : { do: "restore", ...state };
       }
+      case "emit": {
+        const values = step.values.map((it) => ({
+          type: it.type,
+          ...(isArray(it) ? { array: array(it) } : { value: value(it) }),
+        }));
+        return { do: "emit", watch: step.watch, values };
+      }
       case "exit":
         return { do: "exit", unless: value(step.unless) };
       case "loop":
         return {
           do: "loop",
           counter: value(step.counter),
+          first: step.first && value(step.first),
           count: step.count && value(step.count),
           body: step.body.flatMap(describe),
         };

@@ -11,6 +11,7 @@ import { anyFailure, gatherChecks, NeedsHost } from "../values/arrays.js";
 import type { Context } from "../context.js";
 import { fieldsLike, fieldsOf, fieldValue, withFields } from "../values/fields.js";
 import { requireHost } from "../control/iterate.js";
+import { substitutingInWatches } from "../control/watched-loops.js";
 import type { DerivativeTest } from "../modules.js";
 import { toCondition } from "../values/promote.js";
 import { namedTuple } from "../values/records.js";
@@ -73,7 +74,9 @@ function inCell(ctx: Context, request: Request): Value {
   const given = fieldsOf(ctx, request.x, "the argument").flatMap(layout.pack);
   const inputs = given.map(({ type }) => graph.variable(type, "device"));
   const enclosure = place.enclosures.every((it) => it === "trial") ? "trial" : "loop";
-  const [[form, parts], checks] = gatherChecks(ctx, enclosure, () => derive(ctx, request, layout, inputs));
+  const [[form, parts], checks] = gatherChecks(ctx, enclosure, () =>
+    substitutingInWatches(ctx, inputs, given, () => derive(ctx, request, layout, inputs)),
+  );
   const [failure, ...results] = substitute(graph, [anyFailure(ctx, checks), ...(parts as Scalar[])], inputs, given);
   ctx.record(failure);
   return rebuilt(ctx, layout, form, results, "zero");

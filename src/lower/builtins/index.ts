@@ -1,6 +1,7 @@
 /** Every name that the compiler itself defines. The rest of the prelude is written in the language. */
 import { TYPES } from "../values/subtypes.js";
 import { NOTHING, untyped, type Value } from "../values/values.js";
+import { PRINTERS } from "../watches/line.js";
 import { ARITHMETIC } from "./arithmetic.js";
 import { DERIVATIVES } from "./derivatives.js";
 import { DIVISIONS } from "./division.js";
@@ -27,6 +28,7 @@ const NAMED = [
   ...RULES,
   ...SCATTERS,
   ...RECORDS,
+  ...PRINTERS,
 ];
 
 export const BUILTINS: ReadonlyMap<string, Value> = new Map<string, Value>([

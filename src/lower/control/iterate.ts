@@ -30,7 +30,8 @@ import {
   pointsOf,
   renumbered,
 } from "../values/arrays.js";
-import type { Context, Gathered } from "../context.js";
+import { effectsInside, type Context, type Gathered } from "../context.js";
+import { noteWatchedCellLoop, noteWatchedHostLoop } from "./watched-loops.js";
 import { sameStatic } from "./merge.js";
 import { converts, settle, toNode } from "../values/promote.js";
 import { agreeShapes, isNonEmpty, requireKnownSizes } from "../values/sizes.js";
@@ -233,7 +234,7 @@ function attempt(ctx: Context, spec: LoopSpec, layout: Layout, packing: Packing)
     return shape ? graph.slot(node.type, packing.wholeShape(shape), name) : graph.variable(node.type, known, name);
   });
   const state = packing.unpack(carried);
-  const effects: Gathered = { checks: [], loops: [] };
+  const effects = effectsInside(place.effects);
   const onTrial = place.enclosures.every((enclosure) => enclosure === "trial");
   const enclosures = layout.host
     ? place.enclosures
@@ -291,14 +292,16 @@ function cellLoop(ctx: Context, spec: LoopSpec, { counter, carried, first, next,
   const zero = graph.int(0);
   const failure = anyFailure(ctx, effects.checks);
   const failed = failure === zero ? [] : [graph.failureVariable()];
+  const starts = mayStart(ctx, spec);
+  const [init, after] = [first, next].map((cells) => cells.map(({ node }) => node));
+  const own = { host: false, counter, count: spec.count, carried, init, next: after, anchors: [] };
+  noteWatchedCellLoop(ctx, { ...own, condition: graph.apply("and", ctx.guard(), condition) }, effects);
   const loop = graph.loop({
-    host: false,
-    counter,
-    count: spec.count,
-    condition: graph.all([mayStart(ctx, spec), ...failed.map((it) => graph.apply("eq", it, zero)), condition]),
+    ...own,
+    condition: graph.all([starts, ...failed.map((it) => graph.apply("eq", it, zero)), condition]),
     carried: [...carried, ...failed],
-    init: [...first.map(({ node }) => node), ...failed.map(() => zero)],
-    next: [...next.map(({ node }) => node), ...failed.map(() => failure)],
+    init: [...init, ...failed.map(() => zero)],
+    next: [...after, ...failed.map(() => failure)],
     anchors: spec.count ? [] : ctx.place.counters,
     checks: [],
     loops: [],
@@ -345,6 +348,7 @@ function hostLoop(ctx: Context, spec: LoopSpec, layout: Layout, packing: Packing
     loops: effects.loops,
   });
   if (loop.checks.length + loop.loops.length > 0) place.effects.loops.push(loop);
+  if (!ctx.inCell) noteWatchedHostLoop(ctx, loop, effects);
   return loop;
 }
 

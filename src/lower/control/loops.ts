@@ -4,7 +4,8 @@ import type { Scalar } from "../../ir/nodes.js";
 import { namesIn, type Expr, type ExprOf, type Iteration, type Name } from "../../parser/ast.js";
 import { refuseMasked, toArray } from "../values/arrays.js";
 import { destructure } from "../expressions/assign.js";
-import type { Context } from "../context.js";
+import { effectsInside, type Context } from "../context.js";
+import { withWatched } from "./watched-loops.js";
 import { firstOf, noteExit, unlessLeft, valueOrUndefined, type Alternative } from "./branches.js";
 import { evaluate, execute } from "../expressions/evaluate.js";
 import { onDemand, readsAny } from "../expressions/generators.js";
@@ -253,13 +254,13 @@ export function whileLoop(ctx: Context, { condition, body }: ExprOf<"while">, en
     ctx.span = condition.span;
     return toCondition(ctx, value).node;
   };
-  // A test that assigns, exits or can fail belongs in the body, since it also runs when it ends the loop.
+  // A test that assigns, exits, prints or can fail belongs in the body, since it also runs when it ends the loop.
   let inBody = assignedIn(condition, true).length > 0 || hasEffects(ctx, condition);
   const test = (within: Env): Scalar => {
     if (inBody) return graph.true;
-    const effects = { checks: [], loops: [] };
+    const effects = effectsInside(ctx.place.effects);
     const result = ctx.within({ effects }, () => holds(within));
-    inBody = effects.checks.length + effects.loops.length > 0;
+    inBody = effects.checks.length + withWatched(effects).loops.length > 0;
     return inBody ? graph.true : result;
   };
   const iteration = (within: Env): void => {

@@ -27,6 +27,9 @@ import { lookUp, packageMember } from "../names/look-up.js";
 import { isOperation, lazy, logical } from "./operators.js";
 import { toCondition, toInt } from "../values/promote.js";
 import { Scope, variablesAssignedIn, type Env } from "../names/scope.js";
+import { PRINTERS } from "../watches/line.js";
+import { printCall, printMacro } from "../watches/print.js";
+import { saveMacro } from "../watches/save.js";
 import { withFixedExtents } from "../values/extents.js";
 import { refuseDiscardedUpdate, warnOfLostUpdate } from "../warnings/lost-updates.js";
 import {
@@ -160,6 +163,8 @@ export function execute(ctx: Context, expr: Expr, env: Env, discarded: boolean =
       ctx.span = expr.span;
       return fail(ctx, env, condition.node, [prefix, expr.message ?? `\`${excerpt(expr.condition.span)}\``]);
     }
+    case "watch":
+      return (expr.name === "save" ? saveMacro : printMacro)(ctx, expr, env);
     case "macro":
       return execute(ctx, expr.body, underMacro(ctx, expr, env), discarded);
     case "typed":
@@ -213,6 +218,7 @@ function call(ctx: Context, expr: Call, env: Env, discarded: boolean): Value {
   const callee = evaluate(ctx, expr.callee, env);
   ctx.span = expr.span;
   if (callee === ctx.builtin("error")) return fail(ctx, env, ctx.graph.false, expr.args);
+  if (callee.kind === "builtin" && PRINTERS.includes(callee)) return printCall(ctx, callee.name, expr, env);
   const { args, keywords } = evaluateCall(ctx, expr, env, (arg) => evaluateArguments(ctx, [arg], env));
   ctx.span = expr.span;
   const updated: UpdatedArgument[] = [];

@@ -3,7 +3,7 @@ import { textOf } from "../../diagnostics/source.js";
 import type { Scalar } from "../../ir/nodes.js";
 import type { Expr } from "../../parser/ast.js";
 import { stringParts } from "../../parser/interpolation.js";
-import { showFloat } from "../../runtime/host/details.js";
+import { showFloat } from "../../runtime/host/decimal.js";
 import { isFloatType } from "../../runtime/numerics/formats.js";
 import type { Context } from "../context.js";
 import type { MessagePart } from "../failures.js";
@@ -13,7 +13,7 @@ import { evaluate } from "./evaluate.js";
 
 function shown(ctx: Context, value: Value, written: Expr): MessagePart[] {
   if (value.kind === "untyped")
-    return [typeof value.value === "number" ? showFloat(value.value, false) : String(value.value)];
+    return [typeof value.value === "number" ? showFloat(value.value, "Float64") : String(value.value)];
   if (value.kind === "symbol" || value.kind === "type") return [value.name];
   if (isSequence(value))
     return ["(", ...value.items.flatMap((item, k) => [...(k > 0 ? [", "] : []), ...shown(ctx, item, written)]), ")"];
@@ -26,7 +26,11 @@ function shown(ctx: Context, value: Value, written: Expr): MessagePart[] {
     );
   const { node } = value;
   if (node.kind !== "constant") return [{ shown: node, otherwise: `$${textOf(written.span)}` }];
-  return [isFloatType(node.type) ? showFloat(Number(node.value), node.type !== "Float64") : String(node.value)];
+  return [
+    isFloatType(node.type)
+      ? showFloat(Number(node.value), node.type === "Float16" ? "Float32" : node.type)
+      : String(node.value),
+  ];
 }
 
 /** Fails the call unless `holds`. As in Julia, the message is evaluated only then. */

@@ -25,7 +25,9 @@ export const HABITS: ReadonlyMap<string, string | undefined> = new Map([
   ...each("nan NaN32", "write `NaN`"),
   ...each("pow", "a power is written `x ^ n`"),
   ...each("len", "write `length(A)`"),
-  ...each("println print display", "a kernel cannot print; return the value as an output"),
+  ...each("display show printstyled printf", "print with `println`, `@printf` or `@show`"),
+  ...each("flush stdout stderr", "`println` takes no stream, and its text appears at once"),
+  ...each("string", 'write the values into the text, as in `println("step $k")`'),
   ...each("throw", 'fail the call with `error("text")`'),
   ...each(
     "arcsin arccos arctan arcsinh arccosh arctanh",

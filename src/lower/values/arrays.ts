@@ -119,7 +119,8 @@ export class NeedsHost {}
 export function noteParallelWork(ctx: Context, shape: Shape, nodes: readonly Scalar[], own: readonly Index[]): void {
   const onTrial = ctx.inCell && ctx.place.enclosures.every((enclosure) => enclosure === "trial");
   const sized = shape.every((size) => size.known === "call");
-  if (onTrial && sized && !isSmall(shape, THRESHOLDS.serialWork) && !isClosed(nodes, own)) throw new NeedsHost();
+  if (onTrial && !ctx.place.inWatch && sized && !isSmall(shape, THRESHOLDS.serialWork) && !isClosed(nodes, own))
+    throw new NeedsHost();
 }
 
 /** Records the checks of one symbolic element as checks over every element of the shape. */
@@ -162,7 +163,7 @@ function quantify(ctx: Context, shape: Shape, own: readonly Index[], checks: rea
 /** Runs `body` inside a cell, and returns its checks instead of recording them. */
 export function gatherChecks<T>(ctx: Context, enclosure: Enclosure, body: () => T): [T, Check[]] {
   const { enclosures, effects: outer } = ctx.place;
-  const effects: Gathered = { checks: [], loops: outer.loops };
+  const effects: Gathered = { ...outer, checks: [] };
   return [ctx.within({ effects, enclosures: [...enclosures, enclosure] }, body), effects.checks];
 }
 

@@ -6,6 +6,7 @@ import { CompileError } from "../../diagnostics/diagnostic.js";
 import type { Graph } from "../../ir/graph.js";
 import { reachable, rootsOf, type Effects, type Kernel, type Loop, type Node, type Scalar } from "../../ir/nodes.js";
 import { rewriteKernel } from "../../ir/rewrite.js";
+import { isWatched } from "../../ir/watches.js";
 import type { Settings } from "../backend.js";
 import { Facts } from "../facts.js";
 import { fuse } from "../fuse.js";
@@ -43,16 +44,20 @@ export function runLoopsInParallel(graph: Graph, kernel: Kernel, settings: Setti
   const done = new Map<Node, Distributed>();
 
   const withLiftedChecks = ({ checks, loops: inner }: Effects): Effects => ({
-    checks: [...checks, ...inner.flatMap((loop) => done.get(loop)?.checks ?? [])],
-    loops: inner.filter((loop) => loop.checks.length + loop.loops.length > 0),
+    checks: [
+      ...checks,
+      ...inner.flatMap((loop) => (done.get(loop)?.checks ?? []).map((check) => ({ ...check, order: loop.counter.id }))),
+    ],
+    loops: inner.filter((loop) => loop.watch || loop.checks.length + loop.loops.length > 0),
   });
   const leave = (node: Node): Node | undefined => {
     if (node.kind === "arrayResult") return done.get(node.of)?.results.get(node.position);
     if (node.kind !== "loop" || !node.host) return undefined;
     const loop = graph.loop({ ...node, ...withLiftedChecks(node) });
-    const made = loop.counter.role
-      ? withinLimit(graph, () => distribute(graph, loop, factsAround(loop, counts)))
-      : undefined;
+    const made =
+      loop.counter.role && !isWatched(loop)
+        ? withinLimit(graph, () => distribute(graph, loop, factsAround(loop, counts)))
+        : undefined;
     if (made) done.set(made.loop, made);
     return made?.loop ?? loop;
   };

@@ -53,6 +53,14 @@ function changesParts({ carried, next }: LoopState): boolean {
   return long.length > 0 && long.every((k) => isPartOf(next[k], carried[k]));
 }
 
+/** The counters of the loops that are still around whole arrays after the passes that work on loops. */
+export function wholeArrayLoops(optimised: Kernel): Set<Node> {
+  const loops = reachable(rootsOf(optimised)).filter(
+    (node): node is Loop => node.kind === "loop" && node.counter.role === "iteration",
+  );
+  return new Set(loops.filter((loop) => loop.host && !goesOneByOne(loop)).map(({ counter }) => counter));
+}
+
 /** `optimised` is `lowered`, after the passes that work on loops. */
 export function slowLoops(lowered: Kernel, optimised: Kernel): Diagnostic[] {
   const ranks = new Map<Node, number>();

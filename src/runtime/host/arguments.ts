@@ -15,6 +15,13 @@ export interface Progress {
 
 export interface CallOptions {
   readonly onProgress?: (progress: Progress) => void;
+  /** Takes the text of each `println`, `print`, `@printf` or `@show`, with its line ends. By default it goes to the console. */
+  readonly onPrint?: (text: string) => unknown;
+  /** Takes the values of each `@save`, which it may keep, and their element types. A call on a GPU waits for a promise that it returns. */
+  readonly onSave?: (
+    values: Record<string, HostArray | number | boolean>,
+    types: Record<string, ScalarType>,
+  ) => unknown;
   /** Ends the call between steps, with the signal's reason. */
   readonly signal?: { readonly aborted: boolean; readonly reason?: unknown };
 }

@@ -58,6 +58,20 @@ export interface CheckpointOf<Value, Data> {
   readonly variables: readonly Value[];
 }
 
+/** What the host does with the values of an `emit` step. */
+export type Watch =
+  /** Prints them between these texts. A format is "print", "show", or a conversion of `@printf`. */
+  | { readonly texts: readonly string[]; readonly formats: readonly string[] }
+  /** Saves them under these names. */
+  | { readonly names: readonly string[] }
+  /** Keeps them as the arguments, of these names, with which a call resumes from here. */
+  | { readonly kept: readonly string[] };
+
+/** A Float16 array is held as Float32 elements. */
+export type EmittedOf<Value, Data> = { readonly type: ScalarType } & (
+  { readonly value: Value } | { readonly array: Data }
+);
+
 /** A step that names scalars by a `Value` and arrays by a `Data`. In a manifest, both are positions in its lists. */
 export type StepOf<Value, Data, Dispatch> =
   | Dispatch
@@ -69,10 +83,13 @@ export type StepOf<Value, Data, Dispatch> =
   | { readonly do: "fetch"; readonly to: Value; readonly from: Data }
   | ({ readonly do: "save"; readonly room: Value } & CheckpointOf<Value, Data>)
   | ({ readonly do: "restore" } & CheckpointOf<Value, Data>)
+  | { readonly do: "emit"; readonly watch: Watch; readonly values: readonly EmittedOf<Value, Data>[] }
   | { readonly do: "exit"; readonly unless: Value }
   | {
       readonly do: "loop";
       readonly counter: Value;
+      /** The first iteration, in a run that resumes. */
+      readonly first?: Value;
       readonly count?: Value;
       readonly body: readonly StepOf<Value, Data, Dispatch>[];
     }
@@ -113,7 +130,8 @@ export type Target = "gpu" | "software";
 
 export interface Manifest {
   readonly format: "stencilc-manifest";
-  readonly version: 1;
+  /** Version 2 adds the `emit` step. A manifest without one has version 1. */
+  readonly version: 1 | 2;
   /** The version of the rules that fix every result's bits. A manifest without it has version 1. */
   readonly numerics?: number;
   readonly shader: string;

@@ -1,5 +1,5 @@
 /** Runs a kernel's steps in order: its loops, branches and checkpoints. The device and the audit both use it. */
-import type { StepOf } from "./manifest.js";
+import type { EmittedOf, StepOf, Watch } from "./manifest.js";
 import { Tape } from "./tape.js";
 
 /** Steps run without pause until they yield something to wait for. */
@@ -37,6 +37,8 @@ export interface StepHost<T extends StepTypes> {
   fetch(array: T["array"]): Running<T["scalar"]>;
   /** Throws the failure with this number. */
   check(failure: number, details: Readonly<Record<number, number>>): void;
+  emit(watch: Watch, values: readonly EmittedOf<T["value"], T["array"]>[]): Running;
+  beginLoop(): void;
   /** Sets a loop's counter. Iterations count from 0, and `count` is their greatest number, where that is known. */
   startIteration(counter: T["value"], iteration: number, count?: number): Running;
   endLoop(counter: T["value"]): void;
@@ -91,6 +93,9 @@ export class StepRunner<T extends StepTypes> {
           yield* host.beforeCopying();
           this.checkpoint(step);
           break;
+        case "emit":
+          yield* host.emit(step.watch, step.values);
+          break;
         case "exit":
           if (!host.get(step.unless)) return true;
           break;
@@ -99,7 +104,8 @@ export class StepRunner<T extends StepTypes> {
           break;
         case "loop": {
           const count = step.count === undefined ? undefined : this.number(step.count);
-          let iteration = 0;
+          let iteration = step.first === undefined ? 0 : this.number(step.first);
+          host.beginLoop();
           do yield* host.startIteration(step.counter, iteration++, count);
           while (!(yield* this.run(step.body)));
           host.endLoop(step.counter);

@@ -5,6 +5,7 @@ import { deviceValue, watched, writeArray, type DeviceData } from "./device.js";
 import { HostValues } from "../host/host-values.js";
 import type { LoadedKernel } from "./pipelines.js";
 import type { Running } from "../host/steps.js";
+import { Watcher } from "../host/watcher.js";
 import { DeviceSteps } from "./device-steps.js";
 import { Submitter } from "./submitter.js";
 
@@ -32,7 +33,8 @@ export async function callKernel(
   const { device, kernel, operations } = loaded;
   const values = new HostValues(kernel, operations);
   const submitter = new Submitter(loaded, values, options, options.compileInParallel ?? false);
-  const runner = new DeviceSteps(device, kernel, values, submitter);
+  const watcher = new Watcher(options);
+  const runner = new DeviceSteps(device, kernel, values, submitter, watcher);
   const { buffers } = runner;
 
   function* whole(): Running {
@@ -74,5 +76,7 @@ export async function callKernel(
   } catch (error) {
     submitter.destroyBuffers();
     throw error;
+  } finally {
+    watcher.end();
   }
 }

@@ -3,10 +3,12 @@ import { DETAILS } from "../host/details.js";
 import { bestFit, elementCount, type Progress } from "../host/arguments.js";
 import type { HostValues, ScalarValue } from "../host/host-values.js";
 import { LOOP_CUT_OFF, type ArrayId, type DispatchStep, type KernelSpec, type ValueId } from "../host/manifest.js";
+import type { EmittedOf, Watch } from "../host/manifest.js";
+import { typedValue, type TypedValue, type Watcher } from "../host/watcher.js";
 import { StepRunner, type Running, type StepHost } from "../host/steps.js";
 import { deviceBytes, valuesOf } from "../numerics/formats.js";
 import type { Commands } from "./commands.js";
-import { byteSize, DeviceError, fromWords, regionOf, type Region } from "./device.js";
+import { byteSize, DeviceError, download, fromWords, regionOf, type Region } from "./device.js";
 
 export interface DeviceStepTypes {
   readonly value: ValueId;
@@ -37,12 +39,14 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
   private readonly kernel: KernelSpec;
   private readonly values: HostValues;
   private readonly commands: Commands;
+  private readonly watcher?: Watcher;
   private readonly spare: Region[] = [];
   /** Scalars read back, for as long as nothing writes their buffer. */
   private readonly fetched = new Map<Region, ScalarValue>();
   private loopDepth = 0;
 
-  constructor(device: GPUDevice, kernel: KernelSpec, values: HostValues, commands: Commands) {
+  constructor(device: GPUDevice, kernel: KernelSpec, values: HostValues, commands: Commands, watcher?: Watcher) {
+    this.watcher = watcher;
     this.device = device;
     this.kernel = kernel;
     this.values = values;
@@ -150,10 +154,32 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
     this.values.expectSuccess(failure, details);
   }
 
+  *emit(watch: Watch, values: readonly EmittedOf<ValueId, ArrayId>[]): Running {
+    const { watcher } = this;
+    const wanted = watcher?.wants(watch);
+    if (!(typeof wanted === "object" ? yield wanted : wanted)) return;
+    // Nothing is handed over after a failure.
+    yield* this.synchronise();
+    const read = async (emitted: EmittedOf<ValueId, ArrayId>): Promise<TypedValue> => {
+      if ("value" in emitted) return typedValue(emitted.type, [this.values.number(emitted.value)], []);
+      const { array } = emitted;
+      const held = {
+        buffer: this.buffers[array].buffer,
+        type: this.kernel.arrays[array].type,
+        shape: this.shape(array),
+      };
+      return typedValue(emitted.type, (await download(this.device, held)).data, held.shape);
+    };
+    yield Promise.all(values.map(read)).then((given) => watcher?.take(watch, given));
+  }
+
+  beginLoop(): void {
+    this.loopDepth++;
+  }
+
   *startIteration(counter: ValueId, iteration: number, count?: number): Running {
-    if (iteration === 0) this.loopDepth++;
     // A loop that gives the device nothing to do must still let an abort through.
-    else if (iteration % 65536 === 0) yield* this.synchronise();
+    if (iteration > 0 && iteration % 65536 === 0) yield* this.synchronise();
     this.values.set(counter, iteration | 0);
     if (this.loopDepth === 1) this.progress = { step: iteration, steps: count };
   }

@@ -46,7 +46,7 @@ export function isRecordable(steps: readonly StepSpec[]): boolean {
       ? isRecordable(step.body)
       : step.do === "if"
         ? isRecordable([...step.yes, ...step.no])
-        : step.do !== "fetch",
+        : step.do !== "fetch" && step.do !== "emit",
   );
 }
 

@@ -9,6 +9,7 @@ import type { Graph } from "../../ir/graph.js";
 import { cellNodes, isArray, isInCell, isScalar, reachable, sameNodes } from "../../ir/nodes.js";
 import type { ArrayNode, Kernel, Loop, MapNode, Node, Scalar } from "../../ir/nodes.js";
 import { atIndices, rewrite, rewriteKernel, substitute } from "../../ir/rewrite.js";
+import { isVisible } from "../../ir/watches.js";
 import { costOf, mayLoop, type Backend, type Settings } from "../../passes/backend.js";
 import { arraysRead } from "../../passes/cells.js";
 import type { Stage } from "../../plan/plan.js";
@@ -21,12 +22,14 @@ const GAIN = 0.1;
 
 /** Whether an iteration is one pass over maps of one shape, and scalars that the host works out alone. */
 function isOnePass(
-  graph: Graph,
   { host, counter, count, condition, checks, loops, replay, carried, next }: Loop,
   backend: Backend,
 ): boolean {
-  if (!host || count?.known !== "call" || condition !== graph.true || checks.length + loops.length > 0 || replay)
+  if (!host || count?.known !== "call" || replay) return false;
+  if (condition.known === "device" || condition.free.some((it) => it === counter || carried.some((own) => own === it)))
     return false;
+  if (checks.some(({ failure }) => failure.free.some(isArray))) return false;
+  if (!loops.every((it) => it.watch && it.condition.known !== "device")) return false;
   const arrays = next.filter(isArray);
   const isStep = (array: ArrayNode): boolean =>
     array.kind === "map" &&
@@ -82,6 +85,76 @@ function timeOfPass(graph: Graph, state: Loop["next"], schedule: Settings): numb
   return graph.temporarily(() => timePerCell((Tiler.for(graph, stage, schedule) as Tiler).tile(), schedule));
 }
 
+/** The arrays of `yes` or of `no`, with the scalars of `no`. */
+function chosen(graph: Graph, test: Scalar, yes: Loop["next"], no: Loop["next"]): Loop["next"] {
+  const branch = graph.branch(test, yes.filter(isArray), no.filter(isArray));
+  let position = 0;
+  return no.map((part) => (isArray(part) ? graph.arrayResult(branch, position++) : part));
+}
+
+interface Group {
+  /** The state after `size` iterations. */
+  readonly state: Loop["next"];
+  readonly size: number;
+  /** Whether the grid is large enough to gain. */
+  readonly large: Scalar;
+}
+
+/**
+ * Within a group, the arrays are right only before its first iteration and after its last. So a group starts wherever no
+ * watch would see them in between, and a new variable counts the iterations that are already done.
+ */
+function groupedBetweenWatches(graph: Graph, loop: Loop, { state, size, large }: Group): Loop {
+  const { counter, carried } = loop;
+  const ahead = graph.variable("Int32", "host", "ahead");
+  const isAhead = graph.apply("lt", graph.int(0), ahead);
+  const made = new Set<Node>(loop.next.filter(isArray));
+  const reads = (watch: Loop): { old: boolean; made: boolean } => {
+    const nodes = reachable(watch.init, (node) => !made.has(node));
+    return {
+      old: nodes.some((node) => isArray(node) && carried.some((it) => it === node)),
+      made: nodes.some((node) => made.has(node)),
+    };
+  };
+  const variables = carried.filter((it) => it.kind === "variable");
+  let starts = graph.apply(
+    "and",
+    large,
+    graph.apply("le", graph.int(size), graph.apply("sub", loop.count as Scalar, counter)),
+  );
+  let values: readonly Scalar[] = variables;
+  for (let k = 0; k < size; k++) {
+    const there = (scalars: readonly Scalar[]): Scalar[] =>
+      substitute(graph, scalars, [counter, ...variables], [graph.plus(counter, k), ...values]);
+    const blocking = loop.loops.filter(
+      (it) => isVisible(it) && (reads(it).old ? k > 0 : reads(it).made && k < size - 1),
+    );
+    starts = graph.all([starts, ...there(blocking.map(({ condition }) => graph.apply("not", condition)))]);
+    values = there(loop.next.filter(isScalar));
+  }
+  const next = chosen(graph, isAhead, carried, chosen(graph, starts, state, loop.next));
+  const loops = loop.loops.map((watch) => {
+    if (!isVisible(watch))
+      return graph.loop({ ...watch, condition: graph.apply("and", watch.condition, graph.apply("not", isAhead)) });
+    const leave = (_: Node, original: Node): Node | undefined =>
+      made.has(original) ? next[loop.next.indexOf(original as ArrayNode)] : undefined;
+    return reads(watch).old ? watch : rewrite(graph, [watch], { enter: (node) => !made.has(node), leave })(watch);
+  });
+  const left = graph.apply(
+    "select",
+    isAhead,
+    graph.plus(ahead, -1),
+    graph.apply("select", starts, graph.int(size - 1), graph.int(0)),
+  );
+  return graph.loop({
+    ...loop,
+    carried: [...carried, ahead],
+    init: [...loop.init, graph.int(0)],
+    next: [...next, left],
+    loops,
+  });
+}
+
 function groupLoop(graph: Graph, loop: Loop, schedule: Settings): Loop | undefined {
   const { counter, carried } = loop;
   const { shape } = loop.next.find(isArray) as ArrayNode;
@@ -97,21 +170,18 @@ function groupLoop(graph: Graph, loop: Loop, schedule: Settings): Loop | undefin
   }
   if (size === 1) return undefined;
 
-  const choose = (test: Scalar, yes: Loop["next"], no: Loop["next"]): Loop["next"] => {
-    const branch = graph.branch(test, yes.filter(isArray), no.filter(isArray));
-    return branch.yes.map((_, k) => graph.arrayResult(branch, k));
-  };
+  if (loop.loops.length > 0) return groupedBetweenWatches(graph, loop, { state, size, large });
   const place = graph.apply("rem", counter, graph.int(size));
   const count = loop.count as Scalar;
   const grouped = graph.apply("sub", count, graph.apply("rem", count, graph.int(size)));
   const isGrouped = graph.apply("and", large, graph.apply("lt", counter, grouped));
-  const arrays = [...choose(isGrouped, choose(graph.apply("eq", place, graph.int(0)), state, carried), loop.next)];
-  return graph.loop({ ...loop, next: loop.next.map((part) => (isArray(part) ? (arrays.shift() as ArrayNode) : part)) });
+  const inGroup = chosen(graph, graph.apply("eq", place, graph.int(0)), state, carried);
+  return graph.loop({ ...loop, next: chosen(graph, isGrouped, inGroup, loop.next) });
 }
 
 export function groupTimeSteps(graph: Graph, kernel: Kernel, schedule: Settings): Kernel {
   const leave = (node: Node): Node | undefined =>
-    schedule.steps > 1 && node.kind === "loop" && isOnePass(graph, node, schedule.backend)
+    schedule.steps > 1 && node.kind === "loop" && isOnePass(node, schedule.backend)
       ? groupLoop(graph, node, schedule)
       : undefined;
   return rewriteKernel(graph, kernel, { leave });

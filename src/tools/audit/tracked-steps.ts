@@ -122,9 +122,17 @@ export class TrackedSteps implements StepHost<TrackedStepTypes> {
   }
 
   /** Only the program's own loops count as time, and not those of a sort or a scan. */
+  /** An audit lowers the program without its printing and saving. */
+  emit(): Running {
+    throw new Error("an audited plan cannot emit");
+  }
+
+  beginLoop(): void {
+    this.outside.push(this.iterations);
+  }
+
   startIteration(counter: Scalar, iteration: number, count?: number): Running {
     spend(this.prepared.cursor, 1);
-    if (iteration === 0) this.outside.push(this.iterations);
     this.state.set(counter, iteration);
     const { role, span } = counter as Variable;
     if (role === "iteration" || role === "reverseIteration") {

@@ -10,15 +10,16 @@ import {
   KernelError,
   numberArgument,
   reportProgress,
-  type CallOptions,
 } from "../../runtime/host/arguments.js";
 import { finished } from "../../runtime/host/reference.js";
+import { Watcher, type TypedValue, type WatchOptions } from "../../runtime/host/watcher.js";
+import { isStateName } from "../../passes/resume/names.js";
 import { ELEMENTS, elementsOf } from "../../runtime/numerics/formats.js";
 import { reasonOf, ToolError } from "../errors.js";
 import type { Arguments, Output } from "../run/runners.js";
 import type { Signature } from "../run/signature.js";
 
-export interface NativeOptions extends CallOptions {
+export interface NativeOptions extends WatchOptions {
   /** By default, one for each core. */
   readonly threads?: number;
 }
@@ -34,14 +35,21 @@ export interface RunningProgram {
 }
 
 /** The first number of a report, where it is not the status of the call. */
-const PROGRESS = -1;
+const REPORT = { progress: -1, print: -2, save: -3, question: -4 } as const;
+
+/** In the order of C's `stencilc_type`. */
+const TYPES_BY_NUMBER = ["Float16", "Float32", "Float64", "Int32", "UInt32", "Bool"] as const;
 
 const STATUS = { ok: 0, failed: 1, badArgument: 2 } as const;
 
 const bytesOf = ({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array =>
   new Uint8Array(buffer, byteOffset, byteLength);
 
-function request({ parameters }: Signature, args: Arguments, threads: number): ArrayBufferView[] {
+function request(
+  { parameters }: Signature,
+  args: Arguments,
+  { threads = 0, onSave, stateKeeper }: NativeOptions,
+): ArrayBufferView[] {
   const given = Object.fromEntries(args);
   const parts = parameters.flatMap(({ name, type, rank, hasDefault }): ArrayBufferView[] => {
     if (rank > 0) {
@@ -52,7 +60,7 @@ function request({ parameters }: Signature, args: Arguments, threads: number): A
     const value = type === "Bool" ? Number(boolArgument(given, name)) : numberArgument(given, name, type);
     return [hasDefault ? Float64Array.of(1, value) : Float64Array.of(value)];
   });
-  return [Float64Array.of(threads), ...parts];
+  return [Float64Array.of(threads, Number(Boolean(onSave ?? stateKeeper)), stateKeeper?.patience ?? -1), ...parts];
 }
 
 class Ended extends Error {}
@@ -83,14 +91,43 @@ function errorOf(status: number, site: number, message: string, { failures }: Si
   return new KernelError(message.slice(0, end), message.slice(end + ": ".length), site);
 }
 
+const readText = async (read: Read, bytes: number): Promise<string> =>
+  new TextDecoder().decode(await read(new Uint8Array(bytes)));
+
+async function readSaved(read: Read, count: number, watcher: Watcher): Promise<void> {
+  const names: string[] = [];
+  const values: TypedValue[] = [];
+  while (values.length < count) {
+    const [number, rank, bytes] = await read(new Float64Array(3));
+    const type = TYPES_BY_NUMBER[number];
+    names.push(await readText(read, bytes));
+    const shape = [...(await read(new Float64Array(rank)))];
+    values.push({ type, shape, data: await read(new ELEMENTS[type](shape.reduce((a, b) => a * b, 1))) });
+  }
+  await watcher.take(isStateName(names[0]) ? { kept: names } : { names }, values);
+}
+
 /** Waits for the end of a call, and returns the last step that it reached, or -1. */
-async function readReports(read: Read, signature: Signature, options: CallOptions): Promise<number> {
-  for (;;) {
-    const [kind, first, second] = await read(new Float64Array(3));
-    if (kind === STATUS.ok) return first;
-    if (kind !== PROGRESS)
-      throw errorOf(kind, first, new TextDecoder().decode(await read(new Uint8Array(second))), signature);
-    reportProgress(options, first < 0 ? undefined : { step: first, steps: second < 0 ? undefined : second });
+async function readReports(
+  read: Read,
+  send: (answer: number) => void,
+  signature: Signature,
+  options: WatchOptions,
+): Promise<number> {
+  const watcher = new Watcher(options);
+  try {
+    for (;;) {
+      const [kind, first, second] = await read(new Float64Array(3));
+      if (kind === STATUS.ok) return first;
+      if (kind === REPORT.progress)
+        reportProgress(options, first < 0 ? undefined : { step: first, steps: second < 0 ? undefined : second });
+      else if (kind === REPORT.print) await watcher.take({ texts: [await readText(read, second)], formats: [] }, []);
+      else if (kind === REPORT.save) await readSaved(read, first, watcher);
+      else if (kind === REPORT.question) send(Number(await options.stateKeeper?.isDue()));
+      else throw errorOf(kind, first, await readText(read, second), signature);
+    }
+  } finally {
+    watcher.end();
   }
 }
 
@@ -112,7 +149,7 @@ export async function startProgram(
   args: Arguments,
   options: NativeOptions = {},
 ): Promise<RunningProgram> {
-  const parts = request(signature, args, options.threads ?? 0);
+  const parts = request(signature, args, options);
   const child = spawn(command[0], command.slice(1), { stdio: ["pipe", "pipe", "inherit"] });
   const exited = once(child, "close").then(
     ([code, signal]) => (code === 0 ? undefined : `ended early, with ${signal ?? `status ${code}`}`),
@@ -121,7 +158,7 @@ export async function startProgram(
   const read = readerOf(child.stdout);
   const fault = (how: string = "ended early"): Error => new ToolError("fault", `the native program ${how}`);
   const stop = async (error: unknown): Promise<never> => {
-    if (!(error instanceof Ended)) child.kill();
+    if (!(error instanceof Ended)) child.kill("SIGKILL");
     child.stdout.destroy();
     const how = await exited;
     throw error instanceof Ended ? fault(how) : error;
@@ -129,13 +166,14 @@ export async function startProgram(
   // A program that stops reading has ended, which its exit reports.
   child.stdin.on("error", () => {});
   for (const part of parts) child.stdin.write(bytesOf(part));
-  const step = await readReports(read, signature, options).catch(stop);
+  const send = (number: number): void => void child.stdin.write(bytesOf(Float64Array.of(number)));
+  const step = await readReports(read, send, signature, options).catch(stop);
   return {
     outputs: await readOutputs(read, signature).catch(stop),
     iterations: step < 0 ? undefined : step,
     repeat: (times) => {
-      child.stdin.write(bytesOf(Float64Array.of(times)));
-      return readReports(read, signature, {}).catch(stop);
+      send(times);
+      return readReports(read, send, signature, {}).catch(stop);
     },
     end: async () => {
       child.stdin.end();

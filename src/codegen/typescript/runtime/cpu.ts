@@ -7,3 +7,4 @@ export * from "../../../runtime/host/tape.js";
 export * from "../../../runtime/host/reference.js";
 export * from "../../../runtime/host/details.js";
 export * from "../../../runtime/host/records.js";
+export * from "../../../runtime/host/watcher.js";
