@@ -41,8 +41,13 @@ function installed(name, source) {
   assert.match(run(project, "npx", "stencilc", "verify", example, "--repeat", "1"), /same bits/);
   const script = 'import { compile } from "stencilc"; console.log((await compile("")).diagnostics[0].code)';
   assert.equal(run(project, "node", "--input-type=module", "-e", script), "kernel\n");
+  // Each format's library is loaded only when such a file is named.
+  writeFileSync(join(project, "a.csv"), "1,2\n");
+  const samples = ["one.npz", "bed.nc", "bed-classic.nc", "doubles.tif", "grey.png"];
+  for (const file of ["a.csv", ...samples.map((it) => resolve("test/files/data", it))])
+    assert.match(run(project, "node", "node_modules/stencilc/bin/stencilc.js", "diff", file, file), /same bits/);
   run(project, "npx", "stencilc", "playground", "-o", "site/playground");
-  console.log(`installed from the ${name}: the command and compile() work`);
+  console.log(`installed from the ${name}: the command, its file formats and compile() work`);
   return project;
 }
 

@@ -1,6 +1,6 @@
 // Installs the Vulkan drivers, browsers, C compilers, Python and Julia that the tests need and that are missing, and says what it installs.
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { HAS_KNOWN_DRIVERS, LAVAPIPE_PREFIX, STACKS } from "./stacks.js";
 import { JULIA, prefixOf, PYTHON, RIVALS_PYTHON } from "./toolchains.js";
 
@@ -56,15 +56,33 @@ const environments = [
   ...(isForBenchmark
     ? [[RIVALS_PYTHON, prefixOf("rivals"), ["python=3.12", "numba", "jax", "jaxlib=*=cpu*"]]]
     : [
-        [PYTHON, prefixOf("python"), ["python=3.12", "numpy", "scipy"]],
+        [PYTHON, prefixOf("python"), ["python=3.12", "numpy", "scipy", "xarray", "netcdf4"]],
         [JULIA, prefixOf("julia"), ["julia"]],
       ]),
 ];
 
+/** An environment has a record named `NAME-VERSION-BUILD.json` for each of its packages. */
+function hasAll(prefix, names) {
+  const installed = readdirSync(`${prefix}/conda-meta`).map((record) => record.replace(/-[^-]+-[^-]+\.json$/, ""));
+  return names.every((name) => installed.includes(name.split("=")[0]));
+}
+
 for (const [file, prefix, names] of environments) {
-  if (!file.startsWith(prefix) || existsSync(file)) continue;
+  const exists = existsSync(file);
+  if (!file.startsWith(prefix) || (exists && hasAll(prefix, names))) continue;
   const conda = ["micromamba", "mamba", "conda"].find((command) => succeeds(command, "--version"));
   if (!conda) stop(`conda-forge has ${names.join(", ")}. Install micromamba, mamba or conda, and run this again.`);
   console.log(`Installing conda-forge's ${names.join(", ")} into ${prefix}.`);
-  run(conda, "create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", ...names);
+  run(
+    conda,
+    exists ? "install" : "create",
+    "-y",
+    "-q",
+    "-p",
+    prefix,
+    "--override-channels",
+    "-c",
+    "conda-forge",
+    ...names,
+  );
 }

@@ -22,5 +22,5 @@ export async function buildCall(
   const kernel = buildOneKernel(compileJob(path, options));
   await report.warn(kernel.built.warnings);
   const signature = signatureOf(kernel.chosen.kernel);
-  return { kernel, signature, given: parseArguments(signature, words, printNote) };
+  return { kernel, signature, given: await parseArguments(signature, words, printNote) };
 }

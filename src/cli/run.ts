@@ -67,7 +67,7 @@ export async function runCommand(
   const kernel = await compiledKernel(job, cache);
   await report.warn(kernel.warnings);
   const { signature } = kernel;
-  const args = parseArguments(signature, words, printNote);
+  const args = await parseArguments(signature, words, printNote);
   requireArguments(signature, args);
   const onNote = (note: string): void => printNote(printable(note));
   const choice = await chooseBackEnd(kernel, { on, threads: command.threads, openGpu: looking ?? openGpu, onNote });

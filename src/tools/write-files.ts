@@ -7,7 +7,10 @@ import { dirname, join, resolve } from "node:path";
 import { reasonOf, ToolError } from "./errors.js";
 import { holdingInterrupts } from "./interrupts.js";
 
-export type Contents = string | Uint8Array;
+/** Writes a file that is too large to hold in memory. It should stop when it is `interrupted`. */
+export type Writer = (path: string, interrupted: AbortSignal) => Promise<void>;
+
+export type Contents = string | Uint8Array | readonly Uint8Array[] | Writer;
 
 /** A staging folder's name is this, the writer's process id, and a random ending. Machines may share a disk. */
 const STAGING = `.stencilc-${createHash("sha256").update(hostname()).digest("hex").slice(0, 8)}-`;
@@ -52,7 +55,8 @@ export function writeFiles(folder: string, files: ReadonlyMap<string, Contents>)
         if (statSync(current, { throwIfNoEntry: false })?.isDirectory()) throw new Error("it is a folder");
         if (existsSync(join(staging, name)))
           throw new Error("this disk takes it for the name of another output; rename one");
-        await writeFile(join(staging, name), contents, { flag: "wx", signal: interrupted });
+        if (typeof contents === "function") await contents(join(staging, name), interrupted);
+        else await writeFile(join(staging, name), contents, { flag: "wx", signal: interrupted });
       }
       interrupted.throwIfAborted();
       for (const name of files.keys()) renameSync(join(staging, name), join(folder, name));

@@ -15,8 +15,8 @@ test.concurrent.each(cases.filter(({ fails }) => !fails))(
   "$name",
   async ({ source, options, args, expected, tolerance }) => {
     const kernel = await compiled(source, { ...options, target: "gpu" });
-    const outcome = await firefox.run(kernel, args());
-    expect(mismatch(outcome, kernel.cpu(args()))).toBeUndefined();
+    const outcome = await firefox.run(kernel, await args());
+    expect(mismatch(outcome, kernel.cpu(await args()))).toBeUndefined();
     const differs = tolerance.ulp || tolerance.relative ? outsideTolerance : mismatch;
     expect(differs(outcome, expected(), tolerance)).toBeUndefined();
   },
@@ -25,5 +25,5 @@ test.concurrent.each(cases.filter(({ fails }) => !fails))(
 test.concurrent.each(cases.filter(({ fails }) => fails))("$name", async ({ source, options, args, fails }) => {
   const [diagnostic] = (await compile(source, options)).diagnostics;
   if (diagnostic) expect(diagnostic.location.line).toBe(fails);
-  else expect((await firefox.run(await compiled(source, options), args())).error).toContain(`.stc:${fails}:`);
+  else expect((await firefox.run(await compiled(source, options), await args())).error).toContain(`.stc:${fails}:`);
 });

@@ -23,7 +23,7 @@ describe.each(["auto", "guarded", "integer"])("under %s", (arithmetic) => {
     const builds = [[{ schedule: NO_TILES }, STACKS.filter((stack) => !tiled.includes(stack))]];
     if (tiled.length > 0) builds.push([{ target: turn % 2 ? "gpu" : "software", schedule: { small: 0 } }, tiled]);
     const outcomes = builds.map(async ([settings, stacks]) =>
-      everywhere(await compiled(source, { ...options, arithmetic, ...settings }), args(), stacks),
+      everywhere(await compiled(source, { ...options, arithmetic, ...settings }), await args(), stacks),
     );
     for (const outcome of await Promise.all(outcomes)) expect(differs(outcome, expected(), tolerance)).toBeUndefined();
   });
@@ -33,8 +33,8 @@ describe.each(["auto", "guarded", "integer"])("under %s", (arithmetic) => {
     if (diagnostic) return expect(diagnostic.location.line).toBe(fails);
     const kernel = await compiled(source, { ...options, arithmetic });
     for (const outcome of [
-      kernel.cpu(args()),
-      ...(await Promise.all(STACKS.map((stack) => kernel.gpu(stack, args())))),
+      kernel.cpu(await args()),
+      ...(await Promise.all(STACKS.map(async (stack) => kernel.gpu(stack, await args())))),
     ]) {
       expect(outcome.error).toContain(`.stc:${fails}:`);
     }
@@ -55,8 +55,8 @@ describe.runIf(HAS_KNOWN_DRIVERS)("with fused arithmetic", () => {
       const [diagnostic] = fails ? (await compile(source, settings)).diagnostics : [];
       if (diagnostic) return expect(diagnostic.location.line).toBe(fails);
       const kernel = await compiled(source, settings);
-      const [outcome] = (await kernel.gpuCalls(WITH_FMA, [args()], faults)).outcomes;
-      expect(mismatch(outcome, kernel.cpu(args())), name).toBeUndefined();
+      const [outcome] = (await kernel.gpuCalls(WITH_FMA, [await args()], faults)).outcomes;
+      expect(mismatch(outcome, kernel.cpu(await args())), name).toBeUndefined();
       if (fails) expect(outcome.error, name).toContain(`.stc:${fails}:`);
     }
   });
@@ -66,7 +66,7 @@ test.each(valid.filter(({ name }) => name !== "stokes"))(
   "the interpreter agrees on $name",
   async ({ source, options, args }) => {
     const kernel = await compiled(source, { ...options, schedule: NO_TILES });
-    expect(mismatch(kernel.interpret(args()), kernel.cpu(args()))).toBeUndefined();
+    expect(mismatch(kernel.interpret(await args()), kernel.cpu(await args()))).toBeUndefined();
   },
 );
 
@@ -76,6 +76,6 @@ test.runIf(HAS_KNOWN_DRIVERS).each(["order", "whole-range"])(
     const { source, options, args, expected } = CASES.find((it) => it.name === name);
     const kernel = await compiled(source, { ...options, arithmetic: "relaxed" });
     for (const stack of STACKS)
-      expect(mismatch(await kernel.gpu(stack, args()), expected()), stack.name).toMatch(/\] is |another NaN/);
+      expect(mismatch(await kernel.gpu(stack, await args()), expected()), stack.name).toMatch(/\] is |another NaN/);
   },
 );

@@ -9,9 +9,9 @@ test.each(CASES)("$name has the reference's bits or failure, on 1, 2 and 3 threa
   const [diagnostic] = fails ? (await compile(source, options)).diagnostics : [];
   if (diagnostic) return expect(diagnostic.location.line).toBe(fails);
   const kernel = await native(source, options);
-  const expected = kernel.cpu(args());
+  const expected = kernel.cpu(await args());
   for (const threads of [1, 2, 3]) {
-    const outcome = await kernel.run(args(), { threads });
+    const outcome = await kernel.run(await args(), { threads });
     expect(mismatch(outcome, expected), `${threads} threads`).toBeUndefined();
     expect(outcome.error).toBe(expected.error);
   }

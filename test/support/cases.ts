@@ -13,11 +13,9 @@ const FOLDER = "test/conformance/";
 const TYPES = Object.fromEntries(Object.keys(ELEMENTS).map((type) => [type.toLowerCase(), type]));
 
 export function readArray(path) {
-  const npy = decodeNpy(readFileSync(path));
-  const data = new Float64Array(npy.shape.reduce((a, b) => a * b, 1));
-  npy.forEach((value, position) => (data[position] = value));
-  if (npy.shape.length > 0) return { data: elementsOf(TYPES[npy.dtype], data), shape: npy.shape };
-  return npy.dtype === "bool" ? data[0] === 1 : data[0];
+  const { dtype, shape, data } = decodeNpy(readFileSync(path));
+  if (shape.length > 0) return { data: elementsOf(TYPES[dtype], data), shape };
+  return dtype === "bool" ? data[0] === 1 : data[0];
 }
 
 export const CASES = JSON.parse(readFileSync(`${FOLDER}cases.json`, "utf8")).map(
@@ -41,11 +39,11 @@ export const CASES = JSON.parse(readFileSync(`${FOLDER}cases.json`, "utf8")).map
       fpContract: values["fp-contract"] === "on",
     };
     const source = readFileSync(path, "utf8");
-    const args = () => {
+    const args = async () => {
       const loaded = loadProgram(source, options);
       const { kernel } = lowerKernel(loaded, chooseKernels(loaded, values.kernel)[0]);
       return Object.fromEntries(
-        parseArguments(
+        await parseArguments(
           signatureOf(kernel),
           positionals.map((word) => word.replace("=data/", `=${FOLDER}data/`)),
           console.error,

@@ -48,11 +48,11 @@ describe("the residual's pullback", () => {
   const ones = ({ H }, Elements = Float32Array) => ({ H, r̄: field(H.shape, () => 1, Elements) });
   const lineTexts = ({ findings }) => new Set(findings.map(({ location }) => location.lineText.trim()));
 
-  test("of ones is noise, which comes from the flux difference", () => {
+  test("of ones is noise, which comes from the flux difference", async () => {
     const wide = CASES.find(({ name }) => name === "adjoint-f64");
     for (const result of [
-      audited(adjoint.source, ones(adjoint.args()), adjoint.options),
-      audited(wide.source, ones(wide.args(), Float64Array), wide.options),
+      audited(adjoint.source, ones(await adjoint.args()), adjoint.options),
+      audited(wide.source, ones(await wide.args(), Float64Array), wide.options),
       example("noise", { n: 12 }, { kernel: "flux_gradient" }),
     ]) {
       expect(result.verdicts.H̄).toMatchObject({ ok: false, digits: 0, exactlyZero: true });
@@ -61,8 +61,8 @@ describe("the residual's pullback", () => {
     }
   });
 
-  test("of a random cotangent raises no alarm", () => {
-    const result = audited(adjoint.source, adjoint.args(), adjoint.options);
+  test("of a random cotangent raises no alarm", async () => {
+    const result = audited(adjoint.source, await adjoint.args(), adjoint.options);
     expectQuiet(result);
     expect(result.verdicts.H̄.digits).toBeGreaterThan(6);
   });
@@ -326,8 +326,9 @@ describe("the program's side has the reference's bits", () => {
 
   const SLOW =
     /^(elementary-f64|stokes|heat|second-order|adjoint.*|residual-.*|boundary-.*|order-.*|contraction-on|sums-[17f].*|brackets-two|heat-.*)$/;
-  test.each(CASES.filter(({ fails, name }) => !fails && (process.env.THOROUGH || !SLOW.test(name))))("$name", (it) =>
-    expectSameBits(built(it.source, it.options), new Map(Object.entries(it.args()))),
+  test.each(CASES.filter(({ fails, name }) => !fails && (process.env.THOROUGH || !SLOW.test(name))))(
+    "$name",
+    async (it) => expectSameBits(built(it.source, it.options), new Map(Object.entries(await it.args()))),
   );
 
   const [first, last] = (process.env.SEEDS ?? "3-5").split("-").map(Number);

@@ -1,5 +1,5 @@
 /** Compares two arrays element by element, in units in the last place. */
-import type { Npy } from "./npy.js";
+import type { WholeArray } from "./gather.js";
 import { counted } from "../../diagnostics/diagnostic.js";
 import { showShape } from "../../runtime/host/arguments.js";
 import { bits_f16, f16 } from "../../runtime/numerics/floats.js";
@@ -70,11 +70,10 @@ function gapOf(type: FloatType | undefined, a: number | bigint, b: number | bigi
   return Math.abs((p[0] - q[0]) * 2 ** 32 + (p[1] - q[1]));
 }
 
-function elementsIn({ dtype, shape, forEach }: Npy, type: FloatType | undefined): ArrayLike<number | bigint> {
-  const Holder = dtype === "int64" ? BigInt64Array : dtype === "uint64" ? BigUint64Array : Float64Array;
-  const data: Record<number, number | bigint> & ArrayLike<unknown> = new Holder(countOf(shape));
-  forEach((value, position) => (data[position] = type ? ROUNDINGS[type](Number(value)) : value));
-  return data as ArrayLike<number | bigint>;
+/** Floats of a wider type are rounded to `type`. */
+function elementsIn({ dtype, data }: WholeArray, type: FloatType | undefined): ArrayLike<number | bigint> {
+  if (!type || FLOATS[dtype] === type) return data;
+  return (data as Float32Array | Float64Array).map((value) => ROUNDINGS[type](value));
 }
 
 /** The largest gap of each bin: 0 is for zeros of opposite signs. */
@@ -93,7 +92,7 @@ function histogramOf(gaps: Float64Array): Bin[] {
  * Also returns each element's gap, which is −1 where the bits agree. All NaNs count as one. Floats of two widths are
  * compared in the narrower, and agree only under a tolerance.
  */
-export function compareArrays(name: string, a: Npy, b: Npy, ulps?: number): [Comparison, Float64Array?] {
+export function compareArrays(name: string, a: WholeArray, b: WholeArray, ulps?: number): [Comparison, Float64Array?] {
   const { shape } = a;
   const types = [a, b].map(({ dtype }): FloatType | undefined => FLOATS[dtype]);
   const common = { name, dtypes: [a.dtype, b.dtype], shapes: [shape, b.shape], elements: countOf(shape) } as const;
@@ -104,7 +103,7 @@ export function compareArrays(name: string, a: Npy, b: Npy, ulps?: number): [Com
   if (problem) return [{ ...common, ok: false, problem, differing: 0, beyond: 0, histogram: [] }];
 
   const [type] = types.sort();
-  const [left, right] = [a, b].map((npy) => elementsIn(npy, type));
+  const [left, right] = [a, b].map((array) => elementsIn(array, type));
   const gaps = new Float64Array(left.length).fill(-1);
   let differing = 0;
   let beyond = 0;

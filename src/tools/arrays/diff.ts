@@ -1,10 +1,12 @@
-/** Compares two `.npy` files, or the arrays of the same name in two folders. */
-import { readdirSync, readFileSync, statSync } from "node:fs";
+/** Compares two array files, or the `.npy` files of the same name in two folders. */
+import { readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { reasonOf, ToolError } from "../errors.js";
 import { readGolden } from "../golden/store.js";
 import { compareArrays, comparisonLines, type Comparison } from "./compare.js";
-import { decodeNpy, type Npy } from "./npy.js";
+import type { Wanted } from "./file-array.js";
+import { readWhole, type WholeArray } from "./gather.js";
+import { isText, splitName, withArray, withoutExtension } from "./open.js";
 
 export interface Diff {
   readonly ok: boolean;
@@ -17,7 +19,7 @@ export interface Diff {
 }
 
 /** Arrays by name, each read when it is wanted. */
-type Side = ReadonlyMap<string, () => Npy>;
+type Side = ReadonlyMap<string, () => Promise<WholeArray>>;
 
 function reading<T>(path: string, read: () => T): T {
   try {
@@ -28,29 +30,43 @@ function reading<T>(path: string, read: () => T): T {
   }
 }
 
-const arrayAt = (path: string) => (): Npy => reading(path, () => decodeNpy(readFileSync(path)));
+const stemOf = (path: string): string => withoutExtension(basename(path)).normalize("NFC");
 
-const stemOf = (path: string): string =>
-  basename(path)
-    .replace(/(?<=.)\.npy$/is, "")
-    .normalize("NFC");
+const arrayAt = (path: string) => (): Promise<WholeArray> => withArray(path, {}, readWhole);
 
 function arraysIn(folder: string): Side {
   const golden = readGolden(folder);
-  if (golden) return new Map(golden.outputs.map(({ name, array }) => [name, () => array]));
+  if (golden) return new Map(golden.outputs.map(({ name, array }) => [name, async () => array]));
   const files = reading(folder, () => readdirSync(folder)).filter((file) => /^[^.].*\.npy$/is.test(file));
   return new Map(files.sort().map((file) => [stemOf(file), arrayAt(join(folder, file))]));
 }
 
-function sidesOf(paths: readonly string[]): Side[] {
-  const areFolders = paths.map((path) => reading(path, () => statSync(path).isDirectory()));
+/** Text has no type or rank of its own, so it is read last and takes those of the other side. */
+async function sidesOfFiles(paths: readonly string[], onNote: (note: string) => void): Promise<Side[]> {
+  const arrays: WholeArray[] = [];
+  const names: (string | undefined)[] = [];
+  let wanted: Wanted = {};
+  for (const k of isText(paths[0]) && !isText(paths[1]) ? [1, 0] : [0, 1]) {
+    arrays[k] = await withArray(paths[k], wanted, (array) => {
+      names[k] = array.name;
+      for (const note of array.notes ?? []) onNote(`${paths[k]}: ${note}`);
+      return readWhole(array);
+    });
+    wanted = { dtype: arrays[k].dtype, rank: arrays[k].shape.length };
+  }
+  const name = names[0] ?? stemOf(splitName(paths[0]).path);
+  return arrays.map((array) => new Map([[name, async () => array]]));
+}
+
+async function sidesOf(paths: readonly string[], onNote: (note: string) => void): Promise<Side[]> {
+  const areFolders = paths.map((path) => reading(path, () => statSync(splitName(path).path).isDirectory()));
   if (areFolders[0] !== areFolders[1])
     throw new ToolError(
       "usage",
       `${paths[areFolders.indexOf(true)]} is a folder, and ${paths[areFolders.indexOf(false)]} is not`,
-      "give two .npy files, or two folders",
+      "give two files, or two folders",
     );
-  if (!areFolders[0]) return paths.map((path) => new Map([[stemOf(paths[0]), arrayAt(path)]]));
+  if (!areFolders[0]) return sidesOfFiles(paths, onNote);
   const sides = paths.map(arraysIn);
   if (sides.every(({ size }) => size === 0))
     throw new ToolError("usage", `neither ${paths.join(" nor ")} holds a .npy file`);
@@ -68,8 +84,9 @@ export async function diffPaths(
   paths: readonly [string, string],
   ulp: number | undefined,
   draw: boolean,
+  onNote: (note: string) => void,
 ): Promise<Diff> {
-  const sides = sidesOf(paths);
+  const sides = await sidesOf(paths, onNote);
   const arrays: Comparison[] = [];
   const lines: string[] = [];
   const pictures = new Map<string, Uint8Array>();
@@ -81,7 +98,7 @@ export async function diffPaths(
       lines.push(`${name}: only in ${paths[a ? 0 : 1]}`);
       continue;
     }
-    const [comparison, gaps] = compareArrays(name, a(), b(), ulp);
+    const [comparison, gaps] = compareArrays(name, await a(), await b(), ulp);
     const [shape] = comparison.shapes;
     arrays.push(comparison);
     lines.push(...comparisonLines(comparison, [`in ${paths[0]}`, `in ${paths[1]}`], ulp));

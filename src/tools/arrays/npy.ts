@@ -1,90 +1,87 @@
 /** NumPy's .npy format, in any memory order and byte order. */
 import type { HostArray } from "../../runtime/host/arguments.js";
-import { fromhalfbits_u32 } from "../../runtime/numerics/floats.js";
 import type { ScalarType } from "../../runtime/numerics/formats.js";
+import { FileError, type FileArray } from "./file-array.js";
+import { place, type WholeArray } from "./gather.js";
+import { bytePieces, bytesIn, DECODED, dtypeOf, widthOf, type Dtype } from "./numbers.js";
+import { bytesAt, memorySource, openFile, piecesOfRun, type Run, type Source } from "./source.js";
 
-export class NpyError extends Error {}
-
-export interface Npy {
-  /** As NumPy names it: `float64`, `int32`, `bool`. */
-  readonly dtype: string;
+/** The data is `count` elements, and starts `offset` bytes into the file. */
+export interface NpyHeader extends Run {
   readonly shape: readonly number[];
-  /** Calls `take` with each element and its position, first index fastest. */
-  readonly forEach: (take: (value: number | bigint, position: number) => void) => void;
+  readonly fortranOrder: boolean;
 }
 
-const MAGIC = "\x93NUMPY";
+export const NPY_MAGIC = "\x93NUMPY";
 
-type Reader = (view: DataView, offset: number, little: boolean) => number | bigint;
+/** How much of a file `parseNpyHeader` looks at. */
+export const NPY_HEADER_BYTES = 12 + 2 ** 16;
 
-const READERS: ReadonlyMap<string, Reader> = new Map<string, Reader>([
-  ["b1", (view, at) => Number(view.getUint8(at) !== 0)],
-  ["i1", (view, at) => view.getInt8(at)],
-  ["u1", (view, at) => view.getUint8(at)],
-  ["i2", (view, at, little) => view.getInt16(at, little)],
-  ["u2", (view, at, little) => view.getUint16(at, little)],
-  ["i4", (view, at, little) => view.getInt32(at, little)],
-  ["u4", (view, at, little) => view.getUint32(at, little)],
-  ["i8", (view, at, little) => view.getBigInt64(at, little)],
-  ["u8", (view, at, little) => view.getBigUint64(at, little)],
-  ["f2", (view, at, little) => fromhalfbits_u32(view.getUint16(at, little))],
-  ["f4", (view, at, little) => view.getFloat32(at, little)],
-  ["f8", (view, at, little) => view.getFloat64(at, little)],
-]);
+const KINDS: Readonly<Record<string, string>> = { b: "bool", i: "int", u: "uint", f: "float" };
 
-function headerOf(file: Buffer): [text: string, dataStart: number] {
-  if (file.toString("latin1", 0, 2) === "PK")
-    throw new NpyError("it is a .npz archive; save one array with numpy.save");
-  if (file.length === 0) throw new NpyError("it is empty");
-  if (!MAGIC.startsWith(file.toString("latin1", 0, 6)))
-    throw new NpyError("it is not a .npy file; write one with numpy.save");
-  if (file.length < 12) throw new NpyError("it is cut off in its header");
-  if (file[6] < 1 || file[6] > 3) throw new NpyError(`it has .npy version ${file[6]}, and versions 1 to 3 are known`);
-  const [start, length] = file[6] === 1 ? [10, file.readUInt16LE(8)] : [12, file.readUInt32LE(8)];
-  if (start + length > file.length) throw new NpyError("it is cut off in its header");
-  return [file.toString("latin1", start, start + Math.min(length, 65536)), start + length];
+function headerText(head: Buffer, size: number): [text: string, dataStart: number] {
+  if (size === 0) throw new FileError("it is empty");
+  if (!NPY_MAGIC.startsWith(head.toString("latin1", 0, 6)))
+    throw new FileError("it is not a .npy file; write one with numpy.save");
+  if (head.length < 12) throw new FileError("it is cut off in its header");
+  if (head[6] < 1 || head[6] > 3) throw new FileError(`it has .npy version ${head[6]}, and versions 1 to 3 are known`);
+  const [start, length] = head[6] === 1 ? [10, head.readUInt16LE(8)] : [12, head.readUInt32LE(8)];
+  if (start + length > size) throw new FileError("it is cut off in its header");
+  return [head.toString("latin1", start, start + Math.min(length, 2 ** 16)), start + length];
 }
 
-export function decodeNpy(file: Buffer): Npy {
-  const [header, start] = headerOf(file);
+/** `head` is the start of a file of `size` bytes. The size must be what the header says. */
+export function parseNpyHeader(head: Buffer, size: number): NpyHeader {
+  const [header, offset] = headerText(head, size);
   const field = (name: string, value: string): string => {
     const found = new RegExp(`['"]${name}['"]\\s*:\\s*(${value})`).exec(header)?.[1];
-    if (found === undefined) throw new NpyError(`its header has no valid \`${name}\``);
+    if (found === undefined) throw new FileError(`its header has no valid \`${name}\``);
     return found;
   };
   const descr = field("descr", `['"][^'"]*|\\[`).slice(1);
-  const code = descr.replace(/^[<>|=]/, "");
-  const read = READERS.get(code);
-  if (!read) throw new NpyError(`its dtype, ${descr || "a record"}, is not a real number or bool`);
+  const [, kind, width] = /^[<>|=]?([biuf])(\d)$/.exec(descr) ?? [];
+  const dtype = dtypeOf(KINDS[kind], 8 * Number(width));
+  if (!dtype) throw new FileError(`its dtype, ${descr || "a record"}, is not a real number or bool`);
   const shape = (field("shape", String.raw`\([\d\s,L]*\)`).match(/\d+/g) ?? []).map(Number);
-  const width = Number(code[1]);
   const count = shape.reduce((a, b) => a * b, 1);
-  const held = file.length - start;
-  if (held !== count * width) {
-    throw new NpyError(
-      `${held < count * width ? "it is cut off: " : ""}its shape [${shape.join(", ")}] needs ${count * width} bytes of data, and it has ${held}`,
+  const needed = count * widthOf(dtype);
+  const held = size - offset;
+  if (held !== needed) {
+    throw new FileError(
+      `${held < needed ? "it is cut off: " : ""}its shape [${shape.join(", ")}] needs ${needed} bytes of data, and it has ${held}`,
     );
   }
-  const fortran = field("fortran_order", "True|False") === "True";
-  const strides = shape.map((_, axis) =>
-    (fortran ? shape.slice(0, axis) : shape.slice(axis + 1)).reduce((a, b) => a * b, width),
-  );
-  const view = new DataView(file.buffer, file.byteOffset + start, held);
-  const little = descr[0] !== ">";
-  const forEach: Npy["forEach"] = (take) => {
-    const index = shape.map(() => 0);
-    for (let position = 0, offset = 0; position < count; position++) {
-      take(read(view, offset, little), position);
-      for (let axis = 0; axis < shape.length; axis++) {
-        offset += strides[axis];
-        if (++index[axis] < shape[axis]) break;
-        offset -= strides[axis] * shape[axis];
-        index[axis] = 0;
-      }
-    }
-  };
-  const kind = { b: "bool", i: "int", u: "uint", f: "float" }[code[0]];
-  return { dtype: kind === "bool" ? kind : `${kind}${8 * width}`, shape, forEach };
+  const fortranOrder = field("fortran_order", "True|False") === "True";
+  return { dtype, bigEndian: descr[0] === ">", fortranOrder, shape, offset, count };
+}
+
+const headerIn = (source: Source): NpyHeader => parseNpyHeader(bytesAt(source, 0, NPY_HEADER_BYTES), source.size);
+
+/** Reads a file's header alone. Throws a `FileError` if it is not a whole .npy file. */
+export function readNpyHeader(path: string): NpyHeader {
+  const file = openFile(path);
+  try {
+    return headerIn(file);
+  } finally {
+    file.close();
+  }
+}
+
+export function openNpy(source: Source): FileArray {
+  const header = headerIn(source);
+  const { dtype, shape, fortranOrder } = header;
+  const pieces: FileArray["pieces"] = (size, whole) => piecesOfRun(source, header, size, whole);
+  return { dtype, shape, lastIndexFastest: !fortranOrder, pieces };
+}
+
+/** For a file that is already in memory. */
+export function decodeNpy(file: Buffer): WholeArray {
+  const header = parseNpyHeader(file, file.length);
+  const { dtype, shape, fortranOrder, count } = header;
+  const data = new DECODED[dtype](count);
+  for (const piece of piecesOfRun(memorySource(file), header, 2 ** 22))
+    place({ shape, lastIndexFastest: !fortranOrder }, piece, data);
+  return { dtype, shape, data };
 }
 
 const DESCRS: Readonly<Record<ScalarType, string>> = {
@@ -96,17 +93,23 @@ const DESCRS: Readonly<Record<ScalarType, string>> = {
   Bool: "|b1",
 };
 
+export const dtypeFor = (type: ScalarType): Dtype => type.toLowerCase() as Dtype;
+
+/** For an array of up to 4 GiB. `bytePieces` takes any. */
 export function bytesOf({ data }: HostArray): Uint8Array {
-  return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+  return bytesIn(data);
 }
 
-export function encodeNpy(type: ScalarType, array: HostArray): Buffer {
-  const { shape } = array;
+/** The bytes of an array's .npy file, in pieces that share the array's memory. */
+export function npyPieces(type: ScalarType, { shape, data }: HostArray): Uint8Array[] {
   const sizes = shape.length === 1 ? `${shape[0]},` : shape.join(", ");
   const text = `{'descr': '${DESCRS[type]}', 'fortran_order': ${shape.length > 1 ? "True" : "False"}, 'shape': (${sizes}), }`;
   const header = `${text.padEnd(64 * Math.ceil((text.length + 11) / 64) - 11)}\n`;
-  return Buffer.concat([
-    Buffer.from(`${MAGIC}\x01\x00${String.fromCharCode(header.length & 255, header.length >> 8)}${header}`, "latin1"),
-    bytesOf(array),
-  ]);
+  const length = String.fromCharCode(header.length & 255, header.length >> 8);
+  return [Buffer.from(`${NPY_MAGIC}\x01\x00${length}${header}`, "latin1"), ...bytePieces(data)];
+}
+
+/** For an array of under 4 GiB. */
+export function encodeNpy(type: ScalarType, array: HostArray): Buffer {
+  return Buffer.concat(npyPieces(type, array));
 }

@@ -3,7 +3,8 @@ import { counted } from "../../diagnostics/diagnostic.js";
 import { NUMERICS_VERSION } from "../../ir/numerics-1/thresholds.js";
 import { compareArrays, comparisonLines, type Comparison } from "../arrays/compare.js";
 import { readGolden, writeGolden, type Golden, type Origin, type Stored } from "./store.js";
-import { decodeNpy, type Npy } from "../arrays/npy.js";
+import type { WholeArray } from "../arrays/gather.js";
+import { decodeNpy } from "../arrays/npy.js";
 
 /** Which goldens may be written. These are vitest's three modes for snapshots. */
 export type Updating = "all" | "new" | "none";
@@ -16,14 +17,10 @@ export interface GoldenReport {
   readonly lines: readonly string[];
 }
 
-function scalarIn(array: Npy): number {
-  let found = NaN;
-  array.forEach((value) => (found = Number(value)));
-  return found;
-}
+const scalarIn = ({ data }: WholeArray): number => Number(data.at(-1));
 
 /** A scalar whose type is not known, as one of the other side's type if that holds it. */
-function retyped(array: Npy, { dtype, shape }: Npy): Npy {
+function retyped(array: WholeArray, { dtype, shape }: WholeArray): WholeArray {
   const x = scalarIn(array);
   const fits = dtype.startsWith("float")
     ? dtype === "float32" && Object.is(Math.fround(x), x)

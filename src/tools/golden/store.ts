@@ -9,7 +9,8 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { NUMERICS_VERSION } from "../../ir/numerics-1/thresholds.js";
 import { reasonOf, ToolError } from "../errors.js";
-import { decodeNpy, type Npy } from "../arrays/npy.js";
+import type { WholeArray } from "../arrays/gather.js";
+import { decodeNpy } from "../arrays/npy.js";
 
 export const INDEX = "golden.json";
 const WORK = ".stencilc-update";
@@ -46,7 +47,7 @@ export interface Stored {
 }
 
 export interface Golden extends Omit<Index, "outputs"> {
-  readonly outputs: readonly (Stored & { readonly array: Npy })[];
+  readonly outputs: readonly (Stored & { readonly array: WholeArray })[];
 }
 
 export const hashOf = (bytes: Uint8Array): string => createHash("sha256").update(bytes).digest("hex");

@@ -1,23 +1,22 @@
 /** A kernel's arguments from `NAME=VALUE` words. */
-import { readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { didYouMean } from "../../diagnostics/diagnostic.js";
 import { literalValue, toFloat } from "../../lower/values/literals.js";
 import { canonicalName, fold, NUMBER_PATTERN } from "../../parser/tokens.js";
 import { shapeOf, showShape, type HostArray } from "../../runtime/host/arguments.js";
-import {
-  encodeFloat16,
-  isFloatType,
-  roundTo,
-  VALUES,
-  valuesOf,
-  type ScalarType,
-} from "../../runtime/numerics/formats.js";
-import { reasonOf, ToolError } from "../errors.js";
-import { decodeNpy, type Npy } from "../arrays/npy.js";
+import { isFloatType, valuesOf } from "../../runtime/numerics/formats.js";
+import { convertArray, holds } from "../arrays/convert.js";
+import type { Coordinate, FileArray } from "../arrays/file-array.js";
+import { dtypeFor } from "../arrays/npy.js";
+import { splitName, withArray } from "../arrays/open.js";
+import { ToolError } from "../errors.js";
 import type { Argument, Arguments } from "./runners.js";
 import type { ParameterSignature, Signature } from "./signature.js";
 
 type OnNote = (note: string) => void;
+
+/** The coordinates that the files of array arguments had. */
+const COORDINATES = new WeakMap<HostArray, readonly Coordinate[]>();
 
 const NUMBER = new RegExp(`^([-+]?)(?:(${NUMBER_PATTERN})|(inf(?:inity)?)|(nan))$`, "i");
 
@@ -28,57 +27,38 @@ function parseNumber(text: string): number | bigint | undefined {
   return value !== undefined && sign === "-" ? (value === 0n ? -0 : -value) : value;
 }
 
-/** Whether an element of `type` holds this number unchanged. */
-function holds(type: ScalarType, value: number | bigint): boolean {
-  const number = Number(value);
-  if (isFloatType(type))
-    return roundTo(type, number) === number && (typeof value === "number" || BigInt(number) === value);
-  return type === "Bool" ? number === 0 || number === 1 : (type === "Int32" ? number | 0 : number >>> 0) === number;
-}
-
-function convertArray(name: string, path: string, npy: Npy, type: ScalarType, onNote: OnNote): HostArray {
-  const data = new VALUES[type](npy.shape.reduce((a, b) => a * b, 1));
-  const rounds = isFloatType(type) && npy.dtype.startsWith("float");
-  let changed = 0;
-  npy.forEach((value, position) => {
-    data[position] = rounds ? roundTo(type, Number(value)) : Number(value);
-    if (rounds) changed += Number(data[position] !== value && value === value);
-    else if (!holds(type, value)) {
-      const message = `${path} holds ${npy.dtype}, \`${name}\` takes ${type}, and no ${type} equals its element ${value}`;
-      throw new ToolError("fault", message, "convert the array first, with `astype` in NumPy");
-    }
-  });
-  if (rounds && npy.dtype > type.toLowerCase()) {
-    onNote(
-      `${path} holds ${npy.dtype}, which is rounded to ${type} for \`${name}\` (${changed} of ${data.length} elements change)`,
-    );
-  }
-  return { data: type === "Float16" ? encodeFloat16(data) : data, shape: npy.shape };
-}
-
-function fromFile({ name, type, rank }: ParameterSignature, path: string, onNote: OnNote): Argument {
-  let npy: Npy;
-  try {
-    npy = decodeNpy(readFileSync(path));
-  } catch (error) {
-    const missing = (error as NodeJS.ErrnoException).code !== undefined;
-    const help =
-      missing && rank === 0
-        ? `\`${name}\` takes ${type === "Bool" ? "true or false" : "a number, with a point for decimals"}, or a .npy file`
-        : undefined;
-    throw new ToolError(missing ? "usage" : "fault", `cannot read ${path} for \`${name}\`: ${reasonOf(error)}`, help);
-  }
+async function argumentFrom(
+  array: FileArray,
+  { name, type, rank }: ParameterSignature,
+  path: string,
+  onNote: OnNote,
+): Promise<Argument> {
+  if (rank > 0) shapeOf(name, array, rank);
+  else if (array.shape.length > 0)
+    throw new ToolError("fault", `\`${name}\` is a scalar, and ${path} has shape ${showShape(array.shape)}`);
+  for (const note of array.notes ?? []) onNote(`${path}: ${note}`);
+  const converted = await convertArray(array, { name, type, path }, onNote);
   if (rank > 0) {
-    shapeOf(name, npy, rank);
-    return convertArray(name, path, npy, type, onNote);
+    COORDINATES.set(converted, (await array.coordinates?.()) ?? []);
+    return converted;
   }
-  if (npy.shape.length > 0)
-    throw new ToolError("fault", `\`${name}\` is a scalar, and ${path} has shape ${showShape(npy.shape)}`);
-  const [value] = valuesOf(convertArray(name, path, npy, type, onNote).data);
+  const [value] = valuesOf(converted.data);
   return type === "Bool" ? value === 1 : value;
 }
 
-function parseValue(parameter: ParameterSignature, text: string, onNote: OnNote): Argument {
+async function fromFile(parameter: ParameterSignature, text: string, onNote: OnNote): Promise<Argument> {
+  const { name, type, rank } = parameter;
+  const use = (array: FileArray): Promise<Argument> => argumentFrom(array, parameter, text, onNote);
+  try {
+    return await withArray(text, { rank, dtype: dtypeFor(type) }, use, `${text} for \`${name}\``);
+  } catch (error) {
+    if (!(error instanceof ToolError) || rank > 0 || existsSync(splitName(text).path)) throw error;
+    const scalar = type === "Bool" ? "true or false" : "a number, with a point for decimals";
+    throw new ToolError(error.kind, error.message, `\`${name}\` takes ${scalar}, or a .npy file`);
+  }
+}
+
+async function parseValue(parameter: ParameterSignature, text: string, onNote: OnNote): Promise<Argument> {
   const { name, type, rank } = parameter;
   if (text === "") throw new ToolError("usage", `\`${name}=\` has no value`, "write NAME=VALUE without spaces");
   const truth = /^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : undefined;
@@ -91,11 +71,11 @@ function parseValue(parameter: ParameterSignature, text: string, onNote: OnNote)
   return type === "Bool" ? Number(number) === 1 : Number(number);
 }
 
-export function parseArguments(
+export async function parseArguments(
   { name: kernelName, parameters, sizeNames }: Signature,
   words: readonly string[],
   onNote: OnNote,
-): Map<string, Argument> {
+): Promise<Map<string, Argument>> {
   const given = new Map<string, Argument>();
   const names = parameters.map(({ name }) => name);
   for (const word of words) {
@@ -117,9 +97,14 @@ export function parseArguments(
       );
     }
     if (given.has(name)) throw new ToolError("usage", `\`${name}\` is given twice`);
-    given.set(name, parseValue(parameter, word.slice(split + 1), onNote));
+    given.set(name, await parseValue(parameter, word.slice(split + 1), onNote));
   }
   return given;
+}
+
+/** The coordinates in the files that `parseArguments` read these arguments from, in the arguments' order. */
+export function coordinatesOf(given: Arguments): Coordinate[] {
+  return [...given.values()].flatMap((value) => (typeof value === "object" && COORDINATES.get(value)) || []);
 }
 
 /** The parameters that are not given and have no default. */

@@ -1,0 +1,119 @@
+/** Puts the pieces of a file's array into one typed array, first index fastest. */
+import type { FileArray, Piece } from "./file-array.js";
+import { DECODED, type Dtype, type Numbers, type Slots } from "./numbers.js";
+
+export interface WholeArray {
+  readonly dtype: Dtype;
+  readonly shape: readonly number[];
+  /** First index fastest. A float16 is held as the Float32 that equals it. */
+  readonly data: Numbers;
+}
+
+type Layout = Pick<FileArray, "shape" | "lastIndexFastest">;
+
+/** In elements. A small piece stays in the cache, and a large one lets a transpose write long runs. */
+const PIECE = 2 ** 18;
+const TRANSPOSED_PIECE = 2 ** 22;
+
+/** How many columns are transposed together. */
+const BLOCK = 256;
+
+/** An axis of length 1 has no effect on the order of the elements. */
+const longAxes = (shape: readonly number[]): number[] => shape.filter((size) => size !== 1);
+
+const isTransposed = ({ shape, lastIndexFastest = false }: Layout): boolean =>
+  lastIndexFastest && longAxes(shape).length > 1;
+
+/** Sets `targets` to where the columns from `first` on start in the result. A column is an index into the later axes. */
+function locateColumns(shape: readonly number[], first: number, targets: Int32Array): void {
+  const last = shape.length - 1;
+  const strides = shape.map((_, axis) => shape.slice(0, axis).reduce((a, b) => a * b, 1));
+  const index = shape.map(() => 0);
+  let target = 0;
+  for (let axis = last, rest = first; axis > 0; rest = Math.floor(rest / shape[axis--])) {
+    index[axis] = rest % shape[axis];
+    target += index[axis] * strides[axis];
+  }
+  for (let k = 0; k < targets.length; k++) {
+    targets[k] = target;
+    for (let axis = last; axis > 0; axis--) {
+      target += strides[axis];
+      if (++index[axis] < shape[axis]) break;
+      target -= strides[axis] * shape[axis];
+      index[axis] = 0;
+    }
+  }
+}
+
+/** Copies `rows` rows of `width` elements, from `from[start]` on, to the columns that start at `targets`. */
+function copyBlock(from: Slots, start: number, width: number, rows: number, to: Slots, targets: Int32Array): void {
+  let k = 0;
+  // Taking four columns at once fetches each line of the source a quarter as often.
+  for (; k + 4 <= targets.length; k += 4) {
+    const a = targets[k];
+    const b = targets[k + 1];
+    const c = targets[k + 2];
+    const d = targets[k + 3];
+    for (let row = 0, at = start + k; row < rows; row++, at += width) {
+      to[a + row] = from[at];
+      to[b + row] = from[at + 1];
+      to[c + row] = from[at + 2];
+      to[d + row] = from[at + 3];
+    }
+  }
+  for (; k < targets.length; k++)
+    for (let row = 0; row < rows; row++) to[targets[k] + row] = from[start + k + row * width];
+}
+
+/** Sees the file as rows, one for each first index. A piece is part of a row, whole rows, and part of another. */
+function transpose(shape: readonly number[], { start, data }: Piece, whole: Numbers): void {
+  const width = whole.length / shape[0];
+  const room = new Int32Array(BLOCK);
+  for (let done = 0; done < data.length;) {
+    const row = Math.floor((start + done) / width);
+    const column = (start + done) % width;
+    const columns = Math.min(width - column, data.length - done);
+    const rows = columns < width ? 1 : Math.floor((data.length - done) / width);
+    for (let k = 0; k < columns; k += BLOCK) {
+      const targets = room.subarray(0, Math.min(BLOCK, columns - k));
+      locateColumns(shape, column + k, targets);
+      for (let r = 0; r < rows; r += BLOCK)
+        copyBlock(data, done + k + r * width, width, Math.min(BLOCK, rows - r), whole.subarray(row + r), targets);
+    }
+    done += rows * columns;
+  }
+}
+
+export function place(layout: Layout, piece: Piece, whole: Numbers): void {
+  if (isTransposed(layout)) transpose(longAxes(layout.shape), piece, whole);
+  else if (piece.data.buffer !== whole.buffer) whole.set(piece.data as never, piece.start);
+}
+
+/** Fills `whole` with the array's elements. `convert` may change a piece in place, or return another. */
+export async function gather(
+  array: FileArray,
+  whole: Numbers,
+  convert: (data: Numbers) => Numbers,
+  size: number = isTransposed(array) ? TRANSPOSED_PIECE : PIECE,
+): Promise<void> {
+  if (whole.length === 0) return;
+  const isDirect = !isTransposed(array) && whole instanceof DECODED[array.dtype];
+  for await (const { start, data } of array.pieces(size, isDirect ? whole : undefined))
+    place(array, { start, data: convert(data) }, whole);
+}
+
+/** Reads an array in its own type. Integers of which some are missing become float64. */
+export async function readWhole(array: FileArray, size?: number): Promise<WholeArray> {
+  const { dtype, shape } = array;
+  const data = new DECODED[dtype](shape.reduce((a, b) => a * b, 1));
+  let hasMissing = false;
+  const convert = (piece: Numbers): Numbers => {
+    hasMissing ||= !(piece instanceof DECODED[dtype]);
+    return hasMissing ? new DECODED[dtype](0) : piece;
+  };
+  await gather(array, data, convert, size);
+  if (!hasMissing) return { dtype, shape, data };
+  const floats = new Float64Array(data.length);
+  await gather(array, floats, (piece) => Float64Array.from<number | bigint>(piece, Number), size);
+  return { dtype: "float64", shape, data: floats };
+}
