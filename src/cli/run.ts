@@ -1,22 +1,30 @@
 /** `stencilc run FILE NAME=VALUE… -o DIR`. */
 import { printable } from "../diagnostics/render.js";
+import { isStateName } from "../passes/resume/names.js";
+import { KernelError } from "../runtime/host/arguments.js";
 import { compiledKernel } from "../tools/cache/compiled-kernel.js";
 import { cacheFolder } from "../tools/cache/location.js";
 import { Cache } from "../tools/cache/store.js";
 import type { CompileJob } from "../tools/compile/job.js";
 import type { GoldenReport, Updating } from "../tools/golden/check.js";
+import { reasonOf } from "../tools/errors.js";
+import { identityOf, type Identity } from "../tools/long-runs/identity.js";
+import { Stopped } from "../tools/long-runs/keeper.js";
+import type { Snapshots } from "../tools/long-runs/snapshots.js";
+import { removeState } from "../tools/long-runs/state-folder.js";
 import { wantedAdapter } from "../tools/run/adapters.js";
 import { chooseBackEnd, type Choice, type Wishes } from "../tools/run/choose.js";
 import { lookForGpu, openGpu } from "../tools/run/gpu.js";
 import { parseArguments, requireArguments } from "../tools/run/inputs.js";
 import { checkCallGolden, summarise, writeOutputs, type FinishedCall, type Summary } from "../tools/run/results.js";
+import type { Output } from "../tools/run/runners.js";
 import { withSource } from "../tools/run/signature.js";
 import { compileJob, type SharedOptions } from "./options.js";
-import { withProgressBar } from "./progress.js";
-import { printNote, type Report } from "./report.js";
+import { LongRun, type LongRunOptions } from "./long-run.js";
+import { EXIT, printNote, type Report } from "./report.js";
 
-export interface RunCommand extends SharedOptions {
-  readonly output?: string;
+export interface RunCommand extends SharedOptions, LongRunOptions {
+  readonly format?: "npy" | "nc";
   readonly on?: Choice["on"];
   readonly threads?: number;
   /** Whether an option was given that means nothing to native code. */
@@ -25,6 +33,8 @@ export interface RunCommand extends SharedOptions {
   readonly golden?: string;
   readonly update?: boolean;
 }
+
+const note = (text: string): void => printNote(printable(text));
 
 function wishOf({ on, adapter, threads, concernsGpu }: RunCommand, { options: { tuning } }: CompileJob): Wishes["on"] {
   if (on) return on;
@@ -52,6 +62,29 @@ async function againstGolden(call: FinishedCall, command: RunCommand): Promise<G
   return golden.ok ? golden : { ...golden, lines: [...golden.lines, "if these outputs are right, add --update"] };
 }
 
+/** Puts the snapshots in order, after a run that ended or failed. */
+async function finishSnapshots(snapshots: Snapshots, { png, output }: RunCommand): Promise<void> {
+  const removed = snapshots.removeLeftovers();
+  if (removed > 0) note(`removed ${removed} later snapshot files that an earlier run had left in ${output}`);
+  if (png) await snapshots.draw();
+}
+
+/** The state goes last but for the snapshots' own files, so a run that is killed here can still be resumed. */
+async function writeResults(call: FinishedCall, snapshots: Snapshots, identify: () => Identity, command: RunCommand): Promise<void> {
+  const { output, state, format, png = false } = command;
+  const series = format === "nc" ? snapshots.series() : [];
+  if (output !== undefined) {
+    await finishSnapshots(snapshots, command);
+    const whole = format === "nc" ? (await import("../tools/long-runs/netcdf-output.js")).netCdfOutput(call, series, identify()) : undefined;
+    await writeOutputs(output, call.outputs, png, whole && [`${call.kernel}.nc`, whole]);
+    for (const name of whole ? snapshots.counts.keys() : [])
+      if (!series.some((it) => it.name === name))
+        note(`the snapshots of \`${name}\` stay as .npy files, since some are missing or have another type or shape`);
+  }
+  if (state !== undefined) removeState(state);
+  for (const it of series) snapshots.remove(it);
+}
+
 export async function runCommand(
   path: string,
   words: readonly string[],
@@ -59,7 +92,7 @@ export async function runCommand(
   report: Report,
   build?: string,
 ): Promise<number> {
-  const job = compileJob(path, command);
+  const job: CompileJob = { ...compileJob(path, command), form: command.state === undefined ? "watched" : "resumable" };
   const on = wishOf(command, job);
   const looking = on === "cpu" || on === "native" ? undefined : lookForGpu(command.adapter);
   const folder = cacheFolder(process.env);
@@ -67,17 +100,29 @@ export async function runCommand(
   const kernel = await compiledKernel(job, cache);
   await report.warn(kernel.warnings);
   const { signature } = kernel;
-  const args = await parseArguments(signature, words, printNote);
-  requireArguments(signature, args);
-  const onNote = (note: string): void => printNote(printable(note));
-  const choice = await chooseBackEnd(kernel, { on, threads: command.threads, openGpu: looking ?? openGpu, onNote });
-  const outputs = await withProgressBar((onProgress) => choice.run(args, { onProgress })).catch((error: unknown) =>
-    Promise.reject(withSource(error, signature)),
-  );
+  const declared = { ...signature, parameters: signature.parameters.filter(({ name }) => !isStateName(name)) };
+  const args = await parseArguments(declared, words, printNote);
+  requireArguments(declared, args);
+  let identity: Identity | undefined;
+  const identify = (): Identity => (identity ??= identityOf(job, kernel.texts, declared, args));
+  const run = new LongRun(command, signature, args, identify, note);
+  const choice = await chooseBackEnd(kernel, { on, threads: command.threads, openGpu: looking ?? openGpu, onNote: note });
+  let outputs: Output[];
+  try {
+    outputs = await run.on(choice);
+  } catch (error) {
+    if (error instanceof KernelError) await finishSnapshots(run.snapshots, command).catch((it: unknown) => note(reasonOf(it)));
+    if (!(error instanceof Stopped)) throw withSource(error, signature);
+    note(error.message);
+    await report.result({ ok: false, stopped: error.signal }, []);
+    process.kill(process.pid, error.signal);
+    return EXIT.fault;
+  }
 
-  if (command.output !== undefined) await writeOutputs(command.output, outputs, command.png ?? false);
+  const call = { kernel: signature.name, args, outputs };
+  await writeResults(call, run.snapshots, identify, command);
   const summaries = outputs.map(summarise);
-  const golden = await againstGolden({ kernel: signature.name, args, outputs }, command);
+  const golden = await againstGolden(call, command);
   return report.result({ ok: golden?.ok ?? true, on: choice.on, adapter: choice.adapter, outputs: summaries, golden }, [
     ...summaries.map(summaryLine),
     ...(golden?.lines ?? []).map(printable),

@@ -15,6 +15,20 @@ function digitCount(text: string): number {
   throw new InvalidArgumentError("Expected a number above 0 and up to 16.");
 }
 
+const SECONDS_IN: Readonly<Record<string, number>> = { ms: 0.001, s: 1, sec: 1, m: 60, min: 60, h: 3600 };
+
+function seconds(text: string): number {
+  const [, number, unit] = /^(\d+\.?\d*|\.\d+) ?(ms|s|sec|m|min|h)$/.exec(text.trim().toLowerCase()) ?? [];
+  if (number) return Number(number) * SECONDS_IN[unit];
+  throw new InvalidArgumentError("Expected a time with its unit, such as 500ms, 30s, 10m or 1.5h.");
+}
+
+function longRunProblem({ state, every, format, output }: RunCommand): string | undefined {
+  if (state === "") return "--state needs a folder";
+  if (every !== undefined && state === undefined) return "--every needs --state DIR";
+  return format === "nc" && output === undefined ? "--format nc needs -o DIR" : undefined;
+}
+
 function requireFolderForPictures({ png, output }: Pick<RunCommand, "png" | "output">, command: Command): void {
   if (png && output === undefined) command.error("error: --png needs -o DIR");
 }
@@ -33,16 +47,19 @@ export function declareChecking(program: Command, invocation: Invocation): void 
   withThreads(withSharedOptions(program.command("run")))
     .description("run a kernel, and print each output's shape, range and SHA-256")
     .argument("<file>", "a .stc file")
-    .argument("[name=value...]", "a number, true, false or a .npy file for each parameter")
-    .option("-o, --output <dir>", "write each output there as .npy")
+    .argument("[name=value...]", "a number, true, false or an array file for each parameter")
+    .option("-o, --output <dir>", "write the outputs there, and each @save as it happens")
     .addOption(
       new Option("--on <where>", "by default a graphics card, or else native code").choices(["gpu", "native", "cpu"]),
     )
-    .option("--png", "draw each array output as well")
+    .addOption(new Option("--format <format>", "a .npy file for each array, or one NetCDF file (default: npy)").choices(["npy", "nc"]))
+    .option("--png", "draw each array output and snapshot as well")
+    .option("--state <dir>", "save the run's state there, and resume from it")
+    .option("--every <time>", "how often to save the state, such as 30s, 10m or 1h (default: 5m)", seconds)
     .option("--golden <dir>", "compare the outputs with the golden there; outside CI, write it if it is missing")
     .option("--update", "write the outputs as the golden")
     .action(async (path: string, words: string[], options: RunCommand, command: Command) => {
-      const problem = goldenProblem(options);
+      const problem = goldenProblem(options) ?? longRunProblem(options);
       if (problem) command.error(`error: ${problem}`);
       requireFolderForPictures(options, command);
       const concernsGpu = GPU_OPTIONS.some((name) => command.getOptionValueSource(name) === "cli");
@@ -70,7 +87,7 @@ export function declareChecking(program: Command, invocation: Invocation): void 
   withSharedOptions(program.command("audit"))
     .description("count each output's correct digits, and find the expressions that lose them or make a NaN")
     .argument("<file>", "a .stc file")
-    .argument("[name=value...]", "a number, true, false or a .npy file for each parameter")
+    .argument("[name=value...]", "a number, true, false or an array file for each parameter")
     .option("--digits <n>", "the correct digits that are wanted (default: two thirds of the type's)", digitCount)
     .option("--seed <n>", "draw the inputs that are not given from this seed", wholeNumber(0))
     .option("--png", "map the error of each array output")

@@ -2,7 +2,7 @@
 import { interpolateRdBu, interpolateViridis } from "d3-scale-chromatic";
 import { encode } from "fast-png";
 import type { HostArray } from "../../runtime/host/arguments.js";
-import { valuesOf } from "../../runtime/numerics/formats.js";
+import { valuesOf, type Elements } from "../../runtime/numerics/formats.js";
 
 /** In pixels. Small fields are enlarged to about `SMALLEST`, and large ones sampled down to `LARGEST`. */
 const [SMALLEST, LARGEST] = [384, 4096];
@@ -17,16 +17,26 @@ function palette(interpolate: (t: number) => string): number[][] {
   });
 }
 
-/** A vector is a strip. Of more than two axes, the middle slice is drawn. The colours span `range` at least. */
-export function drawPng(
-  { data, shape }: HostArray,
-  range: readonly [number, number] = [Infinity, -Infinity],
-): Uint8Array {
-  const [nx, ny = 1, ...rest] = shape;
+type Range = readonly [low: number, high: number];
+
+/** Of more than two axes, the middle slice is drawn. */
+function drawnSlice({ data, shape: [nx, ny = 1, ...rest] }: HostArray): Elements {
   const start = nx * ny * rest.reduceRight((outer, size) => (size >> 1) + size * outer, 0);
-  const slice = valuesOf(data.subarray(start, start + nx * ny));
-  let [low, high] = range;
-  for (const value of slice) if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  return valuesOf(data.subarray(start, start + nx * ny));
+}
+
+/** The least range that holds `range` and the finite values that are drawn. */
+export function drawnRange(array: HostArray, [low, high]: Range = [Infinity, -Infinity]): Range {
+  for (const value of drawnSlice(array)) if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  return [low, high];
+}
+
+/** A vector is a strip. The colours span `range` at least. */
+export function drawPng(array: HostArray, range?: Range): Uint8Array {
+  const { shape } = array;
+  const [nx, ny = 1] = shape;
+  const slice = drawnSlice(array);
+  let [low, high] = drawnRange(array, range);
   const signed = low < 0 && high > 0;
   if (signed) [low, high] = [Math.min(low, -high), Math.max(high, -low)];
   const colours = palette(signed ? (t) => interpolateRdBu(1 - t) : interpolateViridis);

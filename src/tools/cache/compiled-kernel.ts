@@ -13,6 +13,8 @@ export interface CompiledKernel {
   readonly signature: Signature;
   readonly warnings: readonly Diagnostic[];
   readonly hasFloat64: boolean;
+  /** The text of the source file and of each that it includes, by path. */
+  readonly texts: ReadonlyMap<string, string>;
   referenceCode(): Promise<string>;
   nativeProgram(): Promise<string>;
   gpuProgram(adapter: Target): Promise<GpuProgram>;
@@ -30,7 +32,7 @@ function hasFloat64(kernel: Kernel): boolean {
   return reachable(rootsOf(kernel)).some((node) => "type" in node && node.type === "Float64");
 }
 
-export async function compiledKernel({ text, options }: CompileJob, cache?: Cache): Promise<CompiledKernel> {
+export async function compiledKernel({ text, options, form }: CompileJob, cache?: Cache): Promise<CompiledKernel> {
   // Each file is read once, so a save during the run cannot put new code under the key of the old text.
   const texts = new Map<string, string | undefined>();
   const read = (path: string): string | undefined => {
@@ -42,10 +44,10 @@ export async function compiledKernel({ text, options }: CompileJob, cache?: Cach
   let building: Promise<OneKernel> | undefined;
   const buildOnce = (): Promise<OneKernel> =>
     (building ??= import("../compile/one-kernel.js").then((it) =>
-      it.buildOneKernel({ text, options: { ...options, read } }),
+      it.buildOneKernel({ text, options: { ...options, read }, form }),
     ));
 
-  const key = { text, options };
+  const key = { text, options, form };
   let summary = cache?.get<Summary>(key);
   if (!summary?.includes.every(([path, known]) => digestOf(path) === known)) {
     const { program, built, chosen } = await buildOnce();
@@ -73,6 +75,7 @@ export async function compiledKernel({ text, options }: CompileJob, cache?: Cach
     signature,
     warnings,
     hasFloat64: summary.hasFloat64,
+    texts: new Map([[options.path, text], ...includes.map(([path]) => [path, read(path) ?? ""] as const)]),
     nativeProgram: () => code("native", (compiler, { built }) => compiler.nativeProgram(built)),
     referenceCode: () => code("cpu", (compiler, { built, chosen }) => compiler.referenceCode(chosen, built.schedule)),
     gpuProgram: async (adapter) => {

@@ -4,7 +4,7 @@ import type { CompiledKernel } from "../cache/compiled-kernel.js";
 import { BuildError, buildProgram } from "../native/compiler.js";
 import { runProgram } from "../native/runner.js";
 import { destroyAfter, NoAdapter, type OpenGpu } from "./gpu.js";
-import { deviceRunner, referenceRunner, type Output, type Runner } from "./runners.js";
+import { deviceRunner, awaitedReferenceRunner, type Output, type Runner } from "./runners.js";
 
 export interface Choice {
   readonly on: "gpu" | "native" | "cpu";
@@ -24,7 +24,7 @@ export interface Wishes {
 function onReference(kernel: CompiledKernel): Choice {
   return {
     on: "cpu",
-    run: async (...call) => referenceRunner(await kernel.referenceCode(), kernel.signature)(...call),
+    run: async (...call) => awaitedReferenceRunner(await kernel.referenceCode(), kernel.signature)(...call),
   };
 }
 

@@ -1,6 +1,7 @@
 /** Runs generated code on either back end, with host arrays in and out. It needs nothing of the compiler. */
 import { evaluateReference, type Results } from "../../codegen/typescript/evaluate.js";
-import type { CallOptions, HostArray } from "../../runtime/host/arguments.js";
+import type { HostArray } from "../../runtime/host/arguments.js";
+import type { WatchOptions } from "../../runtime/host/watcher.js";
 import { finished } from "../../runtime/host/reference.js";
 import { elementsOf, type ScalarType } from "../../runtime/numerics/formats.js";
 import { download, type DeviceData } from "../../runtime/webgpu/device.js";
@@ -17,19 +18,27 @@ export interface Output extends HostArray {
   readonly type: ScalarType;
 }
 
-export type Runner<Result> = (args: Arguments, options?: CallOptions) => Result;
+export type Runner<Result> = (args: Arguments, options?: WatchOptions) => Result;
 
 function asArray(type: ScalarType, result: Results[string]): HostArray {
   return typeof result === "object" ? result : { data: finished(elementsOf(type, [Number(result)])), shape: [] };
 }
 
+function outputsOf({ outputs }: Signature, results: Results): Output[] {
+  return outputs.map(({ name, type }) => ({ name, type, ...asArray(type, results[name]) }));
+}
+
 /** `code` is what `referenceCode` gives. */
-export function referenceRunner(code: string, { outputs }: Signature): Runner<Output[]> {
+export function referenceRunner(code: string, signature: Signature): Runner<Output[]> {
   const reference = evaluateReference(code);
-  return (args, options) => {
-    const results = reference(Object.fromEntries(args), options);
-    return outputs.map(({ name, type }) => ({ name, type, ...asArray(type, results[name]) }));
-  };
+  return (args, options) => outputsOf(signature, reference(Object.fromEntries(args), options));
+}
+
+/** The same for any kernel. The reference of one that resumes gives a promise. */
+export function awaitedReferenceRunner(code: string, signature: Signature): Runner<Promise<Output[]>> {
+  const reference = evaluateReference(code);
+  // An output named `then` is no function, so the results are never taken for a promise.
+  return async (args, options) => outputsOf(signature, await reference(Object.fromEntries(args), options));
 }
 
 /** The results of a call of the program's first kernel, in the order in which it returns them. */

@@ -1,6 +1,7 @@
 /** What a caller must know of a kernel, as plain data that can be cached. */
 import { CompileError, diagnostic, locate, type Location } from "../../diagnostics/diagnostic.js";
 import type { Kernel, ScalarType } from "../../ir/nodes.js";
+import { watchesIn } from "../../ir/watches.js";
 import { KernelError } from "../../runtime/host/arguments.js";
 
 export interface ParameterSignature {
@@ -18,9 +19,11 @@ export interface Signature {
   readonly outputs: readonly { readonly name: string; readonly type: ScalarType; readonly rank: number }[];
   /** Failure number n is raised at `failures[n - 1]`. */
   readonly failures: readonly Location[];
+  /** For a kernel that resumes: the names in the state at each place where it saves one. */
+  readonly states: readonly (readonly string[])[];
 }
 
-export function signatureOf({ name, parameters, sizes, outputs, sites }: Kernel): Signature {
+export function signatureOf({ name, parameters, sizes, outputs, sites, checks, loops }: Kernel): Signature {
   return {
     name,
     parameters: parameters.map((parameter) => ({
@@ -32,6 +35,7 @@ export function signatureOf({ name, parameters, sizes, outputs, sites }: Kernel)
     sizeNames: sizes.map(({ node }) => node.name),
     outputs: outputs.map(({ name, array }) => ({ name, type: array.type, rank: array.shape.length })),
     failures: sites.map(({ span }) => locate(span)),
+    states: watchesIn({ checks, loops }).flatMap(({ watch }) => (watch && "kept" in watch ? [watch.kept] : [])),
   };
 }
 
