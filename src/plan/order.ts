@@ -241,6 +241,8 @@ class Orderer {
       ...this.block(own.next, work, { ...inside, tested: new Set([...inside.tested, ...conjuncts(work.condition)]) }),
       ...this.assign(own.carried, own.next),
     ];
+    // Later passes take a body's last move for that of its carried arrays.
+    if (!own.carried.some(isArray) && body.at(-1)?.kind === "move") body.push({ kind: "move", to: [], from: [] });
     const results = own.carried.map((it) => {
       const position = work.carried.indexOf(it);
       return isArray(it) ? graph.arrayResult(work, position) : graph.result(work, position);

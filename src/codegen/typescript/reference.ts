@@ -94,6 +94,9 @@ class ReferencePrinter {
     });
     const object = (entries: readonly [string, string][]): string =>
       `{ ${entries.map(([name, text]) => `${propertyKey(name)}: ${text}`).join(", ")} }`;
+    body.push(
+      `return ${this.typed ? nestedFields(results, object, (items) => `[${items.join(", ")}]`) : object(results)};`,
+    );
     return [
       ...head,
       ...(this.failures ? [this.failures] : []),
@@ -110,7 +113,6 @@ class ReferencePrinter {
       ...(kernel.loops.some(isWatched)
         ? ["const watcher = new Watcher(options);", "try {", ...body, "} finally {", "watcher.end();", "}"]
         : body),
-      `return ${this.typed ? nestedFields(results, object, (items) => `[${items.join(", ")}]`) : object(results)};`,
     ].join("\n");
   }
 

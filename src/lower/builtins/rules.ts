@@ -166,6 +166,9 @@ export const RULES: readonly Builtin[] = [
       forward: (direction) => ctx.call(forward, [direction]),
     }),
   ),
+  builtin("_silently", 1, (ctx, [f]) =>
+    ctx.within({ effects: { ...ctx.place.effects, watched: undefined } }, () => ctx.call(f, [])),
+  ),
   builtin("_floats", 1, (ctx, [value]) => flattened(ctx, value)),
   builtin("_with_floats", 2, (ctx, [form, floats]) => unflattened(ctx, form, floats)),
   builtin("_parts", 1, (_, [value]) =>
