@@ -34,11 +34,20 @@ const ALWAYS_HELD: Readonly<Record<ScalarType, readonly Dtype[]>> = {
   Bool: ["bool"],
 };
 
-/** The language's Float32 has no subnormal numbers, so they become zeros. */
-function flushSubnormals(data: Float32Array): Float32Array {
+/** Negative for the bits of a subnormal Float32, and for no others. Zero minus one becomes the largest magnitude. */
+const subnormalSign = (word: number): number => (((word - 1) | 0) & 0x7fffffff) - 0x7fffff;
+
+/** The language's Float32 has no subnormal numbers, so they become zeros. They are rare, so it tests four at once. */
+function flushSubnormals(data: Float32Array): void {
   const words = new Int32Array(data.buffer, data.byteOffset, data.length);
-  for (let k = 0; k < words.length; k++) if ((words[k] & 0x7f800000) === 0) words[k] &= 0x80000000;
-  return data;
+  const { length } = words;
+  let k = 0;
+  for (; k + 4 <= length; k += 4) {
+    const signs =
+      subnormalSign(words[k]) | subnormalSign(words[k + 1]) | subnormalSign(words[k + 2]) | subnormalSign(words[k + 3]);
+    if (signs < 0) break;
+  }
+  for (; k < length; k++) if (subnormalSign(words[k]) < 0) words[k] &= 0x80000000;
 }
 
 /** Rounds the elements in place, and returns how many changed. */

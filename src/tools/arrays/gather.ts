@@ -16,7 +16,7 @@ const PIECE = 2 ** 18;
 const TRANSPOSED_PIECE = 2 ** 22;
 
 /** How many columns are transposed together. */
-const BLOCK = 256;
+const BLOCK = 64;
 
 /** An axis of length 1 has no effect on the order of the elements. */
 const longAxes = (shape: readonly number[]): number[] => shape.filter((size) => size !== 1);
@@ -24,45 +24,53 @@ const longAxes = (shape: readonly number[]): number[] => shape.filter((size) => 
 const isTransposed = ({ shape, lastIndexFastest = false }: Layout): boolean =>
   lastIndexFastest && longAxes(shape).length > 1;
 
-/** Sets `targets` to where the columns from `first` on start in the result. A column is an index into the later axes. */
-function locateColumns(shape: readonly number[], first: number, targets: Int32Array): void {
+/**
+ * Returns a function that fills its argument with the places in the result of a row's next elements, from column
+ * `first` on. A column is an index into all the later axes.
+ */
+function targetsFrom(shape: readonly number[], row: number, first: number): (targets: Int32Array) => void {
   const last = shape.length - 1;
   const strides = shape.map((_, axis) => shape.slice(0, axis).reduce((a, b) => a * b, 1));
   const index = shape.map(() => 0);
-  let target = 0;
+  let reached = row;
   for (let axis = last, rest = first; axis > 0; rest = Math.floor(rest / shape[axis--])) {
     index[axis] = rest % shape[axis];
-    target += index[axis] * strides[axis];
+    reached += index[axis] * strides[axis];
   }
-  for (let k = 0; k < targets.length; k++) {
-    targets[k] = target;
-    for (let axis = last; axis > 0; axis--) {
-      target += strides[axis];
-      if (++index[axis] < shape[axis]) break;
-      target -= strides[axis] * shape[axis];
-      index[axis] = 0;
+  return (targets) => {
+    let target = reached;
+    for (let k = 0; k < targets.length; k++) {
+      targets[k] = target;
+      for (let axis = last; axis > 0; axis--) {
+        target += strides[axis];
+        if (++index[axis] < shape[axis]) break;
+        target -= strides[axis] * shape[axis];
+        index[axis] = 0;
+      }
     }
-  }
+    reached = target;
+  };
 }
 
 /** Copies `rows` rows of `width` elements, from `from[start]` on, to the columns that start at `targets`. */
 function copyBlock(from: Slots, start: number, width: number, rows: number, to: Slots, targets: Int32Array): void {
-  let k = 0;
-  // Taking four columns at once fetches each line of the source a quarter as often.
-  for (; k + 4 <= targets.length; k += 4) {
-    const a = targets[k];
-    const b = targets[k + 1];
-    const c = targets[k + 2];
-    const d = targets[k + 3];
-    for (let row = 0, at = start + k; row < rows; row++, at += width) {
-      to[a + row] = from[at];
-      to[b + row] = from[at + 1];
-      to[c + row] = from[at + 2];
-      to[d + row] = from[at + 3];
+  let row = 0;
+  // Taking eight rows at once makes each write to the result a run of eight elements.
+  for (; row + 8 <= rows; row += 8) {
+    for (let k = 0, at = start + row * width; k < targets.length; k++, at++) {
+      const target = targets[k] + row;
+      to[target] = from[at];
+      to[target + 1] = from[at + width];
+      to[target + 2] = from[at + 2 * width];
+      to[target + 3] = from[at + 3 * width];
+      to[target + 4] = from[at + 4 * width];
+      to[target + 5] = from[at + 5 * width];
+      to[target + 6] = from[at + 6 * width];
+      to[target + 7] = from[at + 7 * width];
     }
   }
-  for (; k < targets.length; k++)
-    for (let row = 0; row < rows; row++) to[targets[k] + row] = from[start + k + row * width];
+  for (; row < rows; row++)
+    for (let k = 0, at = start + row * width; k < targets.length; k++) to[targets[k] + row] = from[at + k];
 }
 
 /** Sees the file as rows, one for each first index. A piece is part of a row, whole rows, and part of another. */
@@ -74,11 +82,11 @@ function transpose(shape: readonly number[], { start, data }: Piece, whole: Numb
     const column = (start + done) % width;
     const columns = Math.min(width - column, data.length - done);
     const rows = columns < width ? 1 : Math.floor((data.length - done) / width);
+    const next = targetsFrom(shape, row, column);
     for (let k = 0; k < columns; k += BLOCK) {
-      const targets = room.subarray(0, Math.min(BLOCK, columns - k));
-      locateColumns(shape, column + k, targets);
-      for (let r = 0; r < rows; r += BLOCK)
-        copyBlock(data, done + k + r * width, width, Math.min(BLOCK, rows - r), whole.subarray(row + r), targets);
+      const targets = columns - k < BLOCK ? room.subarray(0, columns - k) : room;
+      next(targets);
+      copyBlock(data, done + k, width, rows, whole, targets);
     }
     done += rows * columns;
   }

@@ -8,8 +8,10 @@ export type DecimalMark = "." | ",";
 /** Digits may be grouped in threes, or as in India, by the other mark, an apostrophe or a space. */
 function notation(mark: DecimalMark): RegExp {
   const separator = `[${mark === "." ? "," : "."}'’ \u00a0\u2009\u202f]`;
+  // Fortran writes `5.`, and `5,` is a number and a separator.
+  const fraction = mark === "." ? String.raw`\.\d*` : String.raw`,\d+`;
   const grouped = String.raw`[1-9]\d{0,2}(${separator})(?:(?:\d{3}\1)*|(?:\d{2}\1)+)\d{3}`;
-  return new RegExp(String.raw`^[-+−–]?(?:(?:${grouped}|\d+)(?:[${mark}]\d*)?|[${mark}]\d+)(?:e[-+−–]?\d+)?$`, "i");
+  return new RegExp(String.raw`^[-+−–]?(?:(?:${grouped}|\d+)(?:${fraction})?|[${mark}]\d+)(?:e[-+−–]?\d+)?$`, "i");
 }
 
 const NOTATIONS: Readonly<Record<DecimalMark, RegExp>> = { ".": notation("."), ",": notation(",") };

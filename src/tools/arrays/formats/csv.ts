@@ -3,9 +3,10 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { FileError, type FileArray, type Wanted } from "../file-array.js";
 import { DECODED, isFloat, type Dtype, type Numbers } from "../numbers.js";
 import { bytesAt, type OpenFile } from "../source.js";
-import { fitsMark, plainDecimal, roundDecimal, wordValue, type DecimalMark } from "./csv-numbers.js";
-import { splitSheet, tooLarge, type Row, type Sheet } from "./csv-rows.js";
-import { findTable, showCell, type Table } from "./csv-table.js";
+import { showCell } from "./csv-cells.js";
+import { fitsMark, isNumber, plainDecimal, roundDecimal, wordValue, type DecimalMark } from "./csv-numbers.js";
+import { splitSheet, tooLarge, type Sheet } from "./csv-rows.js";
+import { findTable, type Table } from "./csv-table.js";
 
 /** A string cannot be much longer. */
 const MOST_BYTES = 500e6;
@@ -19,7 +20,7 @@ function findCell({ rows, left, right }: Table, test: (cell: string) => boolean)
 /** One mark holds for the whole file. Numbers such as `1.234` and `1,234` do not show which. */
 function decimalMarkOf(table: Table, { separator }: Sheet): DecimalMark {
   const point = findCell(table, (cell) => !fitsMark(cell, ",") && fitsMark(cell, "."));
-  const comma = findCell(table, (cell) => cell.search(/[.,]/) >= 0 && !fitsMark(cell, ".") && fitsMark(cell, ","));
+  const comma = findCell(table, (cell) => !fitsMark(cell, ".") && fitsMark(cell, ","));
   if (point && comma) throw new FileError(`${point} has a decimal point, and ${comma} has a decimal comma`);
   if (point || comma) return point ? "." : ",";
   const withComma = findCell(table, (cell) => cell.includes(","));
@@ -34,17 +35,24 @@ function decimalMarkOf(table: Table, { separator }: Sheet): DecimalMark {
   );
 }
 
-/** One row or one column is a vector, and one cell is a scalar. */
-function shapeOf({ rows, left, right }: Table, sheet: Sheet, rank: number = 2): number[] {
-  const shape = [rows.length, right - left];
-  if (rank >= 2) return shape;
-  if (shape[0] * shape[1] === 1 || (rank === 1 && shape.includes(1))) return rank === 0 ? [] : [shape[0] * shape[1]];
-  const joins = ({ cells }: Row): boolean => cells.length === 2 && fitsMark(cells.join(), ",");
-  if (sheet.separator !== "," || sheet.isDeclared || !rows.every(joins)) return shape;
+/** A column of decimal commas, such as `1,5` above `2,25`, looks like two columns. It matters if one was expected. */
+function checkSingleColumn({ rows, separator, isDeclared }: Sheet, rank: number): void {
+  if (rank > 1 || separator !== "," || isDeclared) return;
+  const numbers = rows.filter(({ cells }) => cells.some(isNumber));
+  const split = numbers.find(({ cells }) => cells.length === 2);
+  if (!split || numbers.length <= rank || !numbers.every(({ cells }) => fitsMark(cells.join(), ","))) return;
   throw new FileError(
-    `its commas, as in row ${rows[0].number}, may separate two columns or mark decimals`,
+    `its commas, as in row ${split.number}, may separate two columns or mark decimals`,
     "if they mark decimals, add a first line `sep=;`",
   );
+}
+
+/** One row or one column is a vector, and one cell is a scalar. */
+function shapeOf({ rows, left, right }: Table, rank: number): number[] {
+  const shape = [rows.length, right - left];
+  const count = shape[0] * shape[1];
+  if (rank === 0 && count === 1) return [];
+  return rank === 1 && shape.includes(1) ? [count] : shape;
 }
 
 /** Whole numbers take the wanted type if it holds them all. Otherwise they stay as they are, for the caller to judge. */
@@ -71,13 +79,14 @@ function valuesOf({ rows, left, right }: Table, mark: DecimalMark, dtype: Dtype)
   return values;
 }
 
-export function openCsv(file: OpenFile, { rank, dtype: wanted = "float64" }: Wanted): FileArray {
+export function openCsv(file: OpenFile, { rank = 2, dtype: wanted = "float64" }: Wanted): FileArray {
   if (file.size > MOST_BYTES) throw tooLarge();
   const text = legacyHookDecode(bytesAt(file, 0, file.size));
   if (text.includes("\0")) throw new FileError("it is not text in a known encoding", "save it as CSV in UTF-8");
   const sheet = splitSheet(text);
-  const table = findTable(sheet.rows);
-  const shape = shapeOf(table, sheet, rank);
+  checkSingleColumn(sheet, rank);
+  const [table, notes] = findTable(sheet.rows);
+  const shape = shapeOf(table, rank);
   const values = valuesOf(table, decimalMarkOf(table, sheet), wanted);
   const fitted = isFloat(wanted)
     ? wanted === "float64"
@@ -85,5 +94,5 @@ export function openCsv(file: OpenFile, { rank, dtype: wanted = "float64" }: Wan
       : new Float32Array(values)
     : asIntegers(values, wanted);
   const data = fitted ?? values;
-  return { dtype: fitted ? wanted : "float64", shape, notes: table.notes, pieces: () => [{ start: 0, data }] };
+  return { dtype: fitted ? wanted : "float64", shape, notes, pieces: () => [{ start: 0, data }] };
 }
