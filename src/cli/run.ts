@@ -1,4 +1,5 @@
 /** `stencilc run FILE NAME=VALUE… -o DIR`. */
+import { rmSync } from "node:fs";
 import { printable } from "../diagnostics/render.js";
 import { isStateName } from "../passes/resume/names.js";
 import { KernelError } from "../runtime/host/arguments.js";
@@ -62,20 +63,33 @@ async function againstGolden(call: FinishedCall, command: RunCommand): Promise<G
   return golden.ok ? golden : { ...golden, lines: [...golden.lines, "if these outputs are right, add --update"] };
 }
 
-/** Puts the snapshots in order, after a run that ended or failed. */
-async function finishSnapshots(snapshots: Snapshots, { png, output }: RunCommand): Promise<void> {
-  const removed = snapshots.removeLeftovers();
-  if (removed > 0) note(`removed ${removed} later snapshot files that an earlier run had left in ${output}`);
+/** Only a run that has succeeded replaces all of an earlier run's snapshots. */
+async function finishSnapshots(snapshots: Snapshots, { png }: RunCommand, hasSucceeded: boolean): Promise<void> {
+  const leftovers = snapshots.leftovers();
+  if (hasSucceeded) for (const path of leftovers) rmSync(path);
+  const which = `${leftovers[0]}${leftovers.length > 1 ? ` and ${leftovers.length - 1} more` : ""}`;
+  if (leftovers.length > 0)
+    note(
+      `an earlier run had saved further snapshots, which are ${hasSucceeded ? "now removed" : "still there"}: ${which}`,
+    );
   if (png) await snapshots.draw();
 }
 
 /** The state goes last but for the snapshots' own files, so a run that is killed here can still be resumed. */
-async function writeResults(call: FinishedCall, snapshots: Snapshots, identify: () => Identity, command: RunCommand): Promise<void> {
+async function writeResults(
+  call: FinishedCall,
+  snapshots: Snapshots,
+  identify: () => Identity,
+  command: RunCommand,
+): Promise<void> {
   const { output, state, format, png = false } = command;
   const series = format === "nc" ? snapshots.series() : [];
   if (output !== undefined) {
-    await finishSnapshots(snapshots, command);
-    const whole = format === "nc" ? (await import("../tools/long-runs/netcdf-output.js")).netCdfOutput(call, series, identify()) : undefined;
+    await finishSnapshots(snapshots, command, true);
+    const whole =
+      format === "nc"
+        ? (await import("../tools/long-runs/netcdf-output.js")).netCdfOutput(call, series, identify())
+        : undefined;
     await writeOutputs(output, call.outputs, png, whole && [`${call.kernel}.nc`, whole]);
     for (const name of whole ? snapshots.counts.keys() : [])
       if (!series.some((it) => it.name === name))
@@ -101,17 +115,25 @@ export async function runCommand(
   await report.warn(kernel.warnings);
   const { signature } = kernel;
   const declared = { ...signature, parameters: signature.parameters.filter(({ name }) => !isStateName(name)) };
-  const args = await parseArguments(declared, words, printNote);
+  // These record the arguments' hashes, which are of the elements as converted.
+  const hashesArguments = command.golden !== undefined || command.state !== undefined || command.format === "nc";
+  const args = await parseArguments(declared, words, printNote, !hashesArguments);
   requireArguments(declared, args);
   let identity: Identity | undefined;
   const identify = (): Identity => (identity ??= identityOf(job, kernel.texts, declared, args));
   const run = new LongRun(command, signature, args, identify, note);
-  const choice = await chooseBackEnd(kernel, { on, threads: command.threads, openGpu: looking ?? openGpu, onNote: note });
+  const choice = await chooseBackEnd(kernel, {
+    on,
+    threads: command.threads,
+    openGpu: looking ?? openGpu,
+    onNote: note,
+  });
   let outputs: Output[];
   try {
     outputs = await run.on(choice);
   } catch (error) {
-    if (error instanceof KernelError) await finishSnapshots(run.snapshots, command).catch((it: unknown) => note(reasonOf(it)));
+    if (error instanceof KernelError)
+      await finishSnapshots(run.snapshots, command, false).catch((it: unknown) => note(reasonOf(it)));
     if (!(error instanceof Stopped)) throw withSource(error, signature);
     note(error.message);
     await report.result({ ok: false, stopped: error.signal }, []);

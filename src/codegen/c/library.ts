@@ -1,5 +1,7 @@
 /** The C that every generated file starts with. A compiler drops the functions that are not used. */
 import { identifiersIn } from "../shared/link.js";
+import arrayFile from "./library/array-file.c?raw";
+import program from "./library/program.c?raw";
 import call from "./library/call.c?raw";
 import common from "./library/common.h?raw";
 import copies from "./library/copies.c?raw";
@@ -32,6 +34,6 @@ export const RUNTIME = withUnixLines(
 export const WATCHING = withUnixLines([printing, saving].join("\n"));
 
 /** Every name that the runtime declares outside a function has an underscore, apart from `checkpoint` and `TRY`. */
-export const RUNTIME_NAMES = [...identifiersIn(COMMON_HEADER + PREAMBLE + RUNTIME + WATCHING), "is_state_due"].filter(
-  (name) => name.includes("_"),
-);
+export const RUNTIME_NAMES = [
+  ...identifiersIn(COMMON_HEADER + PREAMBLE + RUNTIME + WATCHING + arrayFile + program),
+].filter((name) => name.includes("_"));

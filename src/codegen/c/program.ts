@@ -1,5 +1,6 @@
 /** A whole C program around one kernel. tools/native/runner.ts is the other end of its stdin and stdout. */
 import type { Member } from "./interface.js";
+import arrayFileText from "./library/array-file.c?raw";
 import programText from "./library/program.c?raw";
 import type { CModule } from "./module.js";
 import { printFunction } from "./sweeps.js";
@@ -43,5 +44,5 @@ export function programSource({ source, kernels: [{ inputs, outputs, names }] }:
     "}",
     "return 0;",
   ]);
-  return `${source}\n${programText}\n${main}\n`;
+  return `${source}\n${arrayFileText}\n${programText}\n${main}\n`;
 }

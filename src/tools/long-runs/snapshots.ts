@@ -54,20 +54,23 @@ export class Snapshots {
   firstMissing(): string | undefined {
     if (this.folder === undefined) return undefined;
     for (const [name, count] of this.counts)
-      for (let number = 1; number <= count; number++) if (!existsSync(this.pathOf(name, number))) return this.pathOf(name, number);
+      for (let number = 1; number <= count; number++)
+        if (!existsSync(this.pathOf(name, number))) return this.pathOf(name, number);
     return undefined;
   }
 
-  /** Removes what an earlier, longer run left after the last snapshot of each name. Returns the number of files. */
-  removeLeftovers(): number {
+  /** The files that an earlier, longer run left after the last snapshot of each name. */
+  leftovers(): string[] {
     const { folder, counts } = this;
-    if (folder === undefined || counts.size === 0) return 0;
-    const leftovers = readdirSync(folder).filter((file) => {
+    if (folder === undefined || counts.size === 0 || !existsSync(folder)) return [];
+    const isLater = (file: string): boolean => {
       const [, name, number] = NUMBERED.exec(file) ?? [];
       return Number(number) > (counts.get(name) ?? Infinity);
-    });
-    for (const file of leftovers) attempt("write", join(folder, file), () => rmSync(join(folder, file)));
-    return leftovers.length;
+    };
+    return readdirSync(folder)
+      .filter(isLater)
+      .sort()
+      .map((file) => join(folder, file));
   }
 
   /** Draws each array, with one colour scale for all snapshots of a name. */
@@ -76,7 +79,9 @@ export class Snapshots {
     for (const [name, count] of this.counts) {
       let range: readonly [number, number] | undefined;
       const drawn = (path: string): ReturnType<typeof readOwnNpy>[] =>
-        [attempt("read", path, () => readOwnNpy(path))].filter(({ shape, data }) => shape.length > 0 && data.length > 0);
+        [attempt("read", path, () => readOwnNpy(path))].filter(
+          ({ shape, data }) => shape.length > 0 && data.length > 0,
+        );
       for (const path of this.paths(name, count)) for (const array of drawn(path)) range = drawnRange(array, range);
       for (const path of range ? this.paths(name, count) : [])
         for (const array of drawn(path)) this.write(path.replace(/npy$/, "png"), [drawPng(array, range)]);
@@ -110,7 +115,8 @@ export class Snapshots {
 
   /** Those that exist, after the first `skipped`. A user may have moved some away. */
   private *paths(name: string, count: number, skipped: number = 0): Generator<string> {
-    for (let number = skipped + 1; number <= count; number++) if (existsSync(this.pathOf(name, number))) yield this.pathOf(name, number);
+    for (let number = skipped + 1; number <= count; number++)
+      if (existsSync(this.pathOf(name, number))) yield this.pathOf(name, number);
   }
 
   private write(path: string, pieces: readonly Uint8Array[]): void {

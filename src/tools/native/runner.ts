@@ -14,7 +14,9 @@ import {
 import { finished } from "../../runtime/host/reference.js";
 import { Watcher, type TypedValue, type WatchOptions } from "../../runtime/host/watcher.js";
 import { isStateName } from "../../passes/resume/names.js";
-import { ELEMENTS, elementsOf } from "../../runtime/numerics/formats.js";
+import { ELEMENTS, elementsOf, type Elements } from "../../runtime/numerics/formats.js";
+import { bytePieces, bytesIn } from "../arrays/numbers.js";
+import { ArrayInFile } from "../run/in-file.js";
 import { reasonOf, ToolError } from "../errors.js";
 import type { Arguments, Output } from "../run/runners.js";
 import type { Signature } from "../run/signature.js";
@@ -42,19 +44,26 @@ const TYPES_BY_NUMBER = ["Float16", "Float32", "Float64", "Int32", "UInt32", "Bo
 
 const STATUS = { ok: 0, failed: 1, badArgument: 2 } as const;
 
-const bytesOf = ({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array =>
-  new Uint8Array(buffer, byteOffset, byteLength);
-
 function request(
   { parameters }: Signature,
   args: Arguments,
   { threads = 0, onSave, stateKeeper }: NativeOptions,
-): ArrayBufferView[] {
+): Elements[] {
   const given = Object.fromEntries(args);
-  const parts = parameters.flatMap(({ name, type, rank, hasDefault }): ArrayBufferView[] => {
+  const parts = parameters.flatMap(({ name, type, rank, hasDefault }): Elements[] => {
     if (rank > 0) {
-      const { data, shape } = hostArray(name, argument(given, name), type, rank);
-      return [Float64Array.from(shape), data];
+      const value = argument(given, name);
+      if (value instanceof ArrayInFile) {
+        const { shape, header } = value;
+        const path = Buffer.from(value.path);
+        return [
+          Float64Array.of(...shape, path.length),
+          path,
+          Float64Array.of(header.offset, Number(header.fortranOrder)),
+        ];
+      }
+      const { data, shape } = hostArray(name, value, type, rank);
+      return [Float64Array.of(...shape, 0), data];
     }
     if (hasDefault && !args.has(name)) return [Float64Array.of(0, 0)];
     const value = type === "Bool" ? Number(boolArgument(given, name)) : numberArgument(given, name, type);
@@ -66,19 +75,20 @@ function request(
 class Ended extends Error {}
 
 /** Fills an array with a stream's next bytes. */
-type Read = <Data extends ArrayBufferView>(data: Data) => Promise<Data>;
+type Read = <Data extends Elements>(data: Data) => Promise<Data>;
 
 function readerOf(stream: Readable): Read {
   const chunks: AsyncIterator<Uint8Array> = stream[Symbol.asyncIterator]();
   let unread: Uint8Array = new Uint8Array();
   return async (data) => {
-    for (let target = bytesOf(data); target.length > 0;) {
-      if (unread.length === 0) unread = (await chunks.next()).value;
-      if (!unread) throw new Ended();
-      const count = Math.min(unread.length, target.length);
-      target.set(unread.subarray(0, count));
-      [target, unread] = [target.subarray(count), unread.subarray(count)];
-    }
+    for (let target of bytePieces(data))
+      while (target.length > 0) {
+        if (unread.length === 0) unread = (await chunks.next()).value;
+        if (!unread) throw new Ended();
+        const count = Math.min(unread.length, target.length);
+        target.set(unread.subarray(0, count));
+        [target, unread] = [target.subarray(count), unread.subarray(count)];
+      }
     return data;
   };
 }
@@ -165,8 +175,11 @@ export async function startProgram(
   };
   // A program that stops reading has ended, which its exit reports.
   child.stdin.on("error", () => {});
-  for (const part of parts) child.stdin.write(bytesOf(part));
-  const send = (number: number): void => void child.stdin.write(bytesOf(Float64Array.of(number)));
+  // Pieces that wait together are written at once, and Node writes under 2 GiB at a time.
+  for (const part of parts)
+    for (const piece of bytePieces(part))
+      if (!child.stdin.write(piece)) await new Promise((done) => child.stdin.write("", done));
+  const send = (number: number): void => void child.stdin.write(bytesIn(Float64Array.of(number)));
   const step = await readReports(read, send, signature, options).catch(stop);
   return {
     outputs: await readOutputs(read, signature).catch(stop),

@@ -10,6 +10,7 @@ import type { Coordinate, FileArray } from "../arrays/file-array.js";
 import { dtypeFor } from "../arrays/npy.js";
 import { splitName, withArray } from "../arrays/open.js";
 import { ToolError } from "../errors.js";
+import { arrayInFile } from "./in-file.js";
 import type { Argument, Arguments } from "./runners.js";
 import type { ParameterSignature, Signature } from "./signature.js";
 
@@ -71,10 +72,12 @@ async function parseValue(parameter: ParameterSignature, text: string, onNote: O
   return type === "Bool" ? Number(number) === 1 : Number(number);
 }
 
+/** With `leavesInFiles`, a large array may be read only when its `data` is first used. */
 export async function parseArguments(
   { name: kernelName, parameters, sizeNames }: Signature,
   words: readonly string[],
   onNote: OnNote,
+  leavesInFiles: boolean = false,
 ): Promise<Map<string, Argument>> {
   const given = new Map<string, Argument>();
   const names = parameters.map(({ name }) => name);
@@ -97,7 +100,8 @@ export async function parseArguments(
       );
     }
     if (given.has(name)) throw new ToolError("usage", `\`${name}\` is given twice`);
-    given.set(name, await parseValue(parameter, word.slice(split + 1), onNote));
+    const text = word.slice(split + 1);
+    given.set(name, (leavesInFiles && arrayInFile(parameter, text)) || (await parseValue(parameter, text, onNote)));
   }
   return given;
 }

@@ -57,11 +57,20 @@ NEVER_INLINE void *program_memory(size_t each, int rank, const int64_t *shape) {
   return data;
 }
 
+/* After the shape comes the length of a file's path, or 0 if the elements themselves follow. */
 NEVER_INLINE void *receive_array(size_t each, int rank, int64_t *shape) {
   for (int axis = 0; axis < rank; axis++) shape[axis] = (int64_t)receive_number();
   void *data = program_memory(each, rank, shape);
-  receive_bytes(data, each * element_count(rank, shape));
-  return data;
+  const size_t length = (size_t)receive_number();
+  if (length == 0) return receive_bytes(data, each * element_count(rank, shape)), data;
+  char *path = program_memory(length, 0, NULL);
+  receive_bytes(path, length);
+  path[length] = 0;
+  const int64_t offset = (int64_t)receive_number();
+  if (read_array_file(path, offset, receive_number() != 0, data, each, rank, shape)) return free(path), data;
+  stencilc_call call = {0};
+  snprintf(call.message, sizeof call.message, "cannot read %.900s: it has changed since it was opened", path);
+  exit(send_error(STENCILC_BAD_ARGUMENT, &call));
 }
 
 NEVER_INLINE void send_array(const void *data, size_t each, int rank, const int64_t *shape) {
