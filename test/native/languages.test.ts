@@ -77,13 +77,15 @@ test("plain Node imports the JavaScript, and its declarations type a caller", as
   expect(await printedBy(space, tsc)).toBe("");
 });
 
-test("the C builds without warnings, has no global state, and serves a caller in C and in C++", async () => {
+test("the C builds without warnings, shares no state between threads, and serves a caller in C and in C++", async () => {
   const space = withFiles("test/native/clients", "kernels.stc --for c -o .");
   const strict = ["-Wall", "-Wextra", "-pedantic", "-Werror"];
   expect(await printedBy(space, ["cc", "-std=c11", "-O1", ...strict, "-c", "kernels.c"])).toBe("");
   const symbols = await printedBy(space, ["nm", "kernels.o"]);
-  expect(symbols.match(/ [bBdDC] .*| U _?(exp|log|sin|cos|pow)f?$/gm)).toBeNull();
-  expect(symbols.match(/ T .*/g)).toHaveLength(18);
+  // Each thread has its own copy of the one variable, which carries a failure's details out of a stage.
+  expect(symbols.match(/ [bBdDC] .*| U _?(exp|log|sin|cos|pow)f?$/gm)).toEqual([" b last_details"]);
+  expect(await printedBy(space, ["nm", "-f", "sysv", "kernels.o"])).toMatch(/^last_details .* TLS\|/m);
+  expect(symbols.match(/ T .*/g)).toHaveLength(20);
   for (const compiler of [["cc"], ...(HAS_KNOWN_DRIVERS ? [["clang", "-x", "c++"]] : [])]) {
     expect(await printedBy(space, [...compiler, ...strict, "client.c", "-x", "none", "kernels.o", "-lm"])).toBe("");
     expect(await printedBy(space, ["./a.out"])).toBe("passed\n");
@@ -127,7 +129,7 @@ describe.each(LANGUAGES.filter(({ program }) => HAS_KNOWN_DRIVERS || existsSync(
     const printed = await printedBy(space, [program, ...(isPython ? ["client.py"] : ["-O0", "client.jl"])], {
       RESERVED: PYTHON_GLOBALS.join(" "),
     });
-    expect(printed).toMatch(isPython ? /\nRan 13 tests .*\n\nOK\n$/ : /^Test Summary: *\| Pass +Total/);
+    expect(printed).toMatch(isPython ? /\nRan 14 tests .*\n\nOK\n$/ : /^Test Summary: *\| Pass +Total/);
   });
 
   test("a failed build leaves nothing in the cache, two at once are safe, and a stale C file is refused", async () => {

@@ -124,6 +124,21 @@ test("failures on the host and in a shader have their place and message", async 
   expect(got.map(({ error }) => error?.slice(0, 11))).toEqual([undefined, "main.stc:2:", "main.stc:2:"]);
 });
 
+test("printing and saving", async () => {
+  const { files } = await compiled(`@kernel function count(n::Int32)
+    A = [i for i in 1:n]
+    for k in 1:2
+      A = 2 .* A
+      println("step $k: ", sum(A))
+      k == 2 && @save A k
+    end
+    return A
+  end`);
+  const [{ emitted }] = askHost({ calls: [{ file: "main.json", args: { n: 2 } }] }, Object.entries(files));
+  expect(emitted).toEqual(["step 1: 6\n", "step 2: 12\n", { A: [4, 8], k: [2] }]);
+  stepsSeen.add("emit");
+});
+
 test("a dispatch of more than 65,535 workgroups", async () => {
   const source = "@kernel function ramp(n::Int32)\n y = [i * i for i in 1:n]\n return y\nend";
   expectReference(await compiled(source, { schedule: { workgroup: 1, cells: [1] } }), { n: 66_000 });
@@ -137,8 +152,8 @@ test("those kernels took every step that the page lists, and no other", () => {
 });
 
 test("the page gives every operation, and the host's reading of it has the runtime's bits", () => {
-  // Marks are gone before anything is scheduled, and only the audit makes stamps.
-  const definitions = [...DEFINITIONS.values()].filter(({ name }) => !/^(mark|stamp)_/.test(name));
+  // No host computes these: marks and held values are gone before scheduling, details are words of a failure, and only the audit makes stamps.
+  const definitions = [...DEFINITIONS.values()].filter(({ name }) => !/^(mark|held|detail|stamp)_/.test(name));
   const section = PAGE.split("## Operations")[1];
   expect(definitions.filter(({ name }) => !new RegExp(`\`${name.split("_")[0]}[\`(]`).test(section))).toEqual([]);
 

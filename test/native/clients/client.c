@@ -14,6 +14,18 @@ static bool stop_at_three(void *user, int32_t step, int32_t steps) {
   return step == 3;
 }
 
+static bool keep_text(void *user, const char *text) { return strcat((char *)user, text), false; }
+
+static bool stop_at_second(void *user, const stencilc_value *values, int32_t count) {
+  assert(user && count == 2 && strcmp(values[0].name, "A") == 0 && values[0].type == STENCILC_FLOAT16);
+  assert(values[0].rank == 2 && values[0].shape[1] == 2 && values[1].rank == 0);
+  const int32_t k = *(const int32_t *)values[1].data;
+  assert(((const uint16_t *)values[0].data)[1] == 0x3c00 + 0x400 * k);
+  return k == 2;
+}
+
+static watched_inputs size;
+static watched_outputs doubled;
 static heat_inputs inputs;
 static heat_outputs outputs;
 static pick_inputs chosen;
@@ -43,6 +55,11 @@ int main(void) {
   inputs.has_steps = true, inputs.steps = 10, call.progress = stop_at_three, call.user = &reached;
   assert(heat_run(&inputs, &outputs, &call) == STENCILC_ABORTED && reached == 3);
   call.progress = NULL;
+
+  char text[64] = "";
+  uint16_t halves[2];
+  size.n = 1, doubled.A = halves, call.print = keep_text, call.save = stop_at_second, call.user = text;
+  assert(watched_run(&size, &doubled, &call) == STENCILC_ABORTED && strcmp(text, "\316\2641 2.0\n\316\2642 4.0\n") == 0);
 
   double v[] = {5, 6};
   chosen.v = v, chosen.v_shape[0] = 2, chosen.at = 2;

@@ -47,6 +47,15 @@ T = Float32[sin(i * j) for i in 1:5, j in 1:7]
     @test seen[1:2] == [(0, 2), (1, 2)]
     @test_throws DivideError heat(T; steps = typemax(Int32), progress = (step, _) -> 1 ÷ (step - 5))
 
+    printed, saved = String[], []
+    A = Kernels.watched(1; on_print = text -> push!(printed, text), on_save = values -> push!(saved, values))
+    @test printed == ["δ1 2.0\n", "δ2 4.0\n", "δ3 8.0\n"]
+    @test saved[1] == (A = Float16[2 2], k = 1) && saved[3].A == A && saved[3].A isa Matrix{Float16}
+    @test_throws "enough" Kernels.watched(1; on_print = identity, on_save = _ -> error("enough"))
+    path = tempname()
+    redirect_stdio(() -> Kernels.watched(1); stdout = path)
+    @test read(path, String) == join(printed)
+
     Base.exit_on_sigint(false)
     run(`sh -c "sleep 1; kill -INT $(getpid())"`; wait = false)
     @test_throws InterruptException heat(ones(Float32, 500, 500); steps = typemax(Int32))

@@ -1,4 +1,6 @@
 """Uses the generated module as an application would."""
+import contextlib
+import io
 import multiprocessing
 import os
 import pickle
@@ -128,6 +130,16 @@ class Calls(unittest.TestCase):
         self.assertEqual(kernels.conducted({"T": [1, 2]}).tolist(), [2, 4])
         self.assertEqual(kernels.conducted(types.SimpleNamespace(κ=3, T=[1]), scale=2).tolist(), [6])
         self.assertRaisesRegex(Exception, "rod.T", kernels.conducted, {})
+
+    def test_printing_and_saving_go_to_callbacks(self):
+        printed, saved = [], []
+        A = kernels.watched(1, on_print=printed.append, on_save=saved.append)
+        self.assertEqual(printed, ["δ1 2.0\n", "δ2 4.0\n", "δ3 8.0\n"])
+        self.assertEqual([(it["A"].tolist(), it["k"]) for it in saved], [([[2, 2]], 1), ([[4, 4]], 2), ([[8, 8]], 3)])
+        self.assertEqual(saved[2]["A"].dtype, A.dtype)
+        with contextlib.redirect_stdout(io.StringIO()) as out:
+            self.assertRaises(ZeroDivisionError, kernels.watched, 1, on_save=lambda _: 1 / 0)
+        self.assertEqual(out.getvalue(), printed[0])
 
     def test_a_forked_child_does_not_wait_for_its_parents_threads(self):
         wanted = in_a_child(2)

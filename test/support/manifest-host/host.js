@@ -9,10 +9,12 @@ const LOOP_CUT_OFF = 0x7fffffff;
 
 /**
  * Runs a kernel once. An array argument is `{ shape, bytes }`, laid out as on the device, and so is each output.
+ * What it prints, with plain numbers, and what it saves are in `emitted`.
  * Throws an Error with the failure's place and message.
  */
 export async function run(device, module, kernel, args) {
   const [variables, buffers, tapes, pipelines] = [new Map(), new Map(), new Map(), new Map()];
+  const emitted = [];
   let computed = new Map();
 
   function value(id) {
@@ -64,17 +66,25 @@ export async function run(device, module, kernel, args) {
     return mapped.getMappedRange().slice(0);
   }
 
-  function fail(number) {
-    if (number === LOOP_CUT_OFF) throw new Error("the driver cut a loop off");
-    const { place, message } = kernel.failures[number - 1];
-    throw new Error(`${place}: ${message.map((part) => (typeof part === "string" ? part : value(part))).join("")}`);
+  /** It knows only the details that are whole numbers. */
+  function fail(number, details) {
+    const { place, message, detailed = message } = kernel.failures[number - 1];
+    const shown = (part) => (typeof part === "object" ? details(part.detail) + (part.as === "position") : value(part));
+    throw new Error(`${place}: ${detailed.map((part) => (typeof part === "string" ? part : shown(part))).join("")}`);
   }
 
-  const status = newBuffer(4);
+  const status = newBuffer(4 * 26);
 
   async function checkStatus() {
-    const [number] = new Uint32Array(await read(status));
-    if (number !== 0) fail(number);
+    const [number, , first, ...details] = new Int32Array(await read(status));
+    if (number === LOOP_CUT_OFF) throw new Error("the driver cut a loop off");
+    if (number !== 0) fail(first || number, (position) => details[position]);
+  }
+
+  async function elementsIn(array) {
+    const { type } = kernel.arrays[array];
+    const Elements = globalThis[`${{ UInt32: "Uint32", Bool: "Uint32" }[type] ?? type}Array`];
+    return [...new Elements(await read(buffers.get(array)), 0, dataBytes(array) / Elements.BYTES_PER_ELEMENT)];
   }
 
   function pipelineFor({ entryPoint, bindings }) {
@@ -119,7 +129,8 @@ export async function run(device, module, kernel, args) {
 
   const STEPS = {
     dispatch,
-    check: ({ failure }) => value(failure) !== 0 && fail(value(failure)),
+    check: ({ failure, details = {} }) =>
+      value(failure) !== 0 && fail(value(failure), (position) => (position in details ? value(details[position]) : 0)),
     allocate: ({ array }) => buffers.set(array, bufferFor(array)),
     release: ({ array }) => buffers.get(array).destroy(),
     copy: ({ to, from }) => buffers.set(to, copyOf(buffers.get(from))),
@@ -128,11 +139,15 @@ export async function run(device, module, kernel, args) {
     if: ({ condition, yes, no }) => perform(value(condition) ? yes : no),
     async fetch({ to, from }) {
       await checkStatus();
-      const { type } = kernel.arrays[from];
-      const [element] = new globalThis[`${{ UInt32: "Uint32", Bool: "Uint32" }[type] ?? type}Array`](
-        await read(buffers.get(from)),
-      );
-      set(to, type === "Bool" ? element !== 0 : element);
+      const [element] = await elementsIn(from);
+      set(to, kernel.arrays[from].type === "Bool" ? element !== 0 : element);
+    },
+    async emit({ watch, values }) {
+      await checkStatus();
+      const given = [];
+      for (const it of values) given.push("array" in it ? await elementsIn(it.array) : [value(it.value)]);
+      if (watch.names) emitted.push(Object.fromEntries(watch.names.map((name, k) => [name, given[k]])));
+      else emitted.push(watch.texts.map((text, k) => text + (given[k] ?? "")).join(""));
     },
     async loop({ counter, body }) {
       for (let trip = 0; set(counter, trip), await perform(body); trip++);
@@ -179,7 +194,7 @@ export async function run(device, module, kernel, args) {
 
   await perform(kernel.steps);
   await checkStatus();
-  const outputs = {};
+  const outputs = emitted.length > 0 ? { emitted } : {};
   for (const { name, array } of kernel.outputs)
     outputs[name] = {
       shape: shapeOf(array),

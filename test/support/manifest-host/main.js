@@ -13,7 +13,8 @@ const answers = operations.map(([name, ...args]) => shown(operation(name)(...arg
 const device = await (await navigator.gpu.requestAdapter()).requestDevice();
 for (const { file, args } of calls) {
   const { format, version, shader, kernels } = JSON.parse(await Deno.readTextFile(file));
-  if (format !== "stencilc-manifest" || version !== 1) throw new Error(`${file} is not a manifest of version 1`);
+  if (format !== "stencilc-manifest" || ![1, 2].includes(version))
+    throw new Error(`${file} is not a manifest of version 1 or 2`);
   device.pushErrorScope("validation");
   const module = device.createShaderModule({ code: await Deno.readTextFile(shader) });
   answers.push(await run(device, module, kernels[0], args).catch(({ message }) => ({ error: message })));
