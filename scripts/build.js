@@ -31,6 +31,7 @@ await build({
     "d3-dsv",
     "d3-scale-chromatic",
     "fast-png",
+    "fzstd",
     "geotiff",
     "h5wasm",
     "leven",

@@ -47,7 +47,7 @@ async function sidesOfFiles(paths: readonly string[], onNote: (note: string) => 
   const names: (string | undefined)[] = [];
   let wanted: Wanted = {};
   for (const k of isText(paths[0]) && !isText(paths[1]) ? [1, 0] : [0, 1]) {
-    arrays[k] = await withArray(paths[k], wanted, (array) => {
+    arrays[k] = await withArray(paths[k], isText(paths[k]) ? wanted : {}, (array) => {
       names[k] = array.name;
       for (const note of array.notes ?? []) onNote(`${paths[k]}: ${note}`);
       return readWhole(array);

@@ -11,10 +11,6 @@ export interface WholeArray {
 
 type Layout = Pick<FileArray, "shape" | "lastIndexFastest">;
 
-/** In elements. A small piece stays in the cache, and a large one lets a transpose write long runs. */
-const PIECE = 2 ** 18;
-const TRANSPOSED_PIECE = 2 ** 22;
-
 /** How many columns are transposed together. */
 const BLOCK = 64;
 
@@ -23,6 +19,13 @@ const longAxes = (shape: readonly number[]): number[] => shape.filter((size) => 
 
 const isTransposed = ({ shape, lastIndexFastest = false }: Layout): boolean =>
   lastIndexFastest && longAxes(shape).length > 1;
+
+/** In elements. A small piece stays in the cache, but a transpose needs many rows at once to write long runs. */
+function pieceSizeFor(layout: Layout, count: number): number {
+  if (!isTransposed(layout)) return 2 ** 18;
+  const width = count / longAxes(layout.shape)[0];
+  return Math.min(2 ** 24, Math.max(2 ** 18, 256 * width));
+}
 
 /**
  * Returns a function that fills its argument with the places in the result of a row's next elements, from column
@@ -102,7 +105,7 @@ export async function gather(
   array: FileArray,
   whole: Numbers,
   convert: (data: Numbers) => Numbers,
-  size: number = isTransposed(array) ? TRANSPOSED_PIECE : PIECE,
+  size: number = pieceSizeFor(array, whole.length),
 ): Promise<void> {
   if (whole.length === 0) return;
   const isDirect = !isTransposed(array) && whole instanceof DECODED[array.dtype];

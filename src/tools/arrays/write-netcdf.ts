@@ -114,22 +114,28 @@ async function writeVariable(file: File, variable: PlannedVariable, most: number
   }
 }
 
+async function writeFile(path: string, contents: NetCdfContents, most: number, signal: AbortSignal): Promise<void> {
+  const { dimensions, variables } = layOut(contents);
+  const file = new File(path, "x", { track_order: true });
+  try {
+    setText(file, contents.attributes);
+    for (const dimension of dimensions) writeDimension(file, dimension);
+    for (const variable of variables) await writeVariable(file, variable, most, signal);
+    // Closing alone writes nothing while h5wasm still holds a handle to a dataset.
+    file.flush();
+  } finally {
+    file.close();
+  }
+}
+
 /** The file as `writeFiles` takes it, for writing it together with others. */
 export function netCdfWriter(contents: NetCdfContents, chunkSize: number = CHUNK): Writer {
   return async (path, signal) => {
     await loadHdf5();
-    const { dimensions, variables } = layOut(contents);
-    let file: File | undefined;
     try {
-      file = new File(join(realpathSync(dirname(path)), basename(path)), "x", { track_order: true });
-      setText(file, contents.attributes);
-      for (const dimension of dimensions) writeDimension(file, dimension);
-      for (const variable of variables) await writeVariable(file, variable, chunkSize, signal);
-      file.flush();
+      await writeFile(join(realpathSync(dirname(path)), basename(path)), contents, chunkSize, signal);
     } catch (error) {
-      throw (error as NodeJS.ErrnoException).code === undefined ? new Error(causeOf(error)) : error;
-    } finally {
-      file?.close();
+      throw /^HDF5-DIAG/.test((error as Error).message) ? new Error(causeOf(error)) : error;
     }
   };
 }

@@ -3,6 +3,7 @@
  * missing tiles, and has no 64-bit integers.
  */
 import { inflateSync } from "node:zlib";
+import { Decompress } from "fzstd";
 import { getDecoder, type GeoTIFFImage } from "geotiff";
 import { MAX_ELEMENTS } from "../../../runtime/host/arguments.js";
 import { FileError } from "../file-array.js";
@@ -37,14 +38,30 @@ const REFUSED: Readonly<Record<number, string>> = {
   50002: "JPEG XL",
 };
 
-export const CONVERT = "convert it with `gdal_translate -co COMPRESS=DEFLATE`";
+const PACKBITS = 32773;
+
+const CONVERT = "convert it with `gdal_translate -co COMPRESS=DEFLATE`";
+
+/** The decoder in geotiff has no bound on its output, and never returns from some damaged data. */
+function unpackZstd(packed: Uint8Array, length: number): Uint8Array {
+  const bytes = new Uint8Array(length);
+  let written = 0;
+  const stream = new Decompress((part) => {
+    if (written + part.length > length) throw new FileError("it is damaged: it has more pixels than its header says");
+    bytes.set(part, written);
+    written += part.length;
+  });
+  stream.push(packed, true);
+  return bytes.subarray(0, written);
+}
 
 async function unpackerFor(compression: number): Promise<Unpacker> {
   if (compression === 1) return (packed) => packed;
   if (compression === 5) return unpackLzw;
   if (compression === 8 || compression === 32946)
     return (packed, length) => inflateSync(packed, { maxOutputLength: length });
-  if (compression !== 32773 && compression !== 50000)
+  if (compression === 50000) return unpackZstd;
+  if (compression !== PACKBITS)
     throw new FileError(
       `it is compressed with ${REFUSED[compression] ?? `method ${compression}`}, which is not read`,
       CONVERT,

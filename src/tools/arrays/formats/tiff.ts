@@ -16,12 +16,12 @@ const YCBCR = 6;
 
 const LARGEST_FLOAT32 = 3.4028234663852886e38;
 
-/** geotiff asks for up to this many bytes more than it needs. */
-const READ_AHEAD = 4096;
+/** geotiff guesses these lengths for a header, and so may ask for more than the file has. */
+const GUESSES = [1024, 4048];
 
 async function imagesIn(file: OpenFile): Promise<GeoTIFFImage[]> {
   const slice = ({ offset, length }: { offset: number; length: number }): ArrayBuffer => {
-    requireLength(file, offset + (length > READ_AHEAD || ![1024, 4048].includes(length) ? length : 1));
+    requireLength(file, offset + (GUESSES.includes(length) ? 1 : length));
     return bytesAt(file, offset, length).buffer;
   };
   const source = { fetch: async (slices: Parameters<typeof slice>[0][]) => slices.map(slice) };
