@@ -94,7 +94,7 @@ function loadingRows(folder: string): void {
   }
 }
 
-const chosen = process.argv.length > 3 ? process.argv.slice(3) : ["cpu", "native", "stacks", "snapshots", "loading"];
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : ["cpu", "native", "stacks", "snapshots", "loading"];
 const folder = mkdtempSync(join(tmpdir(), "stencilc-bench-"));
 try {
   for (const group of chosen) {

@@ -398,4 +398,5 @@ class _RecordKernel(_Kernel):
                 value = _field_of(value, names, beside)
             fields.append(value)
         results = _Kernel.__call__(self, fields, out, threads, progress, on_print, on_save)
-        return _nested([(path.split("."), value) for path, value in zip(self.results._fields, results)])
+        paths = [path.split(".") for path in self.results._fields]
+        return results[0] if len(paths) == len(paths[0]) == 1 else _nested(list(zip(paths, results)))

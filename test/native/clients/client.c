@@ -58,7 +58,8 @@ int main(void) {
 
   char text[64] = "";
   uint16_t halves[2];
-  size.n = 1, doubled.A = halves, call.print = keep_text, call.save = stop_at_second, call.user = text;
+  size.n = 1, doubled.A = halves, doubled.A_shape[0] = 1, doubled.A_shape[1] = 2;
+  call.print = keep_text, call.save = stop_at_second, call.user = text;
   assert(watched_run(&size, &doubled, &call) == STENCILC_ABORTED && strcmp(text, "\316\2641 2.0\n\316\2642 4.0\n") == 0);
 
   double v[] = {5, 6};
