@@ -86,10 +86,10 @@ function loadingRows(folder: string): void {
   console.log("\nProcessor time to sum a .npy file of 1 GiB, over numpy.load and sum");
   writeFileSync(join(folder, "sum.stc"), "@kernel total(A::Float[nx, ny]) = sum(A)");
   for (const order of ["F", "C"]) {
-    usage(folder, python(`np.save('A.npy', np.full((16384, 16384), 0.1, 'f', '${order}'))`));
+    usage(folder, python(`np.save('A.npy', np.full((16384, 16384), 0.1, 'f', '${order}')); import os; os.sync()`));
     const commands = [running("sum.stc A=A.npy"), python("np.load('A.npy').sum()")];
-    const rounds = Array.from({ length: 5 }, () => commands.map((words) => usage(folder, words).seconds));
-    const [ours, numpy] = commands.map((_, k) => rounds.map((round) => round[k]).sort((a, b) => a - b)[2]);
+    const rounds = Array.from({ length: 9 }, () => commands.map((words) => usage(folder, words).seconds));
+    const [ours, numpy] = commands.map((_, k) => rounds.map((round) => round[k]).sort((a, b) => a - b)[4]);
     report(`in ${order} order`, `${ours.toFixed(2)} s and ${numpy.toFixed(2)} s`, ours / numpy, 3);
   }
 }

@@ -261,10 +261,10 @@ test("a native program reads a large .npy file itself, in either order", () => {
   );
   space.put("same.stc", sources.join("\n"));
   for (const [type, shape] of [
-    ["Float32", [301, 2101]],
-    ["Float32", [3, 190001]],
-    ["Float32", [90001, 7]],
-    ["Float64", [131, 5, 401]],
+    ["Float32", [1028, 1101]],
+    ["Float32", [3, 360001]],
+    ["Float32", [160001, 7]],
+    ["Float64", [52, 5, 521]],
     ["Float64", [1, 7, 301, 67]],
   ]) {
     const count = shape.reduce((a, b) => a * b);

@@ -42,6 +42,7 @@ test("prints keep the program's order, and stop at a failure", async () => {
         B = relax(ones(n), 1)
         println("before ", it)
         A = [A[it == bad ? i + 1 : i] + B[i] for i in 1:n]
+        @assert it + bad != 0
         it == 2 && continue
         @save A it
         while (println("test"); false) end
@@ -63,6 +64,11 @@ test("prints keep the program's order, and stop at a failure", async () => {
   const failed = await everywhere(kernel, { n: 2, bad: 3 });
   expect(withoutHashes(failed)).toBe(`${start}${step(1)}${saved(1)}${step(2)}${step(3)}`);
   expect(failed.outputs).toMatch(/:16:.*step 3/);
+  const onHost = await everywhere(kernel, { n: 2, bad: -2 });
+  expect([withoutHashes(onHost), onHost.outputs]).toEqual([
+    `${start}${step(1)}${saved(1)}${step(2)}`,
+    expect.stringContaining("it + bad"),
+  ]);
 });
 
 test("under derivatives they act once, and change no bit", async () => {

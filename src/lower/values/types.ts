@@ -145,7 +145,7 @@ export function missingDot(ctx: Context, name: string, found: Value): never {
   const isCollection = found.kind === "array" || found.kind === "generator" || isSequence(found);
   const help = isCollection
     ? other
-      ? `${dotted}, and ${other}`
+      ? `if a dot is missing, ${dotted}; ${other}`
       : `a dot is missing: ${dotted}`
     : found.kind === "tuple" && found.struct?.declared
       ? `define it for your type, as in \`Base.:(${name})(a::${found.struct.name}, …) = …\``

@@ -25,7 +25,7 @@ export function showScalar(type: ScalarType, value: number, style: "print" | "sh
 export function showElements(type: ScalarType, { data, shape }: HostArray): string {
   const rank = shape.length;
   const kind = rank === 1 ? `Vector{${type}}` : rank === 2 ? `Matrix{${type}}` : `Array{${type}, ${rank}}`;
-  if (data.length > MOST_PRINTED) return `${shape.join("×")}${rank === 1 ? "-element" : ""} ${kind}`;
+  if (shape.reduce((a, b) => a * b) > MOST_PRINTED) return `${shape.join("×")}${rank === 1 ? "-element" : ""} ${kind}`;
   if (data.length === 0) return rank === 1 ? `${type}[]` : `${kind}(undef, ${shape.join(", ")})`;
   const [rows, columns = 1, planes = 1] = shape;
   const values = valuesOf(data);

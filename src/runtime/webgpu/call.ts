@@ -1,5 +1,5 @@
 /** One call of a kernel on the GPU. */
-import { reportProgress, type CallOptions } from "../host/arguments.js";
+import { KernelError, reportProgress, type CallOptions } from "../host/arguments.js";
 import { bindArguments, bindTargets } from "./bind.js";
 import { deviceValue, watched, writeArray, type DeviceData } from "./device.js";
 import { HostValues } from "../host/host-values.js";
@@ -49,7 +49,13 @@ export async function callKernel(
     }
     const inputs = new Set(Object.values(buffers).map(({ buffer }) => buffer));
     runner.setTargets(bindTargets(device, kernel, options.into ?? {}, values, inputs));
-    yield* runner.run();
+    try {
+      yield* runner.run();
+    } catch (error) {
+      // What was printed before a failure must still appear.
+      if (error instanceof KernelError && submitter.hasPrints) yield* submitter.synchronise(runner.progress);
+      throw error;
+    }
     for (const [array, target] of runner.targets) {
       if (buffers[array] !== target) submitter.copy(buffers[array], target, runner.bytes(array));
     }

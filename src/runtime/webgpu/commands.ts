@@ -28,6 +28,13 @@ export interface CopyCommand {
 
 export type Command = DispatchCommand | CopyCommand;
 
+/** The start of a buffer, to be read back at `offset` in a submission's answer, after the status. */
+export interface Readback {
+  readonly from: Region;
+  readonly bytes: number;
+  readonly offset: number;
+}
+
 /** Where a call's work goes: to the queue, or into a recording. */
 export interface Commands {
   /** Whether to flush before this dispatch of this much work is added, or before a copy. */
@@ -39,10 +46,10 @@ export interface Commands {
   /** `work` is that of all the workgroups. The uniforms are the call's present values. */
   dispatch(step: DispatchStep, buffers: readonly Region[], first: number, workgroups: number, work: number): void;
   copy(from: Region, to: Region, bytes: number): void;
-  /** Submits the work so far. It waits only if the device is far behind. */
-  flush(progress?: Progress): Running<unknown>;
-  /** Waits for all work so far, and throws if it failed. From its third word on, the result is the start of `scalar`. */
-  synchronise(progress?: Progress, scalar?: Region, bytes?: number): Running<ArrayBuffer>;
+  /** Submits the work so far. It waits only if the device is far behind. `use` gets the answer later, unless the work fails. */
+  flush(progress?: Progress, reads?: readonly Readback[], use?: (words: ArrayBuffer) => unknown): Running<unknown>;
+  /** Waits for all work so far, and throws if it failed. It gives the answer. */
+  synchronise(progress?: Progress, reads?: readonly Readback[]): Running<ArrayBuffer>;
 }
 
 export function encodeCommands(encoder: GPUCommandEncoder, commands: readonly Command[], pipelines: Pipelines): void {

@@ -5,9 +5,10 @@ import type { HostValues, ScalarValue } from "../host/host-values.js";
 import { LOOP_CUT_OFF, type ArrayId, type DispatchStep, type KernelSpec, type ValueId } from "../host/manifest.js";
 import type { EmittedOf, Watch } from "../host/manifest.js";
 import { typedValue, type TypedValue, type Watcher } from "../host/watcher.js";
+import { MOST_PRINTED } from "../host/formatting.js";
 import { StepRunner, type Running, type StepHost } from "../host/steps.js";
 import { deviceBytes, valuesOf } from "../numerics/formats.js";
-import type { Commands } from "./commands.js";
+import type { Commands, Readback } from "./commands.js";
 import { byteSize, DeviceError, download, fromWords, regionOf, type Region } from "./device.js";
 
 export interface DeviceStepTypes {
@@ -143,7 +144,12 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
     if (known !== undefined) return known;
     const { type } = this.kernel.arrays[array];
     const [number] = valuesOf(
-      fromWords(type, yield* this.synchronise(buffer, deviceBytes(type, 1)), STATUS_BYTES / 4, 1),
+      fromWords(
+        type,
+        yield* this.synchronise([{ from: buffer, bytes: deviceBytes(type, 1), offset: STATUS_BYTES }]),
+        STATUS_BYTES / 4,
+        1,
+      ),
     );
     const value = type === "Bool" ? number !== 0 : number;
     this.fetched.set(buffer, value);
@@ -155,6 +161,7 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
   }
 
   *emit(watch: Watch, values: readonly EmittedOf<ValueId, ArrayId>[]): Running {
+    if ("texts" in watch) return yield* this.print(watch, values);
     const { watcher } = this;
     const wanted = watcher?.wants(watch);
     if (!(typeof wanted === "object" ? yield wanted : wanted)) return;
@@ -173,6 +180,31 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
     yield Promise.all(values.map(read)).then((given) => watcher?.take(watch, given));
   }
 
+  /** The values come back with the next submission's answer, so the device does not wait for the host. */
+  private *print(watch: Watch, values: readonly EmittedOf<ValueId, ArrayId>[]): Running {
+    const reads: Readback[] = [];
+    let end = STATUS_BYTES;
+    const takers = values.map((emitted): ((words: ArrayBuffer) => TypedValue) => {
+      if ("value" in emitted) {
+        const value = typedValue(emitted.type, [this.values.number(emitted.value)], []);
+        return () => value;
+      }
+      const { name, type } = this.kernel.arrays[emitted.array];
+      const shape = this.shape(emitted.array);
+      const count = elementCount(name, shape) > MOST_PRINTED ? 0 : elementCount(name, shape);
+      const read = { from: this.buffers[emitted.array], bytes: deviceBytes(type, count), offset: end };
+      reads.push(read);
+      end += 8 * Math.ceil(read.bytes / 8);
+      return (words) => typedValue(emitted.type, fromWords(type, words, read.offset / 4, count), shape);
+    });
+    yield* this.commands.flush(this.progress, reads, (words) =>
+      this.watcher?.take(
+        watch,
+        takers.map((take) => take(words)),
+      ),
+    );
+  }
+
   beginLoop(): void {
     this.loopDepth++;
   }
@@ -188,7 +220,7 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
     this.loopDepth--;
   }
 
-  private synchronise(scalar?: Region, bytes?: number): Running<ArrayBuffer> {
-    return this.commands.synchronise(this.progress, scalar, bytes);
+  private synchronise(reads?: readonly Readback[]): Running<ArrayBuffer> {
+    return this.commands.synchronise(this.progress, reads);
   }
 }

@@ -7,7 +7,7 @@ import type { HostValues } from "../host/host-values.js";
 import type { DispatchStep } from "../host/manifest.js";
 import type { Running } from "../host/steps.js";
 import { adjustBudgets, CEILINGS, type Budgeted, type Portion } from "./budget.js";
-import { encodeCommands, MOST_WORKGROUPS, type Command, type Commands } from "./commands.js";
+import { encodeCommands, MOST_WORKGROUPS, type Command, type Commands, type Readback } from "./commands.js";
 import { expectStatus, STATUS_BYTES } from "./device-steps.js";
 import { mappedCopy, regionOf, STORAGE_USAGE, targetOf, USAGE, type Region } from "./device.js";
 import type { LoadedKernel } from "./pipelines.js";
@@ -29,6 +29,7 @@ export interface Queued {
   readonly progress?: Progress;
   readonly readback: Region;
   readonly answer: Promise<ArrayBuffer>;
+  readonly use?: (words: ArrayBuffer) => unknown;
 }
 
 export class Submitter implements Commands {
@@ -63,6 +64,11 @@ export class Submitter implements Commands {
   /** Whether any shader so far could have failed, or any submission is to be answered. */
   get hasStatus(): boolean {
     return this.status !== undefined;
+  }
+
+  /** Whether something waits for an answer in order to be printed. */
+  get hasPrints(): boolean {
+    return this.queued.some(({ use }) => use);
   }
 
   capacity(step: DispatchStep, work: number): number {
@@ -131,13 +137,13 @@ export class Submitter implements Commands {
     this.work = this.share = 0;
   }
 
-  *flush(progress?: Progress): Running {
-    yield* this.enqueue(progress);
+  *flush(progress?: Progress, reads?: readonly Readback[], use?: Queued["use"]): Running {
+    yield* this.enqueue(progress, reads, use);
     while (this.queuedShare() >= QUEUE.shares || this.queued.length >= QUEUE.submissions) yield* this.takeAnswer();
   }
 
-  *synchronise(progress?: Progress, scalar?: Region, bytes?: number): Running<ArrayBuffer> {
-    yield* this.enqueue(progress, scalar, bytes);
+  *synchronise(progress?: Progress, reads?: readonly Readback[]): Running<ArrayBuffer> {
+    yield* this.enqueue(progress, reads);
     while (this.queued.length > 1) yield* this.takeAnswer();
     return yield* this.takeAnswer();
   }
@@ -167,14 +173,17 @@ export class Submitter implements Commands {
     return this.queued.reduce((sum, { share }) => sum + share, 0);
   }
 
-  /** Submits, and asks for the status and any scalar. */
-  private *enqueue(progress?: Progress, scalar?: Region, bytes: number = 4): Running {
+  /** Submits, and asks for the status and for `reads`. */
+  private *enqueue(progress?: Progress, reads: readonly Readback[] = [], use?: Queued["use"]): Running {
     const { share, portions } = this;
-    const readback =
-      this.spareReadbacks.pop() ??
-      regionOf(this.take("readback", STATUS_BYTES + 8, USAGE.mapRead | USAGE.copyTarget), STATUS_BYTES + 8);
+    const size = Math.max(STATUS_BYTES + 8, ...reads.map(({ offset, bytes }) => offset + bytes));
+    const spare = this.spareReadbacks.findIndex((it) => it.size >= size);
+    const [readback] =
+      spare < 0
+        ? [regionOf(this.take("readback", size, USAGE.mapRead | USAGE.copyTarget), size)]
+        : this.spareReadbacks.splice(spare, 1);
     this.copy(this.statusBuffer(), readback, STATUS_BYTES);
-    if (scalar) this.copy(scalar, readback, bytes, STATUS_BYTES);
+    for (const { from, bytes, offset } of reads) this.copy(from, readback, bytes, offset);
     yield* this.submit();
     const started = Date.now();
     const queued = this.queuedShare() + share;
@@ -184,17 +193,18 @@ export class Submitter implements Commands {
       () => adjustBudgets(portions, queued, Date.now() - started, this.limits.ceiling),
       () => {},
     );
-    this.queued.push({ share, progress, readback, answer });
+    this.queued.push({ share, progress, readback, answer, use });
   }
 
   /** Waits for the oldest submission. It throws if that failed, or if the call was aborted. */
   private *takeAnswer(): Running<ArrayBuffer> {
-    const [{ progress, readback, answer }] = this.queued.splice(0, 1);
+    const [{ progress, readback, answer, use }] = this.queued.splice(0, 1);
     const words = (yield answer) as ArrayBuffer;
     this.mayWait = true;
     this.spareReadbacks.push(readback);
     expectStatus(this.values, new Uint32Array(words));
     reportProgress(this.options, progress);
+    if (use) yield Promise.resolve(words).then(use);
     return words;
   }
 }
