@@ -25,7 +25,13 @@ export class LongRun {
   private readonly keeper?: Keeper;
 
   /** It reads any state, and says so. */
-  constructor(options: LongRunOptions, signature: Signature, args: Arguments, identify: () => Identity, onNote: (note: string) => void) {
+  constructor(
+    options: LongRunOptions,
+    signature: Signature,
+    args: Arguments,
+    identify: () => Identity,
+    onNote: (note: string) => void,
+  ) {
     const { output, state: folder, every = FIVE_MINUTES } = options;
     this.options = options;
     this.args = args;
@@ -38,8 +44,10 @@ export class LongRun {
     this.snapshots = new Snapshots(output, Object.entries(state?.snapshots ?? {}));
     if (state) onNote(`resuming from the state in ${folder}, at ${placeOfState(state.values)}`);
     const missing = this.snapshots.firstMissing();
-    if (missing) onNote(`${missing} came before that state and is missing; this run writes only the snapshots after it`);
-    if (signature.states.length === 0) onNote(`\`${signature.name}\` has no loop around whole arrays, so it has no state to save`);
+    if (missing)
+      onNote(`${missing} came before that state and is missing; this run writes only the snapshots after it`);
+    if (signature.states.length === 0)
+      onNote(`\`${signature.name}\` has no loop around whole arrays, so it has no state to save`);
     else this.keeper = new Keeper({ folder, every, identity, snapshots: this.snapshots, onNote });
   }
 

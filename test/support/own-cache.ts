@@ -6,5 +6,7 @@ import { join } from "node:path";
 export default function setup(): () => void {
   const folder = mkdtempSync(join(tmpdir(), "stencilc-test-cache-"));
   process.env.STENCILC_CACHE = folder;
+  // Test files share the cores, and an OpenMP thread that spins while it waits takes one from the other file.
+  process.env.OMP_WAIT_POLICY = "passive";
   return () => rmSync(folder, { recursive: true });
 }

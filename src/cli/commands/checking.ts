@@ -52,7 +52,12 @@ export function declareChecking(program: Command, invocation: Invocation): void 
     .addOption(
       new Option("--on <where>", "by default a graphics card, or else native code").choices(["gpu", "native", "cpu"]),
     )
-    .addOption(new Option("--format <format>", "a .npy file for each array, or one NetCDF file (default: npy)").choices(["npy", "nc"]))
+    .addOption(
+      new Option("--format <format>", "a .npy file for each array, or one NetCDF file (default: npy)").choices([
+        "npy",
+        "nc",
+      ]),
+    )
     .option("--png", "draw each array output and snapshot as well")
     .option("--state <dir>", "save the run's state there, and resume from it")
     .option("--every <time>", "how often to save the state, such as 30s, 10m or 1h (default: 5m)", seconds)

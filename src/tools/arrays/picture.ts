@@ -27,7 +27,8 @@ function drawnSlice({ data, shape: [nx, ny = 1, ...rest] }: HostArray): Elements
 
 /** The least range that holds `range` and the finite values that are drawn. */
 export function drawnRange(array: HostArray, [low, high]: Range = [Infinity, -Infinity]): Range {
-  for (const value of drawnSlice(array)) if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  for (const value of drawnSlice(array))
+    if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
   return [low, high];
 }
 

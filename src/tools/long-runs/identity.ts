@@ -21,10 +21,17 @@ export interface Identity {
 
 /** A byte-order mark and the kind of line end do not count. */
 function sourceHash(text: string): string {
-  return createHash("sha256").update(text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n")).digest("hex");
+  return createHash("sha256")
+    .update(text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n"))
+    .digest("hex");
 }
 
-export function identityOf({ options }: CompileJob, texts: ReadonlyMap<string, string>, signature: Signature, args: Arguments): Identity {
+export function identityOf(
+  { options }: CompileJob,
+  texts: ReadonlyMap<string, string>,
+  signature: Signature,
+  args: Arguments,
+): Identity {
   const sources = [...texts].map(([path, text]) => ({ name: basename(path), sha256: sourceHash(text) }));
   const given = signature.parameters.filter(({ name }) => args.has(name));
   const shown = given.map(({ name, type }) => {
@@ -53,7 +60,9 @@ export function differences(saved: Identity, now: Identity): string[] {
   const changed = now.sources.flatMap(({ name, sha256 }, k) => {
     const before = saved.sources.at(k);
     if (before?.sha256 === sha256) return [];
-    return before?.name === name ? `the source of ${name} has changed` : `the program was ${before?.name ?? "without an include"}, and is now ${name}`;
+    return before?.name === name
+      ? `the source of ${name} has changed`
+      : `the program was ${before?.name ?? "without an include"}, and is now ${name}`;
   });
   if (changed.length > 0) return changed.slice(0, 1);
   if (saved.kernel !== now.kernel) return [`the kernel was \`${saved.kernel}\`, and is now \`${now.kernel}\``];

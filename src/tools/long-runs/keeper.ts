@@ -63,7 +63,8 @@ export class Keeper implements StateKeeper {
 
   isDue(): boolean | Promise<boolean> {
     const time = now();
-    if (time - this.lastTurn < SIGNAL_DELAY) return this.stop !== undefined || time - this.lastSave >= this.keeping.every;
+    if (time - this.lastTurn < SIGNAL_DELAY)
+      return this.stop !== undefined || time - this.lastSave >= this.keeping.every;
     this.lastTurn = time;
     return nextTurn().then(() => this.stop !== undefined || time - this.lastSave >= this.keeping.every);
   }
@@ -82,8 +83,13 @@ export class Keeper implements StateKeeper {
     await nextTurn();
     this.lastSave = now();
     if (this.stop && problem) throw new ToolError("fault", problem, "any earlier state there is still whole");
-    if (this.stop) throw new Stopped(this.stop.signal, `saved the state in ${folder}, before ${placeOfState(values)}; the same command resumes`);
-    if (problem && problem !== this.lastProblem) onNote(`${problem}; any earlier state there is still whole, and the run goes on`);
+    if (this.stop)
+      throw new Stopped(
+        this.stop.signal,
+        `saved the state in ${folder}, before ${placeOfState(values)}; the same command resumes`,
+      );
+    if (problem && problem !== this.lastProblem)
+      onNote(`${problem}; any earlier state there is still whole, and the run goes on`);
     this.lastProblem = problem;
   }
 }

@@ -8,7 +8,9 @@ import type { Writer } from "../write-files.js";
 import type { Identity } from "./identity.js";
 
 const listed = (texts: Readonly<Record<string, string>>): string =>
-  Object.entries(texts).map(([name, text]) => `${name}=${text}`).join("\n");
+  Object.entries(texts)
+    .map(([name, text]) => `${name}=${text}`)
+    .join("\n");
 
 export function netCdfOutput({ args, outputs }: FinishedCall, series: readonly Series[], identity: Identity): Writer {
   const [{ name, sha256 }, ...included] = identity.sources;

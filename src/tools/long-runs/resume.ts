@@ -13,17 +13,25 @@ export function stateFor(folder: string, identity: Identity, { states }: Signatu
   const help = `run it as before, or to start afresh, remove ${folder} or name another folder`;
   const state = readState(folder, (saved) => {
     const found = differences(saved, identity);
-    if (found.length > 0) throw new ToolError("fault", `the state in ${folder} is from another run: ${found.join("; ")}`, help);
+    if (found.length > 0)
+      throw new ToolError("fault", `the state in ${folder} is from another run: ${found.join("; ")}`, help);
   });
   const fits = (names: readonly string[]): boolean => names.every((name) => state?.values.has(name));
   const place = (names: Iterable<string>): string => [...names].filter(lineInName).join();
   if (state && !states.some((names) => place(names) === place(state.values.keys()) && fits(names)))
-    throw new ToolError("fault", `the state in ${folder} does not fit this program's loops`, "resume it with the stencilc that saved it");
+    throw new ToolError(
+      "fault",
+      `the state in ${folder} does not fit this program's loops`,
+      "resume it with the stencilc that saved it",
+    );
   return state;
 }
 
 /** Without a state, they start the kernel from its beginning. */
-export function resumingArguments({ parameters }: Signature, values: SavedState["values"] = new Map()): [string, Argument][] {
+export function resumingArguments(
+  { parameters }: Signature,
+  values: SavedState["values"] = new Map(),
+): [string, Argument][] {
   const given = new Set([...values.keys()].map(givenName));
   return parameters
     .filter(({ name }) => isStateName(name))

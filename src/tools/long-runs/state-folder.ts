@@ -26,8 +26,7 @@ export interface SavedState {
 }
 
 type StoredValue = { readonly name: string; readonly type: ScalarType } & (
-  | { readonly number: string }
-  | { readonly file: string; readonly shape: HostArray["shape"]; readonly sha256: string }
+  { readonly number: string } | { readonly file: string; readonly shape: HostArray["shape"]; readonly sha256: string }
 );
 
 interface Contents extends Omit<SavedState, "values"> {
@@ -49,7 +48,11 @@ function removeArraysBut(folder: string, kept?: string): void {
     if (name.startsWith(ARRAYS) && name !== kept) rmSync(join(folder, name), { recursive: true, force: true });
 }
 
-function refuse(folder: string, reason: string, help: string = `to start afresh, remove ${join(folder, INDEX)}`): never {
+function refuse(
+  folder: string,
+  reason: string,
+  help: string = `to start afresh, remove ${join(folder, INDEX)}`,
+): never {
   throw new ToolError("fault", `cannot resume from ${folder}: ${reason}`, help);
 }
 
@@ -60,9 +63,14 @@ function readIndex(folder: string): Contents {
   } catch (error) {
     refuse(folder, `${INDEX} is damaged: ${reasonOf(error)}`);
   }
-  if (index?.format !== FORMAT) refuse(folder, `its ${INDEX} is not a state of stencilc`, "give --state a folder of its own");
+  if (index?.format !== FORMAT)
+    refuse(folder, `its ${INDEX} is not a state of stencilc`, "give --state a folder of its own");
   if (index.version !== VERSION)
-    refuse(folder, `its state has version ${index.version}, and this stencilc reads version ${VERSION}`, "use a newer stencilc");
+    refuse(
+      folder,
+      `its state has version ${index.version}, and this stencilc reads version ${VERSION}`,
+      "use a newer stencilc",
+    );
   if (!index.state || hashOf(index.state) !== index.sha256) refuse(folder, `${INDEX} has been changed or damaged`);
   return index.state;
 }
@@ -96,7 +104,8 @@ export function writeState(folder: string, { identity, snapshots, values }: Save
   const arrays = basename(mkdtempSync(join(folder, ARRAYS)));
   const store = ([name, value]: readonly [string, TypedValue], k: number): StoredValue => {
     const { type, shape, data } = value;
-    if (shape.length === 0) return { name, type, number: Object.is(valuesOf(data)[0], -0) ? "-0" : String(valuesOf(data)[0]) };
+    if (shape.length === 0)
+      return { name, type, number: Object.is(valuesOf(data)[0], -0) ? "-0" : String(valuesOf(data)[0]) };
     const file = `${arrays}/${k + 1}.npy`;
     replaceFile(join(folder, file), npyPieces(type, value), true);
     return { name, type, shape, file, sha256: hashArray(value) };

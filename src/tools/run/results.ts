@@ -64,8 +64,15 @@ export function summarise(output: Output): Summary {
 }
 
 /** Writes a `.npy` file for each output, or else the file that holds them `all`. `pictures` adds a `.png` file for each array that has elements. */
-export async function writeOutputs(folder: string, outputs: readonly Output[], pictures: boolean, all?: readonly [name: string, contents: Contents]): Promise<void> {
-  const files = new Map<string, Contents>(all ? [all] : outputs.map((it) => [`${it.name}.npy`, npyPieces(it.type, it)]));
+export async function writeOutputs(
+  folder: string,
+  outputs: readonly Output[],
+  pictures: boolean,
+  all?: readonly [name: string, contents: Contents],
+): Promise<void> {
+  const files = new Map<string, Contents>(
+    all ? [all] : outputs.map((it) => [`${it.name}.npy`, npyPieces(it.type, it)]),
+  );
   for (const output of pictures ? outputs.filter(({ shape, data }) => shape.length > 0 && data.length > 0) : [])
     files.set(`${output.name}.png`, (await import("../arrays/picture.js")).drawPng(output));
   await writeFiles(folder, files);
