@@ -1,6 +1,8 @@
 /** The pipeline's stages, for `compile` to chain and for the command line to run only as far as it needs. */
 import { cModule, type CModule } from "./codegen/c/module.js";
 import { programSource } from "./codegen/c/program.js";
+import { mpiProgram } from "./codegen/mpi/program.js";
+import { programIdentity } from "./codegen/shared/identity.js";
 import { evaluateReference, type Reference, type Results } from "./codegen/typescript/evaluate.js";
 import { header } from "./codegen/typescript/modules.js";
 import { referenceBody, referenceNamer, referenceRoutines } from "./codegen/typescript/reference.js";
@@ -33,7 +35,7 @@ import { expectTuning, tunedFields, type Tuning } from "./tuning.js";
 import * as operations from "./runtime/numerics/operations.js";
 
 /** "web" is the WGSL, the manifest and the two TypeScript modules. Python and Julia come with the C files. */
-export type Language = "web" | "c" | "python" | "julia";
+export type Language = "web" | "c" | "python" | "julia" | "mpi";
 
 export interface CompileOptions extends SourceOptions {
   /** The files to generate. By default they are those for the web. */
@@ -180,6 +182,18 @@ export function nativeModule({ sourceName, stem, kernels }: Built): CModule {
 /** The source of a program that runs the first kernel. */
 export function nativeProgram(built: Built): string {
   return programSource(nativeModule(built));
+}
+
+/** The source of a program for MPI ranks. `built` is a resumable build. */
+export function ranksProgram(
+  { sourceName }: Built,
+  { graph, kernel, schedules }: BuiltKernel,
+  { entry, modules }: Program,
+  options: CompileOptions,
+): string {
+  const sources = [entry, ...modules.filter((module) => module !== entry)].map(({ source }) => source);
+  const identity = programIdentity(new Map(sources.map(({ path, text }) => [path, text])), options);
+  return mpiProgram(sourceName, nativeSchedule(graph, kernel, schedules.native, true), identity);
 }
 
 export type { Reference, Results };

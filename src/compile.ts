@@ -1,11 +1,21 @@
 /** The whole pipeline, from text to files. It does no I/O, and runs in a browser. */
-import { build, gpuProgram, nativeModule, type Built, type CompileOptions, type Language } from "./build.js";
+import {
+  build,
+  gpuProgram,
+  nativeModule,
+  ranksProgram,
+  resumableBuild,
+  type Built,
+  type CompileOptions,
+  type Language,
+} from "./build.js";
 import { juliaModule } from "./codegen/bindings/julia.js";
 import { importableName, pythonModule } from "./codegen/bindings/python.js";
 import { cpuModule, gpuModule, manifestText } from "./codegen/typescript/modules.js";
 import { CompileError, refuse, type Diagnostic } from "./diagnostics/diagnostic.js";
 import { printKernel } from "./ir/print.js";
-import { loadProgram } from "./lower/modules.js";
+import type { Kernel } from "./ir/nodes.js";
+import { loadProgram, type Program } from "./lower/modules.js";
 import { cpuSchedule } from "./pipeline.js";
 import { tunedAdapter } from "./tuning.js";
 
@@ -21,7 +31,7 @@ export interface CompileResult {
 
 type Files = Record<string, string>;
 
-const LANGUAGES: readonly Language[] = ["web", "c", "python", "julia"];
+const LANGUAGES: readonly Language[] = ["web", "c", "python", "julia", "mpi"];
 
 async function webFiles(built: Built, { tuning }: CompileOptions): Promise<Files> {
   const { sourceName, stem, kernels, schedule } = built;
@@ -50,16 +60,25 @@ function nativeFiles(built: Built, languages: readonly Language[]): Files {
   return files;
 }
 
+/** A program for each kernel. */
+function mpiFiles(plain: Built, program: Program, options: CompileOptions): Files {
+  const built = resumableBuild(plain);
+  const nameOf = ({ name }: Kernel): string => `${built.stem}${built.kernels.length > 1 ? `.${name}` : ""}.mpi.c`;
+  return Object.fromEntries(built.kernels.map((it) => [nameOf(it.kernel), ranksProgram(built, it, program, options)]));
+}
+
 export async function compile(source: string, options: CompileOptions = {}): Promise<CompileResult> {
   try {
     const { for: languages = ["web"] } = options;
     if (!Array.isArray(languages) || !languages.every((it) => LANGUAGES.includes(it)))
       refuse("option", `\`for\` is a list of some of ${LANGUAGES.join(", ")}`);
-    const built = build(loadProgram(source, options), options);
+    const program = loadProgram(source, options);
+    const built = build(program, options);
     const ir = built.kernels.map(({ kernel }) => printKernel(kernel)).join("\n");
     const files = {
       ...(languages.includes("web") && (await webFiles(built, options))),
-      ...(languages.some((it) => it !== "web") && nativeFiles(built, languages)),
+      ...(languages.some((it) => it !== "web" && it !== "mpi") && nativeFiles(built, languages)),
+      ...(languages.includes("mpi") && mpiFiles(built, program, options)),
     };
     return { files, diagnostics: [], warnings: built.warnings, ir };
   } catch (error) {

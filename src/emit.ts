@@ -8,16 +8,18 @@ import type { Target } from "./runtime/host/manifest.js";
 import { printCpuSchedule } from "./schedule/cpu/print.js";
 import { printGpuSchedule } from "./schedule/gpu/print.js";
 import { printNativeSchedule } from "./schedule/native/print.js";
+import { printRanks } from "./schedule/ranks/print.js";
 
 const ALIASES: Readonly<Record<string, string>> = { "optimised-ir": LAST_PASS.optimised, plan: LAST_PASS.plan };
 
-/** What `--emit` takes for a back end. For the reference each has `cpu:` before it, and for native code `native:`. */
+/** What `--emit` takes for a back end. For the reference each has `cpu:` before it, for native code `native:`, and for ranks `mpi:`. */
 export function emitChoices(backend: BackendName): string[] {
   return ["ir", ...Object.keys(ALIASES), ...passNames(backend)];
 }
 
 function backendAndPass(what: string): [backend: BackendName, pass: string] {
-  const [, backend = "gpu", pass] = /^(?:(cpu|native):)?(.*)$/s.exec(what) as string[];
+  if (what === "mpi") return ["mpi", "schedule"];
+  const [, backend = "gpu", pass] = /^(?:(cpu|native|mpi):)?(.*)$/s.exec(what) as string[];
   return [backend as BackendName, pass];
 }
 
@@ -42,8 +44,10 @@ export function printAfter(built: Built, what: string, target: Target = "gpu"): 
       gpu: gpuSettings(built, it, target),
       cpu: { ...built.schedule, backend: TYPESCRIPT },
       native: nativeSettings(it.schedules.native),
+      mpi: nativeSettings(it.schedules.native, true),
     }[backend];
     const last = backend === "cpu" && pass === "optimised-ir" ? LAST_PASS.optimisedReference : (ALIASES[pass] ?? pass);
-    return printState(runPasses(it.graph, it.kernel, settings, last));
+    const state = runPasses(it.graph, it.kernel, settings, last);
+    return backend === "mpi" && state.kind === "native" ? printRanks(state.form) : printState(state);
   });
 }

@@ -30,6 +30,7 @@ import { wholeArrayLoops } from "./passes/loops/slow-loops.js";
 import { orderScatters } from "./passes/scatters/in-order.js";
 import { sortScatters } from "./passes/scatters/sums.js";
 import { shortenSparseSums } from "./passes/sparse-sums.js";
+import { storePoints } from "./passes/store-points.js";
 import { unroll } from "./passes/unroll.js";
 import { mergeStages, unrollColumns } from "./plan/arrange.js";
 import { assignBuffers } from "./plan/buffers.js";
@@ -56,7 +57,8 @@ export type State =
   | { readonly kind: "cpu"; readonly form: Verified<CpuSchedule> }
   | { readonly kind: "native"; readonly form: Verified<NativeSchedule> };
 
-export type BackendName = Backend["name"];
+/** "mpi" is native code on ranks. */
+export type BackendName = Backend["name"] | "mpi";
 
 /** "compiled" is the GPU and native code, and not the reference. */
 type Takers = BackendName | "compiled" | "all";
@@ -151,6 +153,7 @@ const PASSES: readonly Pass[] = [
   onIr("makeUpdatesSafe", "all", makeUpdatesSafe),
   onIr("hoistAgain", "all", hoist),
   onIr("readBeforeUpdates", "all", readBeforeUpdates),
+  onIr("storePoints", "mpi", storePoints),
   onIr("groupTimeSteps", "gpu", groupTimeSteps),
   onIr("limitBindings", "gpu", limitBindings),
   toPlan("order", "all", order),
@@ -170,7 +173,13 @@ export const LAST_PASS = {
 } as const;
 
 const passesFor = (backend: BackendName): Pass[] =>
-  PASSES.filter((pass) => pass.for === "all" || pass.for === backend || (pass.for === "compiled" && backend !== "cpu"));
+  PASSES.filter(
+    (pass) =>
+      pass.for === "all" ||
+      pass.for === backend ||
+      (pass.for === "compiled" && backend !== "cpu") ||
+      (pass.for === "native" && backend === "mpi"),
+  );
 
 export function passNames(backend: BackendName): string[] {
   return passesFor(backend).map(({ name }) => name);
@@ -178,8 +187,9 @@ export function passNames(backend: BackendName): string[] {
 
 /** Runs a back end's passes up to and including `last`. `kernel` is as lowered, or else as the pass `done` left it. */
 export function runPasses(graph: Graph, kernel: Kernel, settings: Settings, last: string, done?: string): State {
-  const names = passNames(settings.backend.name);
-  const passes = passesFor(settings.backend.name).slice(done ? names.indexOf(done) + 1 : 0, names.indexOf(last) + 1);
+  const backend = settings.onRanks ? "mpi" : settings.backend.name;
+  const names = passNames(backend);
+  const passes = passesFor(backend).slice(done ? names.indexOf(done) + 1 : 0, names.indexOf(last) + 1);
   if (!done) verify(kernel, "lowering", false);
   graph.span = kernel.span;
   return passes.reduce<State>(
@@ -230,11 +240,16 @@ export function cpuSchedule(graph: Graph, kernel: Kernel, schedule: Schedule): V
 }
 
 /** Native code has no limit on bindings. */
-export function nativeSettings(schedule: Schedule): Settings {
-  return { ...schedule, bindings: Infinity, backend: C };
+export function nativeSettings(schedule: Schedule, onRanks: boolean = false): Settings {
+  return { ...schedule, bindings: Infinity, backend: C, onRanks };
 }
 
 /** Takes a kernel as lowered. */
-export function nativeSchedule(graph: Graph, kernel: Kernel, schedule: Schedule): Verified<NativeSchedule> {
-  return expectState(runPasses(graph, kernel, nativeSettings(schedule), "schedule"), "native").form;
+export function nativeSchedule(
+  graph: Graph,
+  kernel: Kernel,
+  schedule: Schedule,
+  onRanks?: boolean,
+): Verified<NativeSchedule> {
+  return expectState(runPasses(graph, kernel, nativeSettings(schedule, onRanks), "schedule"), "native").form;
 }

@@ -29,6 +29,8 @@ export interface Backend {
 /** A schedule's choices, with the back end that they are applied to. */
 export interface Settings<Own extends Backend = Backend> extends Schedule {
   readonly backend: Own;
+  /** Set for native code whose arrays are cut into slabs, one for each MPI rank. */
+  readonly onRanks?: boolean;
 }
 
 const knownCosts = new WeakMap<Backend, Map<Definition, number>>();

@@ -74,7 +74,7 @@ export function mergePair(
   graph: Graph,
   earlier: BufferedStage,
   later: BufferedStage,
-  { bindings, tileCost, backend }: Settings,
+  { bindings, tileCost, backend, onRanks }: Settings,
 ): BufferedStage | undefined {
   const touched = ({ stage }: BufferedStage): ArrayNode[] => [...stageSources(stage), ...stageTargets(stage)];
   const taken = new Map(
@@ -82,6 +82,8 @@ export function mergePair(
   );
   const written = stageTargets(earlier.stage);
   const others = touched(earlier);
+  // Ranks must see stored indices before the stage that reads at them.
+  if (onRanks && written.some(({ type }) => type === "Int32")) return undefined;
   if ([earlier, later].some(({ stage }) => stage.scan || stage.isSerial || mayLoop(stageRoots(stage), backend)))
     return undefined;
   if (![...touched(later), ...taken.keys()].some((array) => array.shape.length > 0 && others.includes(array)))

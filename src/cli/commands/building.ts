@@ -4,7 +4,7 @@ import type { CompileCommand } from "../compile.js";
 import type { PlaygroundCommand } from "../playground.js";
 import { wholeNumber, withSharedOptions, type Invocation } from "./shared.js";
 
-const OUTPUTS = ["web", "js", "c", "python", "julia"];
+const OUTPUTS = ["web", "js", "c", "python", "julia", "mpi"];
 
 function outputList(text: string, earlier: string[] = []): string[] {
   const words = text
@@ -17,13 +17,15 @@ function outputList(text: string, earlier: string[] = []): string[] {
 
 export function declareBuilding(program: Command, invocation: Invocation): void {
   withSharedOptions(program.command("compile", { isDefault: true }))
-    .description("write WGSL and TypeScript, or JavaScript, C, Python or Julia (the default command)")
+    .description(
+      "write WGSL and TypeScript, or JavaScript, C, Python, Julia or a program for MPI (the default command)",
+    )
     .argument("<file...>", ".stc files")
     .option("-o, --output <dir>", "the folder to write to")
     .option("--for <list>", `some of ${OUTPUTS.join(", ")}, with commas between (default: web)`, outputList)
     .option("--check", "write nothing, and fail if the folder is stale")
     .option("--watch", "compile again whenever a file changes")
-    .option("--emit <what>", "print ir, optimised-ir, plan, schedule, or the state after any pass")
+    .option("--emit <what>", "print ir, optimised-ir, plan, schedule, mpi, or the state after any pass")
     .action(async (paths: string[], options: CompileCommand) => {
       const { compileCommand } = await import("../compile.js");
       invocation.status = await compileCommand(paths, options, invocation.report);

@@ -31,7 +31,7 @@ export function outputMemory({ type, field, shapeField }: Member): string {
   return shapeField && type !== "Float16" ? `outputs->${field}` : "NULL";
 }
 
-function printScalars(out: HostCode, { parameters, sizes }: Kernel, { inputs }: KernelInterface): void {
+export function printScalars(out: HostCode, { parameters, sizes }: Kernel, { inputs }: KernelInterface): void {
   const memberOf = (array: unknown): Member => inputs[parameters.findIndex(({ node }) => node === array)];
   const arrays = parameters.filter((parameter) => "declared" in parameter);
   const described = (member: Member): string => `state, ${cString(member.name)}, ${shapeOf("inputs", member)}`;

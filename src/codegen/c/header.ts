@@ -29,14 +29,18 @@ function structure(name: string, fields: readonly string[]): string {
   return ["typedef struct {", ...lines.map((line) => `  ${line}`), `} ${name};`].join("\n");
 }
 
+export function inputsStructure({ names, inputs }: KernelInterface): string {
+  return structure(
+    names.inputs,
+    inputs.flatMap((member) => fieldsOf(member, "const ")),
+  );
+}
+
 function declarations(kernel: KernelInterface): string[] {
-  const { name, documentation, inputs, outputs, names } = kernel;
+  const { name, documentation, outputs, names } = kernel;
   const lines = (documentation ?? `Runs \`${name}\`.`).trim().split("\n");
   return [
-    structure(
-      names.inputs,
-      inputs.flatMap((member) => fieldsOf(member, "const ")),
-    ),
+    inputsStructure(kernel),
     structure(
       names.outputs,
       outputs.flatMap((member) => fieldsOf(member, "")),

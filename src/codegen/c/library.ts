@@ -33,6 +33,8 @@ export const RUNTIME = withUnixLines(
 /** What a file needs if a kernel prints or saves. */
 export const WATCHING = withUnixLines([printing, saving].join("\n"));
 
+export const PRINTING = withUnixLines(printing);
+
 /** Every name that the runtime declares outside a function has an underscore, apart from `checkpoint` and `TRY`. */
 export const RUNTIME_NAMES = [
   ...identifiersIn(COMMON_HEADER + PREAMBLE + RUNTIME + WATCHING + arrayFile + program),

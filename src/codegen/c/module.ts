@@ -25,7 +25,7 @@ export interface CModule {
 }
 
 /** Every name at the top level is chosen before any function is printed, so that no local variable hides one. */
-function namesFor(
+export function namesFor(
   { kernel, procedures }: NativeSchedule,
   namer: Namer,
 ): { main: string; sweeps: Map<NativeSchedule["procedures"][number], SweepNames> } {
@@ -67,7 +67,7 @@ function printKernel(
 }
 
 /** The elementary functions that `code` calls, after their prototypes. A Float32 one may be needed with both kinds of flush. */
-function routinesFor(code: string, namer: Namer): string[] {
+export function routinesFor(code: string, namer: Namer): string[] {
   const heads: string[] = [];
   const print = (words: Set<string>, prefix: string): string[] =>
     printRoutines(

@@ -31,9 +31,10 @@ export function cIdentifier(name: string): string {
   return /^([A-Z]{3}[A-Z\d_]*|[A-Z][A-Z\d]*_[A-Z]\w*|L_\w+|P_tmpdir)$/.test(ascii) ? `${ascii}_` : ascii;
 }
 
-export function cNamer(): Namer {
+/** `taken` are the names of any further library. */
+export function cNamer(taken: Iterable<string> = []): Namer {
   const routines = ROUTINE_NAMES.flatMap((name) => [name, `soft_${name}`]);
-  return new Namer([...RESERVED.trim().split(/\s+/), ...RUNTIME_NAMES, ...routines], undefined, cIdentifier);
+  return new Namer([...RESERVED.trim().split(/\s+/), ...RUNTIME_NAMES, ...routines, ...taken], undefined, cIdentifier);
 }
 
 /** Anything but plain ASCII is escaped, and so is `?`, which could start a trigraph. */

@@ -21,7 +21,9 @@ export class StepPrinter {
   readonly declarations: string[] = [];
   /** Whether any step goes to the label `failed`. */
   mayFail = false;
-  private readonly out: HostCode;
+  /** The C function that prints. */
+  protected readonly printer: string = "print_values";
+  protected readonly out: HostCode;
   private readonly form: NativeSchedule;
   private readonly given: KernelInterface;
   private readonly sweeps: ReadonlyMap<Procedure<Sweep>, SweepNames>;
@@ -91,7 +93,7 @@ export class StepPrinter {
     }
   }
 
-  private failIf(failure: string): void {
+  protected failIf(failure: string): void {
     this.mayFail = true;
     this.out.add(`if ((failure = ${failure})) goto failed;`);
   }
@@ -110,14 +112,14 @@ export class StepPrinter {
       out.add(`stencilc_value ${given}[] = {`, ...entries, "};", `TRY(${call}, ${given}, ${entries.length}));`);
     };
     if ("texts" in watch)
-      out.block("", () => hand(`print_values(state, (const char *[]){${watch.texts.map(cString).join(", ")}}`));
+      out.block("", () => hand(`${this.printer}(state, (const char *[]){${watch.texts.map(cString).join(", ")}}`));
     else
       out.block("names" in watch ? "if (state->options->save)" : "if (is_state_due())", () =>
         hand("save_values(state"),
       );
   }
 
-  private allocate(array: ArrayNode): void {
+  protected allocate(array: ArrayNode): void {
     const { outputs } = this.given;
     const position = this.form.destinations.get(array);
     const label = this.form.outputs.find((output) => output.array === array)?.name;
@@ -146,10 +148,11 @@ export class StepPrinter {
   }
 
   /** The procedure's sizes are in terms of its own scalars, so those are set first, as a manifest does. */
-  private call({ procedure, arrays, scalars }: Call<Sweep>): void {
+  private call(call: Call<Sweep>): void {
     const { out } = this;
+    const { procedure, arrays, scalars } = call;
     const { domain, parts, written } = procedure;
-    const [{ divided, hardwareFlushes, cost, checksSize, polls, rowUse, loops }] = parts;
+    const [{ divided, hardwareFlushes, cost, checksSize, polls }] = parts;
     const { sweep, argumentsType } = this.sweeps.get(procedure) as SweepNames;
     const differ = (_: Node, k: number): boolean => procedure.scalars[k] !== scalars[k];
     if (scalars.some(differ)) this.assign(procedure.scalars.filter(differ), out.scalars(scalars.filter(differ)));
@@ -161,8 +164,17 @@ export class StepPrinter {
     const rows = divided === undefined ? "1" : out.scalars([domain[divided]])[0];
     out.add(
       `const ${argumentsType} ${given} = {${[...values, ...(polls ? ["state"] : [])].join(", ") || "0"}};`,
-      `const stage_call ${stage} = {${sweep}, ${hardwareFlushes}, ${rows}, ${cost}.0 * (double)element_count(${out.shape(domain)}), false};`,
+      `const stage_call ${stage} = {${sweep}, ${hardwareFlushes}, ${rows}, ${cost}.0 * (double)element_count(${out.shape(domain)}), false, NULL};`,
     );
+    this.launch(call, stage, given);
+  }
+
+  /** `stage` and `given` name the stage's description and its arguments. */
+  protected launch({ procedure, arrays }: Call<Sweep>, stage: string, given: string): void {
+    const { out } = this;
+    const { parts, written } = procedure;
+    const [{ rowUse, loops }] = parts;
+    const values = arrays.map((array) => out.nameOf(array));
     const run = `run_stage(state, &${stage}, &${given})`;
     if (!rowUse) return loops[0].stage.failure ? this.failIf(run) : out.add(`${run};`);
     const uses = procedure.arrays.map((array, k) => {

@@ -1,6 +1,6 @@
 /** Turns each scatter that adds into plain IR: a stable sort of its points by target, and a tree over each target's run. */
 import type { Graph } from "../../ir/graph.js";
-import type { ArrayNode, Kernel, Scalar, Update } from "../../ir/nodes.js";
+import { isInside, type ArrayNode, type Kernel, type Scalar, type Update } from "../../ir/nodes.js";
 import { rewriteKernel } from "../../ir/rewrite.js";
 import type { Settings } from "../backend.js";
 import { byNumber, pointCount, sortedRuns, sumOf, targetsOf } from "./radix-sort.js";
@@ -100,8 +100,55 @@ function onCpu(graph: Graph, update: Update): ArrayNode {
   return graph.arrayResult(chosen, 0);
 }
 
-export function sortScatters(graph: Graph, kernel: Kernel, { backend }: Settings): Kernel {
-  const sorted = backend.name === "gpu" ? onGpu : onCpu;
+/** It makes no array as large as the base, which no rank could hold. The first point of each target adds its run. */
+function withoutFields(graph: Graph, update: Update): ArrayNode {
+  const here = graph.index(0);
+  const count = pointCount(graph, update);
+  const { keys, values: points } = sortedRuns(graph, update, here);
+  const key = graph.read(keys, [here]);
+  const isSameAt = (position: Scalar): Scalar =>
+    graph.apply("and", isInside(graph, [count], [position]), graph.apply("eq", graph.read(keys, [position]), key));
+  const isFirst = graph.apply(
+    "and",
+    graph.apply("not", isSameAt(graph.plus(here, -1))),
+    graph.apply("lt", key, graph.product(update.shape)),
+  );
+
+  // A binary search finds how many later points have the same target.
+  const bits = graph.bitLength(count);
+  const [bit, later] = [graph.counter("device", bits), graph.variable("Int32", "device", "later")];
+  const further = graph.apply(
+    "add",
+    later,
+    graph.apply("shl", graph.int(1), graph.apply("sub", graph.plus(bits, -1), bit)),
+  );
+  const search = graph.countedLoop(
+    bit,
+    bits,
+    [later],
+    [graph.int(0)],
+    [graph.apply("select", isSameAt(graph.apply("add", here, further)), further, later)],
+  );
+  const lengths = graph.map(
+    [count],
+    graph.apply("select", isFirst, graph.plus(graph.result(search, 0), 1), graph.int(0)),
+  );
+
+  const values = graph.map([count], byNumber(graph, update, [update.value])[0]);
+  const run = sumOf(graph, graph.read(lengths, [here]), (k) =>
+    graph.read(values, [graph.read(points, [graph.apply("add", here, k)])]),
+  );
+  const sums = graph.map([count], graph.result(graph.reduce(run), 0));
+  const [first, ...others] = graph.unflatten(update.shape, key);
+  const previous = graph.variable(update.type, "device");
+  const indices = [graph.apply("select", isFirst, first, graph.int(-1)), ...others];
+  return graph.update(update.base, [count], indices, graph.apply("add", previous, graph.read(sums, [here])), {
+    previous,
+  });
+}
+
+export function sortScatters(graph: Graph, kernel: Kernel, { backend, onRanks }: Settings): Kernel {
+  const sorted = backend.name === "gpu" ? onGpu : onRanks ? withoutFields : onCpu;
   return rewriteKernel(graph, kernel, {
     leave: (node) => (node.kind === "update" && node.adds ? sorted(graph, node) : undefined),
   });

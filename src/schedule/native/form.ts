@@ -7,6 +7,7 @@ import type { Backend } from "../../passes/backend.js";
 import { stageRoots, type Stage } from "../../plan/plan.js";
 import type { Margins } from "../edges.js";
 import type { Scheduled } from "../form.js";
+import type { Division } from "../ranks/form.js";
 
 export interface NativeBackend extends Backend {
   readonly name: "native";
@@ -113,6 +114,8 @@ export interface Sweep {
   readonly cost: number;
   /** Set if it may wait, to go through the rows together with later stages. */
   readonly rowUse?: RowUse;
+  /** Set in a program for MPI. */
+  readonly division?: Division;
 }
 
 export interface NativeSchedule extends Scheduled<Sweep> {

@@ -9,6 +9,7 @@ import { codeCost } from "../../plan/stage-cost.js";
 import { interiorFacts, type Interior, type Margins } from "../edges.js";
 import { groupTrees } from "../trees.js";
 import { scheduleStages } from "../procedures.js";
+import { divisionOf } from "../ranks/division.js";
 import { arithmeticInputs } from "../underflow.js";
 import { bufferRoles } from "./buffers.js";
 import { proveInRange } from "./clamps.js";
@@ -178,6 +179,7 @@ export function scheduleForNative(graph: Graph, plan: Plan, settings: Settings<N
       polls: nodes.some((node) => node.kind === "loop" && (!node.count || axes.length === 0)),
       cost: (1 + codeCost(stage, backend)) * (loops ? ITERATIONS : 1),
       rowUse: mayWait ? rowUseOf(graph, stage, divided) : undefined,
+      division: settings.onRanks ? divisionOf(graph, given, interior[0], divided) : undefined,
     };
     return [sweep];
   });

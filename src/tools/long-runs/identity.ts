@@ -1,50 +1,37 @@
 /** What a run's results depend on, as text that can be stored and compared. */
-import { createHash } from "node:crypto";
-import { basename } from "node:path";
+import { programIdentity, type ProgramIdentity } from "../../codegen/shared/identity.js";
 import { showShape } from "../../runtime/host/arguments.js";
+import { showScalar } from "../../runtime/host/formatting.js";
 import type { CompileJob } from "../compile/job.js";
 import { hashArray } from "../run/results.js";
 import type { Argument, Arguments } from "../run/runners.js";
 import type { Signature } from "../run/signature.js";
-import { showNumber } from "../show.js";
 
 type Texts = Readonly<Record<string, string>>;
 
-export interface Identity {
-  /** The SHA-256 of the source file, and then of each file that it includes. */
-  readonly sources: readonly { readonly name: string; readonly sha256: string }[];
+export interface Identity extends ProgramIdentity {
   readonly kernel: string;
-  /** The options that change bits, as they are written on the command line. */
-  readonly options: Texts;
   readonly arguments: Texts;
 }
 
-/** A byte-order mark and the kind of line end do not count. */
-function sourceHash(text: string): string {
-  return createHash("sha256")
-    .update(text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n"))
-    .digest("hex");
-}
-
 export function identityOf(
-  { options }: CompileJob,
+  job: CompileJob,
   texts: ReadonlyMap<string, string>,
   signature: Signature,
   args: Arguments,
 ): Identity {
-  const sources = [...texts].map(([path, text]) => ({ name: basename(path), sha256: sourceHash(text) }));
+  const { sources, options } = programIdentity(texts, job.options);
   const given = signature.parameters.filter(({ name }) => args.has(name));
   const shown = given.map(({ name, type }) => {
     const value = args.get(name) as Argument;
-    if (typeof value === "object") return [name, `${showShape(value.shape)} sha256 ${hashArray(value)}`];
-    return [name, typeof value === "boolean" ? String(value) : showNumber(type, value)];
+    return [
+      name,
+      typeof value === "object"
+        ? `${showShape(value.shape)} sha256 ${hashArray(value)}`
+        : showScalar(type, Number(value), "print"),
+    ];
   });
-  const chosen = [
-    ...Object.entries(options.defines ?? {}).map(([name, text]) => [`-D ${name}`, text.trim()]),
-    ...(options.fpContract ? [["--fp-contract", "on"]] : []),
-    ...(options.arithmetic === "relaxed" ? [["--arithmetic", "relaxed"]] : []),
-  ];
-  return { sources, kernel: signature.name, options: Object.fromEntries(chosen), arguments: Object.fromEntries(shown) };
+  return { sources, kernel: signature.name, options, arguments: Object.fromEntries(shown) };
 }
 
 function changes(before: Texts, now: Texts): string[] {

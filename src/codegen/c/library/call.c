@@ -12,6 +12,11 @@ typedef struct memory_block {
   int64_t taken_at;
   /* NULL for an output of the caller's, which may hold other arrays until the call ends. */
   void *allocation;
+#ifdef STENCILC_MPI
+  /* Which ranks hold which of its rows. */
+  struct slabs *slabs;
+  bool has_huge_pages;
+#endif
 } memory_block;
 
 typedef struct {

@@ -36,7 +36,7 @@ NEVER_INLINE void copy_array(call_state *state, void *to, const void *from, size
   if (count == 0) return;
   bool may_wait = rank > 0 && shape[rank - 1] > 16 && kind != COPY_FROM_FLOAT16 && kind != COPY_TO_FLOAT16;
   const copy_arguments copy = {to, from, count, may_wait ? element_count(rank - 1, shape) : 4096, each, kind};
-  const stage_call stage = {copy_rows, false, (int32_t)((count + copy.row - 1) / copy.row), (double)count, false};
+  const stage_call stage = {copy_rows, false, (int32_t)((count + copy.row - 1) / copy.row), (double)count, false, NULL};
   if (!may_wait) run_stage(state, &stage, &copy);
   else queue_stage(state, &stage, &copy, sizeof copy, 0, (array_use[]){use_of(to, each, rank, shape, rank - 1, true), use_of(from, each, rank, shape, rank - 1, false)}, 2);
 }

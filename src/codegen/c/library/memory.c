@@ -15,6 +15,17 @@ NEVER_INLINE void prefer_huge_pages(void *data, size_t bytes) {
 #endif
 }
 
+#ifdef STENCILC_MPI
+/* A rank has addresses for a whole array, and touches only its own rows. */
+NEVER_INLINE void *allocate_block(size_t bytes);
+#else
+NEVER_INLINE void *allocate_block(size_t bytes) {
+  void *allocation = malloc(bytes);
+  if (allocation) prefer_huge_pages(allocation, bytes);
+  return allocation;
+}
+#endif
+
 /* Lets the call compute in one of the caller's outputs, which often saves a copy at the end. */
 NEVER_INLINE stencilc_status lend_output(call_state *state, const char *name, void *data, size_t bytes) {
   if (bytes == 0) return STENCILC_OK;
@@ -36,12 +47,11 @@ NEVER_INLINE memory_block *take_block(memory_block **blocks, size_t bytes, const
     size_t offset = 0;
     for (memory_block *block = *blocks; block && bytes >= 1 << 16; block = block->next) offset = (offset + 320) % 4096;
     found = malloc(sizeof *found);
-    char *allocation = found ? malloc(bytes + offset + 64) : NULL;
+    char *allocation = found ? allocate_block(bytes + offset + 64) : NULL;
     if (!allocation) return free(found), NULL;
     char *data = allocation + offset + (64 - (uintptr_t)allocation % 64);
     *found = (memory_block){.next = *blocks, .data = data, .bytes = bytes, .allocation = allocation};
     *blocks = found;
-    prefer_huge_pages(data, bytes);
   }
   found->holders = 1;
   return found;

@@ -48,6 +48,9 @@ NEVER_INLINE float_text show_scalar(stencilc_type type, double value, print_styl
   return shown;
 }
 
+/* A larger array is printed as its type and size alone. */
+enum { MOST_PRINTED = 1000 };
+
 NEVER_INLINE void add_array_type(printed_text *out, const char *type, int rank) {
   if (rank <= 2) add_text(out, "%s{%s}", rank == 1 ? "Vector" : "Matrix", type);
   else add_text(out, "Array{%s, %d}", type, rank);
@@ -57,7 +60,7 @@ NEVER_INLINE void add_elements(printed_text *out, const stencilc_value *value) {
   const char *type = (const char *[]){"Float16", "Float32", "Float64", "Int32", "UInt32", "Bool"}[value->type];
   const int rank = value->rank;
   const size_t count = element_count(rank, value->shape);
-  if (count > 1000) {
+  if (count > MOST_PRINTED) {
     for (int axis = 0; axis < rank; axis++) add_text(out, "%s%lld", axis ? "\303\227" : "", (long long)value->shape[axis]);
     add_text(out, rank == 1 ? "-element " : " ");
     add_array_type(out, type, rank);

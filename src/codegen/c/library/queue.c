@@ -26,8 +26,8 @@ enum { QUEUE_STAGES = 64, QUEUE_ARRAYS = 64, ARGUMENT_BYTES = 384 };
 
 typedef struct stage_queue {
   int stage_count, array_count;
-  /* The fewest rows of any stage or array, the bytes of a row of all the arrays, and how far the last stage reaches. */
-  int32_t rows, reach;
+  /* The rows from `first` up to `rows` are in every stage and array. Then how far the last stage reaches, and the bytes of a row of all the arrays. */
+  int32_t first, rows, reach;
   int64_t row_bytes;
   array_use arrays[QUEUE_ARRAYS];
   /* An array's block, if it held nothing before these stages. */
@@ -40,6 +40,10 @@ typedef struct stage_queue {
     _Alignas(16) char arguments[ARGUMENT_BYTES];
   } entries[QUEUE_STAGES];
 } stage_queue;
+
+ALWAYS_INLINE int32_t thread_start(const call_state *state, int share) {
+  return state->queue->first + share_start(state->queue->rows - state->queue->first, share, state->threads);
+}
 
 /* The rows that a thread takes through all the stages at a time. */
 ALWAYS_INLINE int32_t band_of(const call_state *state) {
@@ -72,7 +76,7 @@ NEVER_INLINE void lay_out_windows(call_state *state, window_layout *layout) {
     /* Each starts on a cache line, after a gap that keeps their rows out of the same cache sets. */
     if (suits) layout->bytes += (layout->rows * array->stride + 63) / 64 * 64 + 320;
   }
-  if (layout->bytes > state->cache_bytes || queue->rows / state->threads < 4 * layout->rows) layout->bytes = 0;
+  if (layout->bytes > state->cache_bytes || (queue->rows - queue->first) / state->threads < 4 * layout->rows) layout->bytes = 0;
   if (layout->bytes * state->threads <= state->window_bytes) return;
   free(state->windows);
   state->windows = malloc((size_t)(layout->bytes * state->threads) + 64);
@@ -119,7 +123,7 @@ NEVER_INLINE void run_in_windows(const stage_queue *queue, const thread_windows 
 
 NEVER_INLINE void run_trapezoid(const call_state *state, const window_layout *layout, int share) {
   const stage_queue *queue = state->queue;
-  int32_t first = share_start(queue->rows, share, state->threads), end = share_start(queue->rows, share + 1, state->threads);
+  int32_t first = thread_start(state, share), end = thread_start(state, share + 1);
   int32_t band = band_of(state), depth = depth_of(queue);
   thread_windows own = {layout, NULL, first};
   if (layout->bytes > 0) own.memory = state->windows + -(uintptr_t)state->windows % 64 + share * layout->bytes;
@@ -154,11 +158,15 @@ NEVER_INLINE void run_queue(call_state *state) {
   if (!queue || queue->stage_count == 0) return;
   int shares = state->threads;
   if (queue->stage_count == 1) {
-    queue->entries[0].stage.streams = HARDWARE_FLUSHES && queue->row_bytes * queue->rows > 8 * state->cache_bytes * shares;
+    queue->entries[0].stage.streams = HARDWARE_FLUSHES && queue->row_bytes * (queue->rows - queue->first) > 8 * state->cache_bytes * shares;
     run_now(state, &queue->entries[0].stage, queue->entries[0].arguments);
   } else if (!state->is_aborted) {
     window_layout layout;
     lay_out_windows(state, &layout);
+    const bool has_neighbours = queue->entries[0].stage.part != NULL;
+#ifdef STENCILC_MPI
+    if (has_neighbours) start_exchange(queue->entries[0].stage.part->exchange);
+#endif
 #ifdef _OPENMP
 #pragma omp parallel num_threads(shares)
 #endif
@@ -168,9 +176,14 @@ NEVER_INLINE void run_queue(call_state *state) {
 #endif
       for (int share = 0; share < shares; share++) {
         if (phase == 0) run_trapezoid(state, &layout, share);
-        else run_triangle(queue, share_start(queue->rows, share, shares));
+        else if (share > 0 || !has_neighbours) run_triangle(queue, thread_start(state, share));
       }
     }
+#ifdef STENCILC_MPI
+    /* A triangle between two ranks is half on each, so every stage of it waits for its halos. */
+    for (int k = 0; has_neighbours && k < queue->stage_count; k++)
+      run_ends(state, &queue->entries[k].stage, queue->entries[k].arguments, queue->first + queue->entries[k].lag, queue->rows - queue->entries[k].lag);
+#endif
   }
   queue->stage_count = queue->array_count = 0;
 }
@@ -186,11 +199,13 @@ NEVER_INLINE bool join_queue(call_state *state, const stage_call *stage, int32_t
   stage_queue *queue = state->queue;
   bool is_first = queue->stage_count == 0;
   int32_t lag = is_first ? reach : queue->entries[queue->stage_count - 1].lag + queue->reach + reach;
-  int32_t rows = is_first ? stage->rows : min_i32(queue->rows, stage->rows);
+  int32_t first = stage->part ? stage->part->inner_first : 0, rows = stage->part ? stage->part->inner_end : stage->rows;
+  if (!is_first) first = max_i32(queue->first, first), rows = min_i32(queue->rows, rows);
   int64_t row_bytes = is_first ? 0 : queue->row_bytes;
   int array_count = queue->array_count;
   if (queue->stage_count == QUEUE_STAGES || array_count + count > QUEUE_ARRAYS) return false;
-  if (!is_first && abs(stage->rows - queue->rows) > 16) return false;
+  if (!is_first && (abs(stage->rows - queue->rows) > 16 || abs(first_row(stage) - queue->first) > 16)) return false;
+  if (!is_first && !stage->part != !queue->entries[0].stage.part) return false;
   for (int k = 0; k < count; k++) {
     array_use *known = queue->arrays;
     while (known < queue->arrays + array_count && known->data != uses[k].data) known++;
@@ -208,11 +223,12 @@ NEVER_INLINE bool join_queue(call_state *state, const stage_call *stage, int32_t
     if (!agree && known->is_written) return false;
     if (!agree) known->stride = 0;
   }
-  if (rows / state->threads < 4 * (lag + reach) + 1 || row_bytes * (lag + 1) > state->cache_bytes) return false;
+  if ((rows - first) / state->threads < 4 * (lag + reach) + 1 || row_bytes * (lag + 1) > state->cache_bytes) return false;
   queue->entries[queue->stage_count].stage = *stage;
   queue->entries[queue->stage_count].array_count = (uint8_t)count;
   queue->entries[queue->stage_count++].lag = lag;
   queue->array_count = array_count;
+  queue->first = first;
   queue->rows = rows;
   queue->reach = reach;
   queue->row_bytes = row_bytes;

@@ -12,7 +12,19 @@ typedef struct {
   double work;
   /* Whether it may write past the cache, since its results would not stay there anyway. */
   bool streams;
+  /* Set where MPI ranks divide the stage. `rows` is then where this rank's rows end. */
+  struct rank_part *part;
 } stage_call;
+
+typedef struct rank_part {
+  int32_t first;
+  /* The rows that this rank also owns in all of the stage's arrays, and how far a cell reaches. */
+  int32_t inner_first, inner_end, reach;
+  /* The messages that must arrive before the other rows are computed. */
+  struct exchange *exchange;
+} rank_part;
+
+ALWAYS_INLINE int32_t first_row(const stage_call *stage) { return stage->part ? stage->part->first : 0; }
 
 /* The mode belongs to each thread, and OpenMP's threads are the application's too. */
 NEVER_INLINE int32_t run_rows(const stage_call *stage, const void *arguments, int32_t first, int32_t end) {
@@ -72,8 +84,17 @@ NEVER_INLINE int32_t run_on_threads(call_state *state, const stage_call *stage, 
   return reported ? failed_with(reported, details) : 0;
 }
 
+#ifdef STENCILC_MPI
+NEVER_INLINE int32_t run_part(call_state *state, const stage_call *stage, const void *arguments);
+NEVER_INLINE void start_exchange(struct exchange *exchange);
+NEVER_INLINE void run_ends(call_state *state, const stage_call *stage, const void *arguments, int32_t before, int32_t after);
+#endif
+
 /* A stage with much work goes in slices, so that the caller can end it. */
 NEVER_INLINE int32_t run_now(call_state *state, const stage_call *stage, const void *arguments) {
+#ifdef STENCILC_MPI
+  if (stage->part) return run_part(state, stage, arguments);
+#endif
   if (stage->work == 0 || state->is_aborted) return 0;
   double wanted = stage->work / (2e8 * state->threads);
   int slices = wanted < 2 ? 1 : (int)fmax(1, fmin(wanted, stage->rows / (4.0 * state->threads)));
