@@ -28,6 +28,7 @@ export interface RunCommand extends SharedOptions, LongRunOptions {
   readonly format?: "npy" | "nc";
   readonly on?: Choice["on"];
   readonly threads?: number;
+  readonly ranks?: number;
   /** Whether an option was given that means nothing to native code. */
   readonly concernsGpu?: boolean;
   readonly png?: boolean;
@@ -35,12 +36,21 @@ export interface RunCommand extends SharedOptions, LongRunOptions {
   readonly update?: boolean;
 }
 
+interface PreparedRun {
+  readonly snapshots: Snapshots;
+  readonly where: Pick<Choice, "on" | "adapter">;
+  readonly start: () => Promise<Output[]>;
+}
+
 const note = (text: string): void => printNote(printable(text));
 
-function wishOf({ on, adapter, threads, concernsGpu }: RunCommand, { options: { tuning } }: CompileJob): Wishes["on"] {
+function wishOf(
+  { on, adapter, threads, ranks, concernsGpu }: RunCommand,
+  { options: { tuning } }: CompileJob,
+): Wishes["on"] {
   if (on) return on;
   if (adapter !== undefined) return "gpu";
-  if (threads !== undefined || tuning?.target === "native") return "native";
+  if (threads !== undefined || ranks !== undefined || tuning?.target === "native") return "native";
   return concernsGpu || tuning || wantedAdapter() ? "notNative" : "any";
 }
 
@@ -106,7 +116,9 @@ export async function runCommand(
   report: Report,
   build?: string,
 ): Promise<number> {
-  const job: CompileJob = { ...compileJob(path, command), form: command.state === undefined ? "watched" : "resumable" };
+  const { ranks } = command;
+  const form = command.state === undefined && ranks === undefined ? "watched" : "resumable";
+  const job: CompileJob = { ...compileJob(path, command), form };
   const on = wishOf(command, job);
   const looking = on === "cpu" || on === "native" ? undefined : lookForGpu(command.adapter);
   const folder = cacheFolder(process.env);
@@ -121,19 +133,30 @@ export async function runCommand(
   requireArguments(declared, args);
   let identity: Identity | undefined;
   const identify = (): Identity => (identity ??= identityOf(job, kernel.texts, declared, args));
-  const run = new LongRun(command, signature, args, identify, note);
-  const choice = await chooseBackEnd(kernel, {
-    on,
-    threads: command.threads,
-    openGpu: looking ?? openGpu,
-    onNote: note,
-  });
+
+  async function inOneProcess(): Promise<PreparedRun> {
+    const run = new LongRun(command, signature, args, identify, note);
+    const choice = await chooseBackEnd(kernel, {
+      on,
+      threads: command.threads,
+      openGpu: looking ?? openGpu,
+      onNote: note,
+    });
+    return { snapshots: run.snapshots, where: { on: choice.on, adapter: choice.adapter }, start: () => run.on(choice) };
+  }
+
+  async function onRanks(count: number): Promise<PreparedRun> {
+    const run = new (await import("./ranks.js")).RunOnRanks({ ...command, ranks: count });
+    return { snapshots: run.snapshots, where: { on: "native" }, start: () => run.call(kernel, args) };
+  }
+
+  const { snapshots, where, start } = await (ranks === undefined ? inOneProcess() : onRanks(ranks));
   let outputs: Output[];
   try {
-    outputs = await run.on(choice);
+    outputs = await start();
   } catch (error) {
     if (error instanceof KernelError)
-      await finishSnapshots(run.snapshots, command, false).catch((it: unknown) => note(reasonOf(it)));
+      await finishSnapshots(snapshots, command, false).catch((it: unknown) => note(reasonOf(it)));
     if (!(error instanceof Stopped)) throw withSource(error, signature);
     note(error.message);
     await report.result({ ok: false, stopped: error.signal }, []);
@@ -142,10 +165,10 @@ export async function runCommand(
   }
 
   const call = { kernel: signature.name, args, outputs };
-  await writeResults(call, run.snapshots, identify, command);
+  await writeResults(call, snapshots, identify, command);
   const summaries = outputs.map(summarise);
   const golden = await againstGolden(call, command);
-  return report.result({ ok: golden?.ok ?? true, on: choice.on, adapter: choice.adapter, outputs: summaries, golden }, [
+  return report.result({ ok: golden?.ok ?? true, ...where, outputs: summaries, golden }, [
     ...summaries.map(summaryLine),
     ...(golden?.lines ?? []).map(printable),
   ]);

@@ -29,6 +29,12 @@ function longRunProblem({ state, every, format, output }: RunCommand): string | 
   return format === "nc" && output === undefined ? "--format nc needs -o DIR" : undefined;
 }
 
+function ranksProblem({ ranks, on = "native", adapter }: RunCommand): string | undefined {
+  return ranks !== undefined && (on !== "native" || adapter !== undefined)
+    ? "--ranks is only for --on native"
+    : undefined;
+}
+
 function requireFolderForPictures({ png, output }: Pick<RunCommand, "png" | "output">, command: Command): void {
   if (png && output === undefined) command.error("error: --png needs -o DIR");
 }
@@ -58,13 +64,14 @@ export function declareChecking(program: Command, invocation: Invocation): void 
         "nc",
       ]),
     )
+    .option("--ranks <n>", "run native code on this many MPI ranks", wholeNumber(1))
     .option("--png", "draw each array output and snapshot as well")
     .option("--state <dir>", "save the run's state there, and resume from it")
     .option("--every <time>", "how often to save the state, such as 30s, 10m or 1h (default: 5m)", seconds)
     .option("--golden <dir>", "compare the outputs with the golden there; outside CI, write it if it is missing")
     .option("--update", "write the outputs as the golden")
     .action(async (path: string, words: string[], options: RunCommand, command: Command) => {
-      const problem = goldenProblem(options) ?? longRunProblem(options);
+      const problem = goldenProblem(options) ?? longRunProblem(options) ?? ranksProblem(options);
       if (problem) command.error(`error: ${problem}`);
       requireFolderForPictures(options, command);
       const concernsGpu = GPU_OPTIONS.some((name) => command.getOptionValueSource(name) === "cli");

@@ -17,6 +17,8 @@ export interface CompiledKernel {
   readonly texts: ReadonlyMap<string, string>;
   referenceCode(): Promise<string>;
   nativeProgram(): Promise<string>;
+  /** Only for a resumable job. */
+  ranksProgram(): Promise<string>;
   gpuProgram(adapter: Target): Promise<GpuProgram>;
 }
 
@@ -77,6 +79,8 @@ export async function compiledKernel({ text, options, form }: CompileJob, cache?
     hasFloat64: summary.hasFloat64,
     texts: new Map([[options.path, text], ...includes.map(([path]) => [path, read(path) ?? ""] as const)]),
     nativeProgram: () => code("native", (compiler, { built }) => compiler.nativeProgram(built)),
+    ranksProgram: () =>
+      code("mpi", (compiler, { built, chosen, program }) => compiler.ranksProgram(built, chosen, program, options)),
     referenceCode: () => code("cpu", (compiler, { built, chosen }) => compiler.referenceCode(chosen, built.schedule)),
     gpuProgram: async (adapter) => {
       const stored = await code(adapter, (compiler, { built }) => {

@@ -32,6 +32,9 @@ const ABANDONED = 24 * 3600_000;
 
 const HOW_TO_GET_ONE = `${HOW_TO_GET_A_COMPILER}\n\`stencilc run --on cpu\` needs no compiler and gives the same bits.`;
 
+export const HOW_TO_GET_MPI =
+  "Install Open MPI or MPICH, as with `apt install mpich libmpich-dev`, or name their commands in MPICC and MPIEXEC.";
+
 /** There is no C compiler, or it cannot build the program. */
 export class BuildError extends ToolError {
   constructor(reason: string, help: string) {
@@ -39,7 +42,7 @@ export class BuildError extends ToolError {
   }
 }
 
-const wordsOf = (text: string = ""): string[] => text.split(/\s+/).filter(Boolean);
+export const wordsOf = (text: string = ""): string[] => text.split(/\s+/).filter(Boolean);
 
 interface Compiler {
   readonly command: string;
@@ -48,23 +51,25 @@ interface Compiler {
   readonly identity: string;
 }
 
-/** The compiler in `CC`, with the first of the choices of flags that it takes, and then those in `CFLAGS`. */
-async function findCompiler({ CC, CFLAGS }: NodeJS.ProcessEnv): Promise<Compiler> {
-  const [command = "cc", ...own] = wordsOf(CC);
+/** The compiler in `CC` or `MPICC`, with the first of the choices of flags that it takes, and then those in `CFLAGS`. */
+async function findCompiler({ CC, MPICC, CFLAGS }: NodeJS.ProcessEnv, forRanks: boolean): Promise<Compiler> {
+  const [command = forRanks ? "mpicc" : "cc", ...own] = wordsOf(forRanks ? MPICC : CC);
+  const help = forRanks ? HOW_TO_GET_MPI : HOW_TO_GET_ONE;
   let problem = "";
   for (const choice of C_FLAG_CHOICES) {
     const flags = [...own, ...C_FLAGS, ...choice, ...wordsOf(CFLAGS)];
-    const header = choice.includes("-fopenmp") ? "omp.h" : "stdio.h";
+    const headers = [choice.includes("-fopenmp") ? "omp.h" : "stdio.h", ...(forRanks ? ["mpi.h"] : [])];
+    const included = headers.flatMap((header) => ["-include", header]);
     try {
-      const { stdout } = await run(command, [...flags, "-dM", "-E", "-include", header, "-x", "c", "/dev/null"]);
+      const { stdout } = await run(command, [...flags, "-dM", "-E", ...included, "-x", "c", "/dev/null"]);
       return { command, flags, identity: stdout };
     } catch (error) {
       const { code, stderr } = error as { code?: unknown; stderr?: string };
-      if (code === "ENOENT") throw new BuildError(`there is no C compiler \`${command}\``, HOW_TO_GET_ONE);
+      if (code === "ENOENT") throw new BuildError(`there is no C compiler \`${command}\``, help);
       problem = stderr?.trim() || String(error);
     }
   }
-  throw new BuildError(`the C compiler \`${command}\` does not work: ${problem}`, HOW_TO_GET_ONE);
+  throw new BuildError(`the C compiler \`${command}\` does not work: ${problem}`, help);
 }
 
 function removeOld(folder: string): void {
@@ -111,8 +116,7 @@ function buildError({ command }: Compiler, output: string): BuildError {
 }
 
 /** The path of the program for this source. It gets that name only once it is whole, so builds need no lock. */
-export async function buildProgram(source: string, environment: NodeJS.ProcessEnv = process.env): Promise<string> {
-  const compiler = await findCompiler(environment);
+async function buildWith(compiler: Compiler, source: string, environment: NodeJS.ProcessEnv): Promise<string> {
   const folder = folderFor(environment);
   const path = join(folder, digest(JSON.stringify(compiler), source));
   if (existsSync(path)) {
@@ -140,4 +144,12 @@ export async function buildProgram(source: string, environment: NodeJS.ProcessEn
   });
   removeOld(folder);
   return path;
+}
+
+export async function buildProgram(source: string, environment: NodeJS.ProcessEnv = process.env): Promise<string> {
+  return buildWith(await findCompiler(environment, false), source, environment);
+}
+
+export async function buildForRanks(source: string, environment: NodeJS.ProcessEnv = process.env): Promise<string> {
+  return buildWith(await findCompiler(environment, true), source, environment);
 }

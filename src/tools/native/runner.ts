@@ -93,7 +93,7 @@ function readerOf(stream: Readable): Read {
   };
 }
 
-function errorOf(status: number, site: number, message: string, { failures }: Signature): Error {
+export function errorOf(status: number, site: number, message: string, { failures }: Signature): Error {
   if (status === STATUS.badArgument) return new ArgumentError(message);
   if (status !== STATUS.failed) return new ToolError("fault", message);
   const { line, column } = failures[site - 1];
