@@ -27,6 +27,8 @@ const FOR_NATIVE_CODE = {
   "libc6-dev": "for C's headers",
   clang: "a second compiler",
   "libomp-dev": "for its OpenMP",
+  mpich: "to run on several ranks",
+  "libmpich-dev": "for its headers",
   ...(process.arch === "x64" && {
     "gcc-aarch64-linux-gnu": "to build for Arm",
     "libc6-dev-arm64-cross": "for Arm's C library",

@@ -1,4 +1,5 @@
 // Where the tests and the benchmark find Python and Julia. install-drivers.js puts conda-forge's builds there.
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 
@@ -12,3 +13,6 @@ export const JULIA = process.env.STENCILC_JULIA || join(prefixOf("julia"), "bin/
 
 /** It has Numba and JAX. */
 export const RIVALS_PYTHON = process.env.STENCILC_PYTHON || join(prefixOf("rivals"), "bin/python");
+
+/** Debian's MPICH, which unlike Open MPI runs as root and on too few cores without being told to. Elsewhere it is the machine's own MPI. */
+export const MPI = existsSync("/usr/bin/mpicc.mpich") ? { MPICC: "mpicc.mpich", MPIEXEC: "mpiexec.mpich" } : {};

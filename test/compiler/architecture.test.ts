@@ -18,9 +18,10 @@ test("the page shows what its commands print", async () => {
 });
 
 test("the page lists each back end's passes in order", () => {
-  const rows = [...PAGE.matchAll(/^\| `(\w+)` +\| (all|GPU|C|GPU, C) +\|/gm)];
+  const rows = [...PAGE.matchAll(/^\| `(\w+)` +\| (all|GPU|C|GPU, C|MPI) +\|/gm)];
   const namesFor = (...takers) => rows.filter((row) => takers.includes(row[2])).map(([, name]) => name);
   expect(namesFor("all", "GPU, C", "GPU")).toEqual(passNames("gpu"));
   expect(namesFor("all", "GPU, C", "C")).toEqual(passNames("native"));
+  expect(namesFor("all", "GPU, C", "C", "MPI")).toEqual(passNames("mpi"));
   expect(namesFor("all")).toEqual(passNames("cpu"));
 });

@@ -1,11 +1,10 @@
 import { expect, test } from "vitest";
-import { randomSource } from "../../src/tools/run/samples.js";
 import { randomDraft } from "../julia/drafts.js";
 import { loopArguments, randomLoops } from "../support/loop-nests.js";
 import { native } from "../support/native.js";
 import { randomProgram } from "../support/programs.js";
 import { argumentsFor, SEEDS } from "../support/seeds.js";
-import { fieldShapes, randomSolver } from "../support/solvers.js";
+import { randomSolver, randomSolverGradient, solverCalls } from "../support/solvers.js";
 
 const SCHEDULES = [
   { cache: 64 },
@@ -33,14 +32,6 @@ test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 3)))("so have the derivatives 
   return expectReferenceBits(randomProgram(seed, true), seed, "Float32", calls);
 });
 
-function solverCalls(seed, ...sizes) {
-  const random = randomSource(seed);
-  return sizes.map(([nx, ny, steps]) => {
-    const field = (shape) => ({ data: new Float32Array(shape[0] * shape[1]).map(() => random() - 0.5), shape });
-    return { ...Object.fromEntries(fieldShapes(nx, ny).map(([name, shape]) => [name, field(shape)])), s: 0.3, steps };
-  });
-}
-
 // Time skewing needs many rows, and a buffer of shared values is refilled only in a long one.
 test.each(SEEDS)("so has solver %i, on tall and on wide grids", (seed) => {
   const calls = solverCalls(seed, [4, 3, 2], [20, 12, 4], [19, 301, 7], [33, 530, 20], [1100, 23, 2]);
@@ -49,13 +40,7 @@ test.each(SEEDS)("so has solver %i, on tall and on wide grids", (seed) => {
 
 // One step leaves temporaries that fit in windows, and several leave checkpoints that share the loop's arrays.
 test.each(SEEDS)("and so has the gradient of solver %i", (seed) => {
-  const solver = randomSolver(seed);
-  const source = `${solver.replace("@kernel ", "")}
-    ${solver.split("\n")[0].replace("solver", "slopes")}
-        loss(A) = sum(map(field -> sum(abs2, field), solver(A, B, U, V, s, steps)[1:4]))
-        slope = gradient(loss, A)
-        return slope
-    end`;
+  const source = randomSolverGradient(seed);
   return expectReferenceBits(source, seed, "Float32", solverCalls(seed, [4, 3, 2], [9, 1500, 1], [19, 601, 9]));
 });
 

@@ -9,13 +9,13 @@ import { cpuRunner } from "../../src/tools/run/execute.js";
 import { signatureOf } from "../../src/tools/run/signature.js";
 import { mismatch, scratch } from "./harness.js";
 
-function outcomeOf(outputs) {
+export function outcomeOf(outputs) {
   const valueOf = ({ type, data, shape }) =>
     shape.length > 0 ? { data, shape } : type === "Bool" ? data[0] !== 0 : valuesOf(data)[0];
   return Object.fromEntries(outputs.map((output) => [output.name, valueOf(output)]));
 }
 
-function failureOf(error) {
+export function failureOf(error) {
   if (!["KernelError", "ArgumentError"].includes(error.name)) throw error;
   return { error: `${error.name}: ${error.message}` };
 }

@@ -5,6 +5,7 @@ import { delimiter, dirname, join, resolve } from "node:path";
 import { build } from "vite";
 import { startServer } from "../../scripts/browser.js";
 import { environmentFor } from "../../scripts/stacks.js";
+import { MPI } from "../../scripts/toolchains.js";
 import { compile } from "../../src/index.js";
 import stencilc from "../../src/vite.js";
 import { scratch, STACKS } from "./harness.js";
@@ -55,7 +56,7 @@ export function commandsIn({ kind, code }) {
 export class Project {
   #root;
   // On CI a missing golden file is an error, and a page shows how a first one is made.
-  env = { ...environmentFor(STACKS[1]), CI: undefined, NODE_ENV: undefined };
+  env = { ...MPI, ...environmentFor(STACKS[1]), CI: undefined, NODE_ENV: undefined };
 
   constructor(blocks) {
     this.blocks = blocks;

@@ -82,3 +82,23 @@ export function randomSchedule(seed) {
     bindings: pick(6, 8, 8),
   };
 }
+
+/** The gradient of the sum of a solver's squared fields. */
+export function randomSolverGradient(seed) {
+  const solver = randomSolver(seed);
+  return `${solver.replace("@kernel ", "")}
+    ${solver.split("\n")[0].replace("solver", "slopes")}
+        loss(A) = sum(map(field -> sum(abs2, field), solver(A, B, U, V, s, steps)[1:4]))
+        slope = gradient(loss, A)
+        return slope
+    end`;
+}
+
+/** Arguments for a solver, for each `[nx, ny, steps]`. */
+export function solverCalls(seed, ...sizes) {
+  const random = randomSource(seed);
+  return sizes.map(([nx, ny, steps]) => {
+    const field = (shape) => ({ data: new Float32Array(shape[0] * shape[1]).map(() => random() - 0.5), shape });
+    return { ...Object.fromEntries(fieldShapes(nx, ny).map(([name, shape]) => [name, field(shape)])), s: 0.3, steps };
+  });
+}
