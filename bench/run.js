@@ -49,4 +49,5 @@ if (HAS_KNOWN_DRIVERS) runScript("bench/amd/main.ts");
 else console.log("\nThe rows for AMD's compiler are left out, since they need Debian 12's drivers.");
 runScript("bench/native/main.ts");
 runScript("bench/long-runs.ts");
+runScript("bench/ranks/main.ts");
 runScript("bench/release/main.ts");
