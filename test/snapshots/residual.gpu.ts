@@ -43,7 +43,7 @@ export async function load(device: GPUDevice): Promise<Kernels> {
   };
   const scheduled = { manifest: MANIFEST, shader: SHADER };
   const program = { ...scheduled, selfTestShader: SELF_TEST_SHADER, operations };
-  return (await loadProgram(device, program)) as unknown as Kernels;
+  return (await loadKernels(device, program)) as unknown as Kernels;
 }
 
 export { allocate, ArgumentError, DeviceError, KernelError, upload, wrap };

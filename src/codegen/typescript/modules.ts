@@ -1,6 +1,7 @@
 /** The text of the generated TypeScript modules and of the manifest. Each module stands alone, with no imports. */
 import type { ArrayNode, Kernel, ScalarType } from "../../ir/nodes.js";
 import { showSize } from "../../ir/print.js";
+import { isWatched } from "../../ir/watches.js";
 import type { Manifest } from "../../runtime/host/manifest.js";
 import { nestedFields } from "../../runtime/host/records.js";
 import { ELEMENTS } from "../../runtime/numerics/formats.js";
@@ -169,6 +170,7 @@ export function gpuModule(
   const main = "{ manifest: MANIFEST, shader: SHADER }";
   const software = "{ manifest: SOFTWARE_MANIFEST, shader: SOFTWARE_SHADER }";
   const operations = new Set(programs.flatMap(({ manifest }) => operationsUsed(manifest)).sort());
+  const loading = `await ${kernels.some(({ loops }) => loops.some(isWatched)) ? "loadProgram" : "loadKernels"}(device, program)`;
   const code = `${header(sourceName)}
 
 export type Kernel<Arguments, Outputs> = (args: Arguments, options?: GpuCallOptions<Outputs>) => Promise<Outputs>;
@@ -185,7 +187,7 @@ export async function load(device: GPUDevice): Promise<Kernels> {
   const operations = {\n${[...operations].map((name) => `${name},\n`).join("")}};
   const scheduled = ${programs.length > 1 ? `targetOf(device) === "software" ? ${software} : ` : ""}${main};
   const program = { ...scheduled, ${selfTestShader ? "selfTestShader: SELF_TEST_SHADER, " : ""}operations };
-  return ${kernels.some(hasRecords) ? "withRecords(await loadProgram(device, program), MANIFEST)" : "(await loadProgram(device, program))"} as unknown as Kernels;
+  return ${kernels.some(hasRecords) ? `withRecords(${loading}, MANIFEST)` : `(${loading})`} as unknown as Kernels;
 }
 
 export { allocate, ArgumentError, DeviceError, KernelError, upload, wrap${kernels.some(hasFloat16) ? `, ${FLOAT16_HELPERS.join(", ")}` : ""} };

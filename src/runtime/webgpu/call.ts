@@ -5,7 +5,7 @@ import { deviceValue, watched, writeArray, type DeviceData } from "./device.js";
 import { HostValues } from "../host/host-values.js";
 import type { LoadedKernel } from "./pipelines.js";
 import type { Running } from "../host/steps.js";
-import { Watcher } from "../host/watcher.js";
+import type { DeviceWatcher } from "./device-watcher.js";
 import { DeviceSteps } from "./device-steps.js";
 import { Submitter } from "./submitter.js";
 
@@ -29,11 +29,11 @@ export async function callKernel(
   loaded: LoadedKernel,
   args: object,
   options: GpuCallOptions,
+  watcher?: DeviceWatcher,
 ): Promise<Record<string, DeviceData>> {
   const { device, kernel, operations } = loaded;
   const values = new HostValues(kernel, operations);
   const submitter = new Submitter(loaded, values, options, options.compileInParallel ?? false);
-  const watcher = new Watcher(options);
   const runner = new DeviceSteps(device, kernel, values, submitter, watcher);
   const { buffers } = runner;
 
@@ -83,6 +83,6 @@ export async function callKernel(
     submitter.destroyBuffers();
     throw error;
   } finally {
-    watcher.end();
+    watcher?.end();
   }
 }

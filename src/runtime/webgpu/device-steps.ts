@@ -4,12 +4,11 @@ import { bestFit, elementCount, type Progress } from "../host/arguments.js";
 import type { HostValues, ScalarValue } from "../host/host-values.js";
 import { LOOP_CUT_OFF, type ArrayId, type DispatchStep, type KernelSpec, type ValueId } from "../host/manifest.js";
 import type { EmittedOf, Watch } from "../host/manifest.js";
-import { typedValue, type TypedValue, type Watcher } from "../host/watcher.js";
-import { MOST_PRINTED } from "../host/formatting.js";
 import { StepRunner, type Running, type StepHost } from "../host/steps.js";
 import { deviceBytes, valuesOf } from "../numerics/formats.js";
 import type { Commands, Readback } from "./commands.js";
-import { byteSize, DeviceError, download, fromWords, regionOf, type Region } from "./device.js";
+import { byteSize, DeviceError, fromWords, regionOf, type Region } from "./device.js";
+import type { DeviceWatcher } from "./device-watcher.js";
 
 export interface DeviceStepTypes {
   readonly value: ValueId;
@@ -36,17 +35,17 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
   readonly targets = new Map<ArrayId, Region>();
   /** Set once a loop has run. */
   progress?: Progress;
-  private readonly device: GPUDevice;
-  private readonly kernel: KernelSpec;
-  private readonly values: HostValues;
-  private readonly commands: Commands;
-  private readonly watcher?: Watcher;
+  readonly device: GPUDevice;
+  readonly kernel: KernelSpec;
+  readonly values: HostValues;
+  readonly commands: Commands;
+  private readonly watcher?: DeviceWatcher;
   private readonly spare: Region[] = [];
   /** Scalars read back, for as long as nothing writes their buffer. */
   private readonly fetched = new Map<Region, ScalarValue>();
   private loopDepth = 0;
 
-  constructor(device: GPUDevice, kernel: KernelSpec, values: HostValues, commands: Commands, watcher?: Watcher) {
+  constructor(device: GPUDevice, kernel: KernelSpec, values: HostValues, commands: Commands, watcher?: DeviceWatcher) {
     this.watcher = watcher;
     this.device = device;
     this.kernel = kernel;
@@ -161,48 +160,7 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
   }
 
   *emit(watch: Watch, values: readonly EmittedOf<ValueId, ArrayId>[]): Running {
-    if ("texts" in watch) return yield* this.print(watch, values);
-    const { watcher } = this;
-    const wanted = watcher?.wants(watch);
-    if (!(typeof wanted === "object" ? yield wanted : wanted)) return;
-    // Nothing is handed over after a failure.
-    yield* this.synchronise();
-    const read = async (emitted: EmittedOf<ValueId, ArrayId>): Promise<TypedValue> => {
-      if ("value" in emitted) return typedValue(emitted.type, [this.values.number(emitted.value)], []);
-      const { array } = emitted;
-      const held = {
-        buffer: this.buffers[array].buffer,
-        type: this.kernel.arrays[array].type,
-        shape: this.shape(array),
-      };
-      return typedValue(emitted.type, (await download(this.device, held)).data, held.shape);
-    };
-    yield Promise.all(values.map(read)).then((given) => watcher?.take(watch, given));
-  }
-
-  /** The values come back with the next submission's answer, so the device does not wait for the host. */
-  private *print(watch: Watch, values: readonly EmittedOf<ValueId, ArrayId>[]): Running {
-    const reads: Readback[] = [];
-    let end = STATUS_BYTES;
-    const takers = values.map((emitted): ((words: ArrayBuffer) => TypedValue) => {
-      if ("value" in emitted) {
-        const value = typedValue(emitted.type, [this.values.number(emitted.value)], []);
-        return () => value;
-      }
-      const { name, type } = this.kernel.arrays[emitted.array];
-      const shape = this.shape(emitted.array);
-      const count = elementCount(name, shape) > MOST_PRINTED ? 0 : elementCount(name, shape);
-      const read = { from: this.buffers[emitted.array], bytes: deviceBytes(type, count), offset: end };
-      reads.push(read);
-      end += 8 * Math.ceil(read.bytes / 8);
-      return (words) => typedValue(emitted.type, fromWords(type, words, read.offset / 4, count), shape);
-    });
-    yield* this.commands.flush(this.progress, reads, (words) =>
-      this.watcher?.take(
-        watch,
-        takers.map((take) => take(words)),
-      ),
-    );
+    if (this.watcher) yield* this.watcher.emit(this, watch, values);
   }
 
   beginLoop(): void {
@@ -220,7 +178,7 @@ export class DeviceSteps implements StepHost<DeviceStepTypes> {
     this.loopDepth--;
   }
 
-  private synchronise(reads?: readonly Readback[]): Running<ArrayBuffer> {
+  synchronise(reads?: readonly Readback[]): Running<ArrayBuffer> {
     return this.commands.synchronise(this.progress, reads);
   }
 }

@@ -3,6 +3,7 @@ import { callKernel, type GpuCallOptions } from "./call.js";
 import { expectAlive, type DeviceData } from "./device.js";
 import type { Operations } from "../host/host-values.js";
 import type { Manifest } from "../host/manifest.js";
+import { DeviceWatcher } from "./device-watcher.js";
 import { Pipelines } from "./pipelines.js";
 import { isRecordable, Recorder } from "./record.js";
 import { expectFused, safeOverrides } from "./self-test.js";
@@ -20,7 +21,16 @@ export interface GpuKernel {
   record?: Recorder["record"];
 }
 
-export async function loadProgram(device: GPUDevice, program: GpuProgram): Promise<Record<string, GpuKernel>> {
+export function loadProgram(device: GPUDevice, program: GpuProgram): Promise<Record<string, GpuKernel>> {
+  return loadKernels(device, program, (options) => new DeviceWatcher(options));
+}
+
+/** A module whose kernels neither print nor save gives no `watcherFor`, so that a bundle can leave that code out. */
+export async function loadKernels(
+  device: GPUDevice,
+  program: GpuProgram,
+  watcherFor?: (options: GpuCallOptions) => DeviceWatcher,
+): Promise<Record<string, GpuKernel>> {
   const { manifest, shader, selfTestShader, operations } = program;
   expectAlive(device);
   if (selfTestShader && manifest.arithmetic === "fused") await expectFused(device, selfTestShader);
@@ -33,7 +43,7 @@ export async function loadProgram(device: GPUDevice, program: GpuProgram): Promi
   const pipelines = new Pipelines(device, code, constants);
   const kernels = manifest.kernels.map((kernel): [string, GpuKernel] => {
     const loaded = { device, kernel, operations, pipelines };
-    const call: GpuKernel = (args, options = {}) => callKernel(loaded, args, options);
+    const call: GpuKernel = (args, options = {}) => callKernel(loaded, args, options, watcherFor?.(options));
     const recorder = new Recorder(loaded);
     if (isRecordable(kernel.steps)) call.record = (encoder, args, options) => recorder.record(encoder, args, options);
     return [kernel.name, call];
