@@ -29,6 +29,7 @@ const FOR_NATIVE_CODE = {
   "libomp-dev": "for its OpenMP",
   mpich: "to run on several ranks",
   "libmpich-dev": "for its headers",
+  procps: "to find a rank's process",
   ...(process.arch === "x64" && {
     "gcc-aarch64-linux-gnu": "to build for Arm",
     "libc6-dev-arm64-cross": "for Arm's C library",

@@ -73,8 +73,9 @@ test("a failure on the last rank alone gives the message of one process, and kee
 });
 
 test("a state goes from three ranks to two, to a GPU, and back to ranks", async () => {
-  const line = (where) => words(`${LONG} ${where} -o resumed --state st`);
-  for (const [k, where] of ["--ranks 3", "--ranks 2", "--on gpu"].entries()) {
+  const longer = LONG.replace("300", "1500");
+  const line = (where) => words(`${longer} ${where} -o resumed --state st`);
+  for (const [k, where] of ["--ranks 3", "--ranks 2", "--on gpu", "--ranks 4"].entries()) {
     const { child, printed, ended } = space.start(line(where));
     await until(() => printed.stdout.includes("frame"));
     child.kill("SIGTERM");
@@ -84,8 +85,9 @@ test("a state goes from three ranks to two, to a GPU, and back to ranks", async 
   }
   const other = space.run(line("--ranks 2").replace("0.001", "0.002"));
   expect([other.status, other.stderr]).toEqual([1, expect.stringContaining("`κ` was 0.001, and is now 0.002")]);
-  expect(space.run(line("--ranks 4")).status).toBe(0);
-  expect(contents("resumed")).toEqual(contents("unbroken"));
+  expect(space.run(line("--on cpu")).status).toBe(0);
+  space.run(words(`${longer} --on cpu -o longer`));
+  expect(contents("resumed")).toEqual(contents("longer"));
   expect(readdirSync(space.at("st"))).toEqual([]);
 });
 
@@ -130,6 +132,7 @@ test("--ranks refuses another back end, and says how to get MPI", () => {
     status: 2,
     stderr: expect.stringContaining("only for --on native"),
   });
+  expect(space.run(words("--ranks 2000")).stderr).toContain("at most 1024");
   const bare = Object.assign(new Workspace(), { folder: space.folder });
   bare.env.MPICC = "no-mpicc";
   expect(bare.run(words("--ranks 2"))).toMatchObject({

@@ -29,7 +29,11 @@ function longRunProblem({ state, every, format, output }: RunCommand): string | 
   return format === "nc" && output === undefined ? "--format nc needs -o DIR" : undefined;
 }
 
+const MOST_RANKS = 1024;
+
 function ranksProblem({ ranks, on = "native", adapter }: RunCommand): string | undefined {
+  if (ranks !== undefined && ranks > MOST_RANKS)
+    return `--ranks takes at most ${MOST_RANKS}; for a cluster, use --for mpi`;
   return ranks !== undefined && (on !== "native" || adapter !== undefined)
     ? "--ranks is only for --on native"
     : undefined;
