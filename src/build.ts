@@ -10,7 +10,7 @@ import { WGSL, wgslBackend } from "./codegen/wgsl/backend.js";
 import { selfTestShader } from "./codegen/wgsl/library.js";
 import { describeKernel } from "./codegen/wgsl/manifest.js";
 import { printShaderModule } from "./codegen/wgsl/shaders.js";
-import { CompileError, refuse, type Diagnostic } from "./diagnostics/diagnostic.js";
+import { CompileError, locate, refuse, type Diagnostic, type Location } from "./diagnostics/diagnostic.js";
 import { reachable, rootsOf, type Kernel, type Node } from "./ir/nodes.js";
 import { NUMERICS_VERSION } from "./ir/numerics-1/thresholds.js";
 import { isWatched, keepsState } from "./ir/watches.js";
@@ -122,6 +122,11 @@ export function resumableBuild(built: Built): Built {
   return { ...built, kernels };
 }
 
+/** A resumable build for MPI ranks, where a field may have more than 2³⁰ elements. */
+export function ranksBuild(program: Program, options: CompileOptions): Built {
+  return resumableBuild(build({ ...program, allowsLargeFields: true }, options));
+}
+
 /** The target that suits a kind of adapter, unless the build was for one target alone. */
 export function targetFor({ targets }: Built, adapter: Target): Target {
   return targets.includes(adapter) ? adapter : targets[0];
@@ -184,16 +189,26 @@ export function nativeProgram(built: Built): string {
   return programSource(nativeModule(built));
 }
 
-/** The source of a program for MPI ranks. `built` is a resumable build. */
+export interface RanksProgram {
+  readonly source: string;
+  /** Where each of its checks is. They differ from one process's in the limits on fields. */
+  readonly failures: readonly Location[];
+}
+
+/** A program for MPI ranks. `built` is from `ranksBuild`. */
 export function ranksProgram(
   { sourceName }: Built,
   { graph, kernel, schedules }: BuiltKernel,
   { entry, modules }: Program,
   options: CompileOptions,
-): string {
+): RanksProgram {
   const sources = [entry, ...modules.filter((module) => module !== entry)].map(({ source }) => source);
   const identity = programIdentity(new Map(sources.map(({ path, text }) => [path, text])), options);
-  return mpiProgram(sourceName, nativeSchedule(graph, kernel, schedules.native, true), identity);
+  const form = nativeSchedule(graph, kernel, schedules.native, true);
+  return {
+    source: mpiProgram(sourceName, form, identity),
+    failures: form.kernel.sites.map(({ span }) => locate(span)),
+  };
 }
 
 export type { Reference, Results };

@@ -3,8 +3,8 @@ import {
   build,
   gpuProgram,
   nativeModule,
+  ranksBuild,
   ranksProgram,
-  resumableBuild,
   type Built,
   type CompileOptions,
   type Language,
@@ -61,10 +61,12 @@ function nativeFiles(built: Built, languages: readonly Language[]): Files {
 }
 
 /** A program for each kernel. */
-function mpiFiles(plain: Built, program: Program, options: CompileOptions): Files {
-  const built = resumableBuild(plain);
+function mpiFiles(program: Program, options: CompileOptions): Files {
+  const built = ranksBuild(program, options);
   const nameOf = ({ name }: Kernel): string => `${built.stem}${built.kernels.length > 1 ? `.${name}` : ""}.mpi.c`;
-  return Object.fromEntries(built.kernels.map((it) => [nameOf(it.kernel), ranksProgram(built, it, program, options)]));
+  return Object.fromEntries(
+    built.kernels.map((it) => [nameOf(it.kernel), ranksProgram(built, it, program, options).source]),
+  );
 }
 
 export async function compile(source: string, options: CompileOptions = {}): Promise<CompileResult> {
@@ -78,7 +80,7 @@ export async function compile(source: string, options: CompileOptions = {}): Pro
     const files = {
       ...(languages.includes("web") && (await webFiles(built, options))),
       ...(languages.some((it) => it !== "web" && it !== "mpi") && nativeFiles(built, languages)),
-      ...(languages.includes("mpi") && mpiFiles(built, program, options)),
+      ...(languages.includes("mpi") && mpiFiles(program, options)),
     };
     return { files, diagnostics: [], warnings: built.warnings, ir };
   } catch (error) {

@@ -16,6 +16,7 @@ import { packHalves } from "./passes/halves.js";
 import { hoist } from "./passes/hoist.js";
 import { makeUpdatesSafe } from "./passes/in-place.js";
 import { joinWatched } from "./passes/join-watched.js";
+import { guardLargeFields } from "./passes/large-fields.js";
 import { narrow } from "./passes/narrow.js";
 import { parallelise } from "./passes/parallel.js";
 import { prune, unmark, withoutFallbacks } from "./passes/prune.js";
@@ -154,6 +155,7 @@ const PASSES: readonly Pass[] = [
   onIr("hoistAgain", "all", hoist),
   onIr("readBeforeUpdates", "all", readBeforeUpdates),
   onIr("storePoints", "mpi", storePoints),
+  onIr("guardLargeFields", "mpi", guardLargeFields),
   onIr("groupTimeSteps", "gpu", groupTimeSteps),
   onIr("limitBindings", "gpu", limitBindings),
   toPlan("order", "all", order),

@@ -35,7 +35,9 @@ async function compileOnce(
   const { output, emit, check } = command;
   const jobs = withOwnDefines([...new Set(paths)].map((path) => compileJob(path, command, beforeReading)));
   if (emit) {
-    const builds = jobs.map(({ text, options }) => build(loadProgram(text, options), options));
+    const builds = jobs.map(({ text, options }) =>
+      build({ ...loadProgram(text, options), allowsLargeFields: emit.startsWith("mpi") }, options),
+    );
     await report.warn(builds.flatMap(({ warnings }) => warnings));
     const ir = builds.flatMap((built, k) => printAfter(built, emit, tunedAdapter(jobs[k].options.tuning))).join("\n");
     await report.result({ ok: true, ir }, [ir.replace(/\n$/, "")]);

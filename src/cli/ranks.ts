@@ -4,6 +4,7 @@ import { Snapshots } from "../tools/long-runs/snapshots.js";
 import { buildForRanks } from "../tools/native/compiler.js";
 import { runOnRanks } from "../tools/native/ranks.js";
 import type { Arguments, Output } from "../tools/run/runners.js";
+import { withSource } from "../tools/run/signature.js";
 import type { LongRunOptions } from "./long-run.js";
 
 export interface RankOptions extends LongRunOptions {
@@ -22,7 +23,9 @@ export class RunOnRanks {
 
   async call(kernel: CompiledKernel, args: Arguments): Promise<Output[]> {
     const { ranks, threads, output, state, every, json } = this.options;
-    const program = await buildForRanks(await kernel.ranksProgram());
+    const { source, failures } = await kernel.ranksProgram();
+    const signature = { ...kernel.signature, failures };
+    const program = await buildForRanks(source);
     const given = {
       "-o": output,
       "--state": state,
@@ -33,7 +36,7 @@ export class RunOnRanks {
     const stream = json ? process.stderr : process.stdout;
     let isInLine = false;
     try {
-      return await runOnRanks(program, kernel.signature, args, {
+      return await runOnRanks(program, signature, args, {
         ranks,
         words: Object.entries(given).flatMap(([option, value]) => (value === undefined ? [] : [option, String(value)])),
         savesState: state !== undefined,
@@ -43,6 +46,8 @@ export class RunOnRanks {
         },
         onEnd: (counts) => Object.entries(counts).forEach(([name, count]) => this.snapshots.counts.set(name, count)),
       });
+    } catch (error) {
+      throw withSource(error, signature);
     } finally {
       if (isInLine) stream.write("\n");
     }

@@ -2,7 +2,9 @@
 import { refuse } from "../diagnostics/diagnostic.js";
 import type { Span } from "../diagnostics/source.js";
 import { LIMITS } from "../limits.js";
+import { MAX_ELEMENTS } from "../runtime/host/arguments.js";
 import type { FloatType } from "../runtime/numerics/formats.js";
+import type { UncheckedCount } from "./counts.js";
 import { newNode } from "./layouts.js";
 import { effectRoots, isArray, type ArrayNode, type Node, type Scalar, type ScalarType } from "./nodes.js";
 import { fold } from "./numerics-1/fold.js";
@@ -58,6 +60,7 @@ const isIndex = (binder: IR.Binder): boolean => binder.kind === "index";
 export class Graph {
   /** The source that new nodes come from. */
   span?: Span;
+  readonly uncheckedCounts: UncheckedCount[] = [];
   private readonly nodes = new NodeTable();
   private readonly leaves = new Map<string, Node>();
   private readonly integers = new Map<number, IR.Constant>();
@@ -244,6 +247,16 @@ export class Graph {
 
   product(factors: readonly Scalar[]): Scalar {
     return factors.reduce((a, b) => this.apply("mul", a, b), this.int(1));
+  }
+
+  /** The same product, recorded for passes/large-fields.ts. */
+  uncheckedCount(shape: IR.Shape, most?: number): Scalar {
+    const count = this.product(shape);
+    const isKnown = (it: UncheckedCount): boolean => it.most === most && ids(it.shape) === ids(shape);
+    const mayBeLarge = shape.length > 1 && shape.reduce((product, { range }) => product * range[1], 1) > MAX_ELEMENTS;
+    if (mayBeLarge && count.known === "call" && !this.uncheckedCounts.some(isKnown))
+      this.uncheckedCounts.push({ shape, count, most, span: this.span as Span });
+    return count;
   }
 
   /** ⌈a / b⌉, for a count `a`. */

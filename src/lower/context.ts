@@ -45,6 +45,8 @@ export interface Place {
   readonly unreachable?: boolean;
   /** Set inside the prelude's private functions, whose arithmetic is not the user's to be warned about. */
   readonly quiet?: boolean;
+  /** Set on ranks inside `dot`, whose one axis runs over a whole field and is never stored. */
+  readonly allowsAnyExtent?: boolean;
   /** Set in the arguments of `println` and `@save`, whose work must not decide where a loop runs. */
   readonly inWatch?: boolean;
   /** The extent of each index in scope. */

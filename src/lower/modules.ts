@@ -48,6 +48,8 @@ export interface Program {
   readonly tracesConstants?: boolean;
   /** For the tools that examine or time a call: nothing prints or saves. */
   readonly isSilent?: boolean;
+  /** For MPI ranks: a field may have more than 2³⁰ elements. */
+  readonly allowsLargeFields?: boolean;
 }
 
 export interface SourceOptions {

@@ -2,6 +2,7 @@
  * Spreads long trees over many threads, and long folds over many dispatches, as IR. Both trees of numerics.md can be
  * cut into blocks of any power of two, so none of this changes a bit.
  */
+import { uncheckedShape } from "../ir/counts.js";
 import type { Graph } from "../ir/graph.js";
 import { cellNodes, isCellLoop, isInCell, isUniform } from "../ir/nodes.js";
 import type {
@@ -21,6 +22,7 @@ import { atIndices, elementAt, replacingResults, rewrite, rewriteKernel, substit
 import { costOf, type Backend, type Settings } from "./backend.js";
 import { rewriteCells, type Cell } from "./cells.js";
 import { splitTally } from "./exact-sums.js";
+import { blockIn, blocksIn } from "./long-trees.js";
 
 /** Enough levels of blocks for about 2^24 elements. One thread combines what is left after them. */
 function levelsFor(block: number): number {
@@ -96,8 +98,10 @@ function blockTotals(
   blocks: Scalar,
   size: Scalar,
   layout: Layout,
+  field?: Shape,
 ): ArrayNode[] {
-  const block = blockOf(graph, of, graph.index(lanes.length), size);
+  const position = graph.index(lanes.length);
+  const block = field ? blockIn(graph, of, field, position, size) : blockOf(graph, of, position, size);
   return layout.moved(totals(graph, block)).map((total) => graph.map(layout.axes(lanes, blocks), total));
 }
 
@@ -134,9 +138,10 @@ function splitTree(graph: Graph, of: Sequence, lanes: Shape, schedule: Settings)
   }
   const layout = layoutFor(graph, of, lanes.length, schedule);
   for (let level = 0; level < levelsFor(block) && sequence.count.range[1] > block; level++) {
-    const size = blockSize(graph, sequence.count, lanes, block);
-    const blocks = graph.blocks(sequence.count, size);
-    const partials = blockTotals(graph, sequence, lanes, blocks, size, layout);
+    const field = schedule.onRanks ? uncheckedShape(graph, sequence.count) : undefined;
+    const size = field ? graph.int(block) : blockSize(graph, sequence.count, lanes, block);
+    const blocks = field ? blocksIn(graph, field, size) : graph.blocks(sequence.count, size);
+    const partials = blockTotals(graph, sequence, lanes, blocks, size, layout, field);
     sequence = withElements(graph, sequence, blocks, (k) => readAll(graph, partials, layout.axes<Scalar>(own, k)));
   }
   return totals(graph, sequence);

@@ -2,6 +2,7 @@
  * Puts a kernel's graph in order. Work that does not depend on a loop goes before it. Work that only one arm of a branch
  * needs goes in that arm. Maps and scans go before updates and loops, so that those can often take a buffer without a copy.
  */
+import { exactProduct } from "../ir/counts.js";
 import { splitFailure } from "../ir/failures.js";
 import type { Graph } from "../ir/graph.js";
 import { effectRoots, isArray, isInCell, isScalar, reachable, replayedParts } from "../ir/nodes.js";
@@ -302,7 +303,7 @@ function within({ done, binders, tested }: Surroundings, more: readonly Node[]):
 function checkpointRoom(graph: Graph, arrays: readonly ArrayNode[], mebibytes: number): Scalar {
   const number = (x: number): Scalar => graph.constant("Float64", x);
   const sizes = arrays.map(({ type, shape }) =>
-    graph.apply("mul", graph.converted(graph.product(shape), "Float64"), number(type === "Float64" ? 8 : 4)),
+    graph.apply("mul", exactProduct(graph, shape), number(type === "Float64" ? 8 : 4)),
   );
   const bytes = sizes.reduce((a, b) => graph.apply("add", a, b), number(1));
   return graph.apply(

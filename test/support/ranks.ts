@@ -1,6 +1,7 @@
 // Builds a program for MPI, and runs it on some ranks. MPICC and MPIEXEC choose another MPI than Debian's MPICH.
 import { MPI } from "../../scripts/toolchains.js";
-import { ranksProgram } from "../../src/build.js";
+import { ranksBuild, ranksProgram } from "../../src/build.js";
+import { loadProgram } from "../../src/lower/modules.js";
 import { buildOneKernel } from "../../src/tools/compile/one-kernel.js";
 import { readIncluded } from "../../src/tools/files.js";
 import { buildForRanks } from "../../src/tools/native/compiler.js";
@@ -17,12 +18,15 @@ export const MPI_ENVIRONMENT = { ...MPI, CFLAGS: "-O0", ...process.env };
 export const rankCounts = (turn) => (process.env.THOROUGH ? [1, 2, 3, 7] : [[3], [7], [1, 2]][turn % 3]);
 
 /** A program whose every array is cut, however small, unless `run` is given other words. */
-export async function onRanks(text, given = {}) {
+export async function onRanks(text, given = {}, settings = {}) {
   const options = { path: "test.stc", read: readIncluded, ...given, schedule: { ...EAGER, ...given.schedule } };
-  const { built, chosen, program: loaded } = buildOneKernel({ text, options, form: "resumable" });
-  const signature = signatureOf(chosen.kernel);
-  const environment = { ...MPI_ENVIRONMENT, STENCILC_CACHE: scratch() };
-  const program = await buildForRanks(ranksProgram(built, chosen, loaded, options), environment);
+  const loaded = loadProgram(text, options);
+  const built = ranksBuild(loaded, options);
+  const [chosen] = built.kernels;
+  const { source, failures } = ranksProgram(built, chosen, loaded, options);
+  const signature = { ...signatureOf(chosen.kernel), failures };
+  const environment = { ...MPI_ENVIRONMENT, ...settings, STENCILC_CACHE: scratch() };
+  const program = await buildForRanks(source, environment);
   const plain = buildOneKernel({ text, options });
   const reference = cpuRunner(plain.built, plain.chosen);
   const cpu = async (args) => outcomeOf(reference(new Map(Object.entries(args))));
@@ -42,5 +46,5 @@ export async function onRanks(text, given = {}) {
     }
     return found;
   };
-  return { kernel: plain.chosen.kernel, cpu, mismatches };
+  return { kernel: plain.chosen.kernel, cpu, run, mismatches };
 }

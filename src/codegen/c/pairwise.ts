@@ -91,6 +91,8 @@ function eachTerm(
     () => {
       const [position, length] = [rows.position, rows.length].map((node) => bare(out.text(node)));
       const [column, row] = [out.snapshot(rows.column, "column"), out.snapshot(rows.row, "row")];
+      // Terms that only read runs use neither.
+      out.add(`(void)${column}, (void)${row};`);
       out.add(`${end} = ${first} + terms_in_row(${position}, ${length}, ${count} - ${first});`);
       fill(end, [
         [rows.column, `(${column} + (${k} - ${first}))`],

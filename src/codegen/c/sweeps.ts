@@ -93,10 +93,11 @@ class SweepPrinter {
       if (inRun) return inRun;
       const clamps = loop.clamps.find("", [array, ...given]) as readonly boolean[];
       const flat = flatOffset(this.graph, array, given);
-      const [indices, shape] = flat ? [[flat], [this.graph.product(array.shape)]] : [given, array.shape];
-      const sizes = shape.filter((_, axis) => axis < indices.length - 1 || clamps[axis]);
+      const indices = flat ? [flat] : given;
+      const sizes = array.shape.filter((_, axis) => axis < indices.length - 1 || clamps[flat ? 0 : axis]);
       const text = (operands: readonly string[]): string => {
-        const size = (axis: number): string => operands[indices.length + axis];
+        const size = (axis: number): string =>
+          flat ? `capped_count((int64_t)${operands.slice(1).join(" * ")})` : operands[indices.length + axis];
         const at = indices.map((_, axis) =>
           clamps[axis] ? `clamped_index(${bare(operands[axis])}, ${bare(size(axis))})` : operands[axis],
         );

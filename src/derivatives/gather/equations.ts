@@ -1,4 +1,5 @@
 /** Solves `index = target` for the points of a term, which finds the cells that read an element. */
+import { MAX_INT32 } from "../../ir/counts.js";
 import { FrozenFacts, simplify } from "../../ir/numerics-1/prover.js";
 import { fromLinear } from "../../ir/numerics-1/fold.js";
 import type { Graph } from "../../ir/graph.js";
@@ -83,7 +84,9 @@ function solveFlattenedIndex(graph: Graph, { term, unknowns, index, target }: Eq
   const dims = usedBy(unknowns, [index]);
   if (dims.length < 2 || graph.offset(extentsOf(dims), variablesOf(dims)) !== index) return undefined;
   const point = fixing(graph, term, variablesOf(dims), graph.unflatten(extentsOf(dims), target));
-  return { solved: [guarded(graph, point, within(graph, target, 0, graph.product(extentsOf(dims))))] };
+  return {
+    solved: [guarded(graph, point, within(graph, target, 0, graph.uncheckedCount(extentsOf(dims), MAX_INT32)))],
+  };
 }
 
 /** A quotient, as from a coarser grid, or a remainder that goes round at most once. */

@@ -2,6 +2,7 @@
  * Adds up the terms of an array's cotangent. Each element gathers from the cells that read it, axis by axis. Only a
  * term whose indices cannot be solved for is scattered, in an order that is as fixed as the rest.
  */
+import { MAX_INT32 } from "../../ir/counts.js";
 import type { Graph } from "../../ir/graph.js";
 import {
   cellNodes,
@@ -102,7 +103,7 @@ function solved(graph: Graph, targets: readonly Dim[], terms: readonly Term[], s
       );
       const position = graph.offset(sizes, indices);
       if (sameNodes(graph.unflatten(sizes, position), indices))
-        return attempt(term, axes, position, graph.offset(sizes, target), graph.product(shape));
+        return attempt(term, axes, position, graph.offset(sizes, target), graph.uncheckedCount(shape, MAX_INT32));
     }
     return [term];
   });

@@ -83,7 +83,7 @@ export function stored(graph: Graph, dims: readonly Dim[], value: Scalar): Scala
 /** Each value's tree over all points of `dims`, or 0 where there are none. */
 export function combined(graph: Graph, op: "add" | "max", dims: readonly Dim[], values: readonly Scalar[]): Scalar[] {
   if (dims.length === 0 || values.length === 0) return [...values];
-  const count = graph.product(extentsOf(dims));
+  const count = graph.uncheckedCount(extentsOf(dims));
   const counter = graph.counter("device", count);
   const [left, right] = ["left", "right"].map((name) => values.map(({ type }) => graph.variable(type, "device", name)));
   const element = substitute(graph, values, variablesOf(dims), graph.unflatten(extentsOf(dims), counter));

@@ -21,18 +21,30 @@ export function option({ keywords }: CallSite, name: string): Value | undefined 
   return value?.kind === "nothing" || value?.kind === "colon" ? undefined : value;
 }
 
-/** The elements along some axes, first index fastest, at `indices` of the others. */
-export function lineOf(ctx: Context, array: ArrayValue, axes: readonly number[], indices: readonly Scalar[]): Line {
+/** The elements along some axes, first index fastest, at `indices` of the others. `mostOnRanks` is as for `countOf`. */
+export function lineOf(
+  ctx: Context,
+  array: ArrayValue,
+  axes: readonly number[],
+  indices: readonly Scalar[],
+  mostOnRanks?: number,
+): Line {
   const shape = array.shape.filter((_, axis) => axes.includes(axis));
   const at = (position: Scalar): Value => {
     const along = ctx.graph.unflatten(shape, position);
     return array.at(array.shape.map((_, axis) => (axes.includes(axis) ? (along.shift() as Scalar) : indices[axis])));
   };
-  return { shape, count: countOf(ctx, shape), at };
+  return { shape, count: countOf(ctx, shape, mostOnRanks), at };
 }
 
 /** One value for all elements, or with `dims` an array that has size 1 along those axes. */
-export function eachLine(ctx: Context, array: ArrayValue, site: CallSite, combine: (line: Line) => Value): Value {
+export function eachLine(
+  ctx: Context,
+  array: ArrayValue,
+  site: CallSite,
+  combine: (line: Line) => Value,
+  mostOnRanks?: number,
+): Value {
   const dims = option(site, "dims");
   const constant = array.constant && [...site.keywords.values()].every(isConstant);
   if (!dims) {
@@ -42,13 +54,14 @@ export function eachLine(ctx: Context, array: ArrayValue, site: CallSite, combin
         array,
         array.shape.map((_, axis) => axis),
         [],
+        mostOnRanks,
       ),
     );
     return constant ? asConstant(ctx, result) : result;
   }
   const axes = axesOf(ctx, dims, array.shape, true);
   const shape = array.shape.map((size, axis) => (axes.includes(axis) ? ctx.graph.int(1) : size));
-  return tabulate(ctx, shape, (indices) => combine(lineOf(ctx, array, axes, indices)), { constant });
+  return tabulate(ctx, shape, (indices) => combine(lineOf(ctx, array, axes, indices, mostOnRanks)), { constant });
 }
 
 export interface Applied {

@@ -163,7 +163,7 @@ function reduce(ctx: Context, name: string, op: Value, given: Value, site: CallS
       operatorOf(ctx, op),
       mapped(ctx, [array], ([element]) => apply(element), true),
     );
-    return eachLine(ctx, elements, site, (line) => reduceLine(ctx, op, line, init));
+    return eachLine(ctx, elements, site, (line) => reduceLine(ctx, op, line, init), Infinity);
   };
   if ((source.kind !== "generator" && source.kind !== "array") || option(site, "dims")) return ofNumbers();
   const term = (indices: readonly Scalar[]): Term => ({

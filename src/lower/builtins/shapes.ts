@@ -1,12 +1,13 @@
 /** Functions that make, measure and rearrange arrays. Rearranging only changes indices, and copies nothing. */
 import { counted } from "../../diagnostics/diagnostic.js";
+import { MAX_INT32 } from "../../ir/counts.js";
 import type { Scalar, Shape } from "../../ir/nodes.js";
 import { THRESHOLDS } from "../../ir/numerics-1/thresholds.js";
 import { LIMITS } from "../../limits.js";
 import { elementForm, itemsOf, MAX_RANK, refuseMasked, tabulate, toArray, view } from "../values/arrays.js";
 import { broadcast } from "../values/broadcast.js";
 import type { Context } from "../context.js";
-import { read, reshaped, select } from "../values/indexing.js";
+import { keepsAxes, read, reshaped, select } from "../values/indexing.js";
 import { convert, toConstantInt, toInt } from "../values/promote.js";
 import {
   agree,
@@ -28,6 +29,7 @@ import {
   withoutNames,
   type Tuple,
   isSequence,
+  truth,
   tuple,
   typed,
   untyped,
@@ -114,8 +116,9 @@ function reshape(ctx: Context, [source, ...args]: readonly Value[]): Value {
   const to = given.filter((size) => size !== undefined);
   for (const size of [...to]) if (from.includes(size)) [from, to].forEach((side) => side.splice(side.indexOf(size), 1));
   const shape = given.map((size) => size ?? graph.apply("div", graph.product(from), graph.product(to)));
-  const before = countOf(ctx, array.shape);
-  const after = countOf(ctx, shape);
+  const [before, after] = [array.shape, shape].map((it) =>
+    countOf(ctx, it, keepsAxes(graph, array.shape, shape) ? Infinity : undefined),
+  );
   const message = ["an array of shape ", ...shapeParts(array.shape), " cannot be reshaped to ", ...shapeParts(shape)];
   ctx.check(graph.apply("eq", before, after), ...message);
   return reshaped(ctx, array, shape);
@@ -240,6 +243,10 @@ export function mapped(
 
 const size = (node: Scalar): Value => typed(node, true);
 
+function length(ctx: Context, of: Value, mostOnRanks: number): Value {
+  return isMasked(of) ? ctx.invoke("count", of.mask) : size(countOf(ctx, shapeOf(ctx, of, "`length`"), mostOnRanks));
+}
+
 export const SHAPES: readonly Builtin[] = [
   builtin("size", [1, 2], (ctx, [of, axis]) => {
     const shape = shapeOf(ctx, of, "`size`");
@@ -249,9 +256,11 @@ export const SHAPES: readonly Builtin[] = [
     const shape = shapeOf(ctx, of, "`axes`");
     return axis ? wholeAxis(ctx.graph, sizeAlong(ctx, shape, axis)) : tuple(shape.map((n) => wholeAxis(ctx.graph, n)));
   }),
-  builtin("length", 1, (ctx, [of]) =>
-    isMasked(of) ? ctx.invoke("count", of.mask) : size(countOf(ctx, shapeOf(ctx, of, "`length`"))),
-  ),
+  builtin("length", 1, (ctx, [of]) => length(ctx, of, MAX_INT32)),
+  // For the prelude to compare or to divide by. On ranks, that is right for any number of elements.
+  builtin("_length", 1, (ctx, [of]) => length(ctx, of, Infinity)),
+  builtin("_with_any_extent", 1, (ctx, [f]) => ctx.within({ allowsAnyExtent: true }, () => ctx.call(f, []))),
+  builtin("_allows_large_fields", 0, (ctx) => truth(ctx.graph, ctx.program.allowsLargeFields ?? false)),
   builtin("ndims", 1, (ctx, [of]) => size(ctx.graph.int(shapeOf(ctx, of, "`ndims`").length))),
   builtin("eltype", 1, (ctx, [of]) =>
     of.kind === "type"
@@ -278,7 +287,7 @@ export const SHAPES: readonly Builtin[] = [
   builtin("reshape", [2, Infinity], reshape),
   builtin("vec", 1, (ctx, [source]) => {
     const array = toArray(ctx, source, "`vec`");
-    return reshaped(ctx, array, [countOf(ctx, array.shape)]);
+    return reshaped(ctx, array, [countOf(ctx, array.shape, Infinity)]);
   }),
   builtin("transpose", 1, (ctx, [value]) => transpose(ctx, value)),
   builtin("permutedims", [1, 2], permutedims),

@@ -198,7 +198,7 @@ function inAnyLane(ctx: Context, lanes: readonly Index[], condition: Scalar): Sc
   const { graph } = ctx;
   if (isUniform(condition)) return condition;
   const sizes = lanes.map(({ axis }) => ctx.place.domain[axis]);
-  const count = graph.product(sizes);
+  const count = graph.uncheckedCount(sizes);
   const [counter, left, right] = [
     graph.counter("device", count),
     ...[0, 1].map(() => graph.variable("Bool", "device")),

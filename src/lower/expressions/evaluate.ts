@@ -12,7 +12,8 @@ import { branch, exit } from "../control/branches.js";
 import { literalValue } from "../values/literals.js";
 import { generator } from "./generators.js";
 import { access } from "../values/gathers.js";
-import { addressedShape, readTuple } from "../values/indexing.js";
+import { readTuple } from "../values/indexing.js";
+import { countOf } from "../values/sizes.js";
 import { bracketed } from "./brackets.js";
 import { fail } from "./messages.js";
 import { writeBack } from "./places.js";
@@ -239,7 +240,7 @@ export function evaluateIndices(ctx: Context, { indices }: Index, target: Value,
       target.kind === "array" ? target.shape : [graph.int(target.kind === "tuple" ? target.items.length : 1)];
     const last =
       indices.length === 1 && target.kind === "array"
-        ? addressedShape(ctx, target, 1)[0]
+        ? countOf(ctx, target.shape, Infinity)
         : (shape[values.flat().length] ?? graph.int(1));
     values.push(evaluateArguments(ctx, [expr], { ...env, last }));
   }

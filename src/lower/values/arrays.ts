@@ -144,7 +144,7 @@ function quantify(ctx: Context, shape: Shape, own: readonly Index[], checks: rea
       ctx.record(renumbered(ctx, [failure], indices)[0], domain);
     } else {
       noteParallelWork(ctx, domain, [failure], indices);
-      const count = countOf(ctx, domain);
+      const count = countOf(ctx, domain, Infinity);
       const [counter, left, right] = [graph.counter("device", count), ...[0, 1].map(() => graph.failureVariable())];
       const element = substitute(graph, [failure], indices, graph.unflatten(domain, counter));
       const all = graph.reduce({

@@ -1,4 +1,6 @@
 /** Reads and updates of arrays and tuples by index, with their checks. */
+import { MAX_INT32 } from "../../ir/counts.js";
+import type { Graph } from "../../ir/graph.js";
 import type { Scalar, Shape } from "../../ir/nodes.js";
 import { constantOf } from "../../ir/nodes.js";
 import { THRESHOLDS } from "../../ir/numerics-1/thresholds.js";
@@ -36,11 +38,16 @@ export interface Selection {
   readonly constant: boolean;
 }
 
+/** Whether two shapes differ only in axes of size 1. */
+export function keepsAxes(graph: Graph, a: Shape, b: Shape): boolean {
+  const [from, to] = [a, b].map((sizes) => sizes.filter((size) => size !== graph.int(1)));
+  return from.length === to.length && from.every((size, axis) => size === to[axis]);
+}
+
 export function reshaped(ctx: Context, array: ArrayValue, shape: Shape): ArrayValue {
   const { graph } = ctx;
   const one = graph.int(1);
-  const [from, to] = [array.shape, shape].map((sizes) => sizes.filter((size) => size !== one));
-  if (from.length !== to.length || from.some((size, axis) => size !== to[axis])) {
+  if (!keepsAxes(graph, array.shape, shape)) {
     return view(array, shape, (indices) => graph.unflatten(array.shape, graph.offset(shape, indices)));
   }
   return view(array, shape, (indices) => {
@@ -52,7 +59,7 @@ export function reshaped(ctx: Context, array: ArrayValue, shape: Shape): ArrayVa
 /** The shape that `count` indices address. As in Julia, one index runs through all elements, and extra axes have size 1. */
 export function addressedShape(ctx: Context, { shape }: ArrayValue, count: number): Shape {
   const one = ctx.graph.int(1);
-  if (count === 1) return [countOf(ctx, shape)];
+  if (count === 1) return [countOf(ctx, shape, MAX_INT32)];
   if (shape.slice(count).some((size) => size !== one)) {
     const message = `this array has ${shape.length} ${shape.length === 1 ? "axis" : "axes"}, and is given ${count} indices`;
     ctx.refuse("shape", message, `its shape is ${showNominal(ctx.graph, shape)}`);

@@ -1,4 +1,5 @@
 /** The sizes of arrays: ranges, and when two sizes agree. */
+import { exactProduct, MAX_ELEMENTS_ON_RANKS, MAX_INT32, showLimit, uncheckedShape } from "../../ir/counts.js";
 import { fromLinear } from "../../ir/numerics-1/fold.js";
 import type { Graph } from "../../ir/graph.js";
 import { combine, linearOf, MAX_EXTENT, nominal, unclamped } from "../../ir/numerics-1/linear.js";
@@ -59,6 +60,7 @@ export function requireKnownSizes(ctx: Context, shape: Shape): void {
 
 /** Every index is assumed to be below this limit, so each new extent is held to it. */
 export function limitExtent(ctx: Context, extent: Scalar): void {
+  if (ctx.place.allowsAnyExtent && uncheckedShape(ctx.graph, extent)) return;
   ctx.check(
     ctx.graph.apply("le", extent, ctx.graph.int(MAX_EXTENT)),
     "a size of ",
@@ -67,20 +69,32 @@ export function limitExtent(ctx: Context, extent: Scalar): void {
   );
 }
 
-/** The number of elements, which is held to the limit so that it cannot wrap. An argument's is within it already. */
-export function countOf(ctx: Context, shape: Shape): Scalar {
+/**
+ * The number of elements, which is held to the limit so that it cannot wrap. An argument's is within it already, except on
+ * ranks. `mostOnRanks` is the count up to which the caller's code is right there.
+ */
+export function countOf(ctx: Context, shape: Shape, mostOnRanks: number = MAX_ELEMENTS): Scalar {
   const { graph } = ctx;
+  const most = shape.reduce((product, size) => product * Math.max(0, size.range[1]), 1);
+  if (shape.length < 2 || most <= MAX_ELEMENTS) return graph.product(shape);
   const fitsIn = (input: Shape): boolean =>
     input.length === shape.length &&
     shape.every((size, axis) => ctx.place.facts.proves(graph, graph.apply("le", size, input[axis])));
-  const most = shape.reduce((product, size) => product * Math.max(0, size.range[1]), 1);
-  if (shape.length > 1 && most > MAX_ELEMENTS && !ctx.inputShapes.some(fitsIn)) {
-    const room = shape
-      .slice(1)
-      .reduce((left, size) => graph.apply("div", left, size), graph.int(MAX_ELEMENTS) as Scalar);
-    const fits = graph.apply("or", graph.apply("not", isNonEmpty(graph, shape)), graph.apply("le", shape[0], room));
-    ctx.check(fits, "the shape ", ...shapeParts(shape), " is past the limit of 2^30 elements");
+  const input = ctx.inputShapes.find(fitsIn);
+  const check = (fits: Scalar, limit: number): void =>
+    ctx.check(fits, "the shape ", ...shapeParts(shape), ` is past the limit of ${showLimit(limit)} elements`);
+  const isKnown = shape.every(({ known }) => known === "call");
+  const limit = ctx.program.allowsLargeFields ? Math.min(mostOnRanks, MAX_INT32) : MAX_ELEMENTS;
+  // Ranks have their checks in the same places as one process, so that the rest is lowered and differentiated alike.
+  if (ctx.program.allowsLargeFields && mostOnRanks === Infinity && isKnown) {
+    const most = graph.constant("Float64", MAX_ELEMENTS_ON_RANKS);
+    if (!input) check(graph.apply("le", exactProduct(graph, shape), most), MAX_ELEMENTS_ON_RANKS);
+    return graph.uncheckedCount(shape);
   }
+  if (!input) {
+    const room = shape.slice(1).reduce((left, size) => graph.apply("div", left, size), graph.int(limit) as Scalar);
+    check(graph.apply("or", graph.apply("not", isNonEmpty(graph, shape)), graph.apply("le", shape[0], room)), limit);
+  } else if (ctx.program.allowsLargeFields) graph.uncheckedCount(isKnown ? shape : input, limit);
   return graph.product(shape);
 }
 

@@ -1,4 +1,5 @@
 /** Sorts the points of a scatter by their targets on a GPU, in time n log n however the targets fall. */
+import { exactProduct } from "../../ir/counts.js";
 import type { Graph } from "../../ir/graph.js";
 import { isInside, type ArrayNode, type Scalar, type Sequence, type Update } from "../../ir/nodes.js";
 import { atIndices } from "../../ir/rewrite.js";
@@ -41,7 +42,7 @@ function radixSort(graph: Graph, arrays: readonly ArrayNode[], largest: Scalar):
 
 /** The number of points. If it would overflow, it becomes a length that no array may have, which fails the call. */
 function exactCount(graph: Graph, { domain }: Update): Scalar {
-  const exact = domain.map((size) => graph.converted(size, "Float64")).reduce((a, b) => graph.apply("mul", a, b));
+  const exact = exactProduct(graph, domain);
   return graph.apply(
     "max",
     graph.apply("int", graph.apply("min", exact, graph.constant("Float64", MAX_ELEMENTS + 1))),
@@ -96,6 +97,15 @@ function countingSort(graph: Graph, arrays: readonly ArrayNode[]): ArrayNode[] {
   );
 }
 
+/** The arrays in the order of the first, whose keys run from 0 to `largest`. Equal keys keep their order. */
+export function stableSort(graph: Graph, arrays: readonly ArrayNode[], largest: Scalar): ArrayNode[] {
+  const isFew = graph.apply("le", arrays[0].shape[0], graph.int(FEW_POINTS));
+  const [few, many] = [countingSort(graph, arrays), radixSort(graph, arrays, largest)];
+  if (isFew.kind === "constant") return isFew === graph.true ? few : many;
+  const either = graph.branch(isFew, few, many);
+  return arrays.map((_, k) => graph.arrayResult(either, k));
+}
+
 /** The points in the order of their targets. Those of target k run from `starts[k]` up to `ends[k]`. */
 export interface Runs {
   readonly keys: ArrayNode;
@@ -109,11 +119,7 @@ export function sortedRuns(graph: Graph, update: Update, value: Scalar): Runs {
   const here = graph.index(0);
   const size = graph.product(update.shape);
   const count = pointCount(graph, update);
-  const unsorted = [targetsOf(graph, update), graph.map([count], value)];
-  const isFew = graph.apply("le", count, graph.int(FEW_POINTS));
-  const [few, many] = [countingSort(graph, unsorted), radixSort(graph, unsorted, size)];
-  const either = isFew.kind === "constant" ? undefined : graph.branch(isFew, few, many);
-  const [keys, values] = either ? [0, 1].map((k) => graph.arrayResult(either, k)) : isFew === graph.true ? few : many;
+  const [keys, values] = stableSort(graph, [targetsOf(graph, update), graph.map([count], value)], size);
   const key = graph.read(keys, [here]);
   const [starts, ends] = [-1, 1].map((side) => {
     const neighbour = [graph.plus(here, side)];

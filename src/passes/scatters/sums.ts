@@ -1,9 +1,10 @@
 /** Turns each scatter that adds into plain IR: a stable sort of its points by target, and a tree over each target's run. */
 import type { Graph } from "../../ir/graph.js";
-import { isInside, type ArrayNode, type Kernel, type Scalar, type Update } from "../../ir/nodes.js";
+import { isInside, type ArrayNode, type Kernel, type Scalar, type Shape, type Update } from "../../ir/nodes.js";
 import { rewriteKernel } from "../../ir/rewrite.js";
+import { MAX_ELEMENTS } from "../../runtime/host/arguments.js";
 import type { Settings } from "../backend.js";
-import { byNumber, pointCount, sortedRuns, sumOf, targetsOf } from "./radix-sort.js";
+import { byNumber, pointCount, sortedRuns, stableSort, sumOf, targetsOf } from "./radix-sort.js";
 
 /** A thread of a GPU adds this many values or totals. Three levels cover the longest array. */
 const RUN = 1024;
@@ -100,18 +101,45 @@ function onCpu(graph: Graph, update: Update): ArrayNode {
   return graph.arrayResult(chosen, 0);
 }
 
+/**
+ * The points' numbers in the order of their targets, and each one's target. A position in a field on ranks may not fit an
+ * Int32, so it is two keys: the positions within the later and the earlier half of the axes.
+ */
+function sortedByHalves(graph: Graph, update: Update): { points: ArrayNode; halves: Shape[]; keys: ArrayNode[] } {
+  const { shape, indices } = update;
+  const count = pointCount(graph, update);
+  const inHalves = (all: readonly Scalar[]): Scalar[][] =>
+    [all.slice(0, shape.length >> 1), all.slice(shape.length >> 1)].filter((half) => half.length > 0);
+  const halves = inHalves(shape);
+  const sizes = halves.map((half) => graph.uncheckedCount(half, MAX_ELEMENTS));
+  const unsorted = inHalves(indices).map((half, k) => {
+    const key = graph.apply("select", isInside(graph, shape, indices), graph.offset(halves[k], half), sizes[k]);
+    return graph.map([count], byNumber(graph, update, [key])[0]);
+  });
+  let [points, keys] = [graph.map([count], graph.index(0)), unsorted];
+  // Each sort moves its key to the end, so the keys end in the order that they began in.
+  for (const size of sizes) {
+    const [key, ...others] = stableSort(graph, [...keys, points], size);
+    [points, keys] = [others.pop() as ArrayNode, [...others, key]];
+  }
+  return { points, halves, keys };
+}
+
 /** It makes no array as large as the base, which no rank could hold. The first point of each target adds its run. */
 function withoutFields(graph: Graph, update: Update): ArrayNode {
   const here = graph.index(0);
   const count = pointCount(graph, update);
-  const { keys, values: points } = sortedRuns(graph, update, here);
-  const key = graph.read(keys, [here]);
+  const { points, halves, keys } = sortedByHalves(graph, update);
+  const own = keys.map((it) => graph.read(it, [here]));
   const isSameAt = (position: Scalar): Scalar =>
-    graph.apply("and", isInside(graph, [count], [position]), graph.apply("eq", graph.read(keys, [position]), key));
+    graph.all([
+      isInside(graph, [count], [position]),
+      ...keys.map((it, k) => graph.apply("eq", graph.read(it, [position]), own[k])),
+    ]);
   const isFirst = graph.apply(
     "and",
     graph.apply("not", isSameAt(graph.plus(here, -1))),
-    graph.apply("lt", key, graph.product(update.shape)),
+    graph.apply("lt", own[0], graph.product(halves[0])),
   );
 
   // A binary search finds how many later points have the same target.
@@ -139,7 +167,7 @@ function withoutFields(graph: Graph, update: Update): ArrayNode {
     graph.read(values, [graph.read(points, [graph.apply("add", here, k)])]),
   );
   const sums = graph.map([count], graph.result(graph.reduce(run), 0));
-  const [first, ...others] = graph.unflatten(update.shape, key);
+  const [first, ...others] = halves.flatMap((half, k) => graph.unflatten(half, own[k]));
   const previous = graph.variable(update.type, "device");
   const indices = [graph.apply("select", isFirst, first, graph.int(-1)), ...others];
   return graph.update(update.base, [count], indices, graph.apply("add", previous, graph.read(sums, [here])), {

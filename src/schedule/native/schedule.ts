@@ -1,4 +1,5 @@
 /** Schedules a plan for native code: threads divide an outer axis, and vector code runs along the first. */
+import { madeOfIntegers } from "../../ir/counts.js";
 import type { Graph } from "../../ir/graph.js";
 import { cellNodes, isCellLoop, isScalar, type Node } from "../../ir/nodes.js";
 import { NodeTable } from "../../ir/table.js";
@@ -113,11 +114,14 @@ function innerLoops(
 }
 
 /** Whether the code has a Float64, in an elementary function or not. */
+/** Whether some Float64 may be subnormal, which the processor must not flush. */
 function hasFloat64(nodes: readonly Node[]): boolean {
+  const harmless = madeOfIntegers(nodes);
   return nodes.some((node) => {
     const routine = node.kind === "operation" ? node.definition.routine : undefined;
     return (
-      (isScalar(node) && node.type === "Float64") || (routine !== undefined && hasFloat64(cellNodes([routine.body])))
+      (isScalar(node) && node.type === "Float64" && !harmless.has(node)) ||
+      (routine !== undefined && hasFloat64(cellNodes([routine.body])))
     );
   });
 }

@@ -28,6 +28,8 @@ export const SPAN_OPERATIONS = [
  */
 export type SpanStep =
   | { readonly op: (typeof SPAN_OPERATIONS)[number]; readonly operands: readonly number[] }
+  /** As `mul` and `fld`, for the start of a block of a long tree, which may be past the largest Int32. */
+  | { readonly op: "long_mul" | "long_fld"; readonly operands: readonly [number, number] }
   /** The two ends of an interval. */
   | { readonly op: "range"; readonly operands: readonly [number, number] }
   /** A position in `inputs`. */

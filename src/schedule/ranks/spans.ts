@@ -1,4 +1,5 @@
 /** Writes a stage's index arithmetic as steps on intervals, and finds under which conditions each read matters. */
+import { asQuotient, integerIn } from "../../ir/counts.js";
 import { isCellLoop, isInCell, isOp, isScalar, type Node, type Scalar } from "../../ir/nodes.js";
 import { ANY_INT32 } from "../../ir/numerics-1/linear.js";
 import { stageNodes, type Stage } from "../../plan/plan.js";
@@ -92,6 +93,8 @@ export class SpanCode {
     if (node.kind === "index" && node.axis === this.divided) return decidable(this.add({ op: "rows", operands: [] }));
     const count = node.kind === "index" ? this.stage.domain[node.axis] : this.counts.get(node);
     if (count) return this.add({ op: "below", operands: [this.of(count)] });
+    const start = isOp(node, "int") ? this.blockStart(node.args[0]) : undefined;
+    if (start !== undefined) return decidable(this.add({ op: "max", operands: [start, start] }));
     const op = SPAN_OPERATIONS.find((it) => node.kind === "operation" && it === node.op);
     if (!op || node.kind !== "operation" || !node.args.every(isWhole)) return this.unknown(node);
     if (["and", "or", "not"].includes(op) && node.type !== "Bool") return this.unknown(node);
@@ -101,6 +104,20 @@ export class SpanCode {
       this.decidable.has(operand) &&
       ((node.type === "Bool" && node.args[k].type === "Bool") || node.args[k].known === "device");
     return operands.some(decides) ? decidable(position) : position;
+  }
+
+  /** The step for a Float64 that passes/long-trees.ts makes: an index times a block's size, over some sizes. */
+  private blockStart(node: Scalar): number | undefined {
+    const integer = (it?: Scalar | number): number | undefined =>
+      typeof it === "number" ? this.add({ op: "range", operands: [it, it] }) : it && this.of(it);
+    const step = (op: "long_mul" | "long_fld", a?: number, b?: number): number | undefined =>
+      a === undefined || b === undefined ? undefined : this.add({ op, operands: [a, b] });
+    if (node.type !== "Float64") return undefined;
+    if (isOp(node, "mul")) return step("long_mul", ...node.args.map((arg) => integer(integerIn(arg))));
+    if (!isOp(node, "floor")) return undefined;
+    const quotient = asQuotient(node.args[0]);
+    if (!quotient) return this.blockStart(node.args[0]);
+    return step("long_fld", this.blockStart(quotient.dividend), integer(quotient.divisor));
   }
 
   private add(step: SpanStep): number {

@@ -1,4 +1,5 @@
 /** A kernel that is ready to run. The compiler is loaded only for the parts that the cache lacks. */
+import type { RanksProgram } from "../../build.js";
 import type { Diagnostic } from "../../diagnostics/diagnostic.js";
 import { reachable, rootsOf, type Kernel } from "../../ir/nodes.js";
 import type { Target } from "../../runtime/host/manifest.js";
@@ -18,7 +19,7 @@ export interface CompiledKernel {
   referenceCode(): Promise<string>;
   nativeProgram(): Promise<string>;
   /** Only for a resumable job. */
-  ranksProgram(): Promise<string>;
+  ranksProgram(): Promise<RanksProgram>;
   gpuProgram(adapter: Target): Promise<GpuProgram>;
 }
 
@@ -80,7 +81,10 @@ export async function compiledKernel({ text, options, form }: CompileJob, cache?
     texts: new Map([[options.path, text], ...includes.map(([path]) => [path, read(path) ?? ""] as const)]),
     nativeProgram: () => code("native", (compiler, { built }) => compiler.nativeProgram(built)),
     ranksProgram: () =>
-      code("mpi", (compiler, { built, chosen, program }) => compiler.ranksProgram(built, chosen, program, options)),
+      code("mpi", (compiler, { program }) => {
+        const built = compiler.ranksBuild(program, options);
+        return compiler.ranksProgram(built, built.kernels[0], program, options);
+      }),
     referenceCode: () => code("cpu", (compiler, { built, chosen }) => compiler.referenceCode(chosen, built.schedule)),
     gpuProgram: async (adapter) => {
       const stored = await code(adapter, (compiler, { built }) => {

@@ -78,7 +78,14 @@ NEVER_INLINE stencilc_status refuse_shape(call_state *state, const char *name, c
 NEVER_INLINE stencilc_status expect_count(call_state *state, const char *name, int rank, const int64_t *shape) {
   double count = 1;
   for (int axis = 0; axis < rank; axis++) count *= (double)shape[axis];
+#ifdef STENCILC_MPI
+  for (int axis = 0; axis < rank; axis++) {
+    if (shape[axis] > 1 << 30) return refuse_shape(state, name, "would have", rank, shape, "and the limit is 2^30 along an axis");
+  }
+  return count <= 0x1p40 ? STENCILC_OK : refuse_shape(state, name, "would have", rank, shape, "and the limit is 2^40 elements");
+#else
   return count <= 0x1p30 ? STENCILC_OK : refuse_shape(state, name, "would have", rank, shape, "and the limit is 2^30 elements");
+#endif
 }
 
 NEVER_INLINE stencilc_status expect_input(call_state *state, const char *name, int rank, const int64_t *shape) {

@@ -40,7 +40,7 @@ typedef struct { int64_t low, high; } span;
 
 typedef enum {
   SPAN_RANGE, SPAN_INPUT, SPAN_ROWS, SPAN_BELOW, SPAN_ADD, SPAN_SUB, SPAN_MUL, SPAN_DIV, SPAN_FLD, SPAN_REM, SPAN_MOD, SPAN_MOD1,
-  SPAN_MIN, SPAN_MAX, SPAN_LT, SPAN_LE, SPAN_EQ, SPAN_AND, SPAN_OR, SPAN_NOT, SPAN_SELECT
+  SPAN_MIN, SPAN_MAX, SPAN_LT, SPAN_LE, SPAN_EQ, SPAN_AND, SPAN_OR, SPAN_NOT, SPAN_SELECT, SPAN_LONG_MUL, SPAN_LONG_FLD
 } span_operation;
 
 /* schedule/ranks/form.ts says what the operands are. */
@@ -66,7 +66,7 @@ NEVER_INLINE span span_modulo(span a, span b) {
 }
 
 NEVER_INLINE span combine_spans(span_operation operation, span a, span b, span c) {
-  const span any = {INT32_MIN, INT32_MAX};
+  const span any = {INT32_MIN, INT32_MAX}, beyond = {INT64_MIN, INT64_MAX};
   if (operation >= SPAN_DIV && operation <= SPAN_MOD1 && b.low < 1) return any;
   switch (operation) {
     case SPAN_BELOW: return (span){0, greatest_of(a.high - 1, 0)};
@@ -85,6 +85,9 @@ NEVER_INLINE span combine_spans(span_operation operation, span a, span b, span c
     case SPAN_EQ: return (span){a.low == b.high && a.high == b.low, a.low <= b.high && b.low <= a.high};
     case SPAN_NOT: return (span){1 - a.high, 1 - a.low};
     case SPAN_SELECT: return a.low ? b : a.high ? (span){least_of(b.low, c.low), greatest_of(b.high, c.high)} : c;
+    /* These are Float64s in the stage, so they are exact only up to 2^53. */
+    case SPAN_LONG_MUL: return a.high * b.high >> 48 || a.low < 0 || b.low < 0 ? beyond : (span){a.low * b.low, a.high * b.high};
+    case SPAN_LONG_FLD: return a.low < 0 || b.low < 1 ? beyond : (span){a.low / b.high, a.high / b.low};
     default: return any;
   }
 }
@@ -99,6 +102,7 @@ NEVER_INLINE void evaluate_spans(const span_step *steps, int count, const int32_
     else if (operation == SPAN_INPUT) value = (span){inputs[operands[0]], inputs[operands[0]]};
     else if (operation != SPAN_ROWS) value = combine_spans(operation, values[operands[0]], values[operands[1]], values[operands[2]]);
     /* An Int32 that overflows wraps. */
-    values[k] = value.low < INT32_MIN || value.high > INT32_MAX ? (span){INT32_MIN, INT32_MAX} : value;
+    const bool overflows = operation < SPAN_LONG_MUL && (value.low < INT32_MIN || value.high > INT32_MAX);
+    values[k] = overflows ? (span){INT32_MIN, INT32_MAX} : value;
   }
 }
