@@ -14,13 +14,22 @@ function setting(name: string, fallback: number, least: number, most: number): n
   throw new Error(`In the address, ${name} must be a whole number from ${least} to ${most}.`);
 }
 
+const hasFailed = (): boolean => !$("#error").hidden;
+
+/** The first error stays on show, since those that follow are its consequences. */
 function showError({ message }: Pick<Error, "message">): void {
+  if (hasFailed()) return;
   Object.assign($("#error"), { textContent: message, hidden: false });
+  $("#error").scrollIntoView({ block: "nearest" });
   form.inert = true;
 }
 
+function showFailure({ message }: Pick<Error, "message">): void {
+  showError({ message: `The simulation has stopped; reload the page. ${message}` });
+}
+
 /** Keeps the numbers beside the sliders, and the buttons of the patterns, in step with the sliders. */
-function connectRates(): void {
+function connectRates(onPattern: () => void): void {
   const rates = ["feed", "kill"];
   const presets = form.querySelectorAll<HTMLButtonElement>("[data-feed]");
   const show = (): void => {
@@ -34,13 +43,14 @@ function connectRates(): void {
     preset.onclick = () => {
       for (const name of rates) input(name).value = preset.dataset[name] ?? "";
       show();
+      onPattern();
     };
   }
   form.oninput = show;
   show();
 }
 
-/** Each move of a pressed pointer becomes a stroke, in cells that count from 1 with y upward. */
+/** Each move with a finger or the main button down becomes a stroke, in cells that count from 1 with y upward. */
 function listenToPointers(size: number, onStroke: (stroke: Stroke) => void): void {
   const pressed = new Map<number, readonly [number, number]>();
   const extend = ({ pointerId, offsetX, offsetY, shiftKey }: PointerEvent): void => {
@@ -51,10 +61,16 @@ function listenToPointers(size: number, onStroke: (stroke: Stroke) => void): voi
     onStroke({ x0, y0, x1, y1, radius: input("radius").valueAsNumber, wipe: shiftKey !== input("wipe").checked });
   };
   canvas.onpointerdown = (event) => {
+    // On a Mac, a click with Control is a right click.
+    if (event.button !== 0 || event.ctrlKey) return;
     canvas.setPointerCapture(event.pointerId);
     extend(event);
   };
-  canvas.onpointermove = (event) => pressed.has(event.pointerId) && extend(event);
+  canvas.onpointermove = (event) => {
+    // Letting go of the main button while another is held gives no `pointerup`.
+    if ((event.buttons & 1) === 0) pressed.delete(event.pointerId);
+    if (pressed.has(event.pointerId)) extend(event);
+  };
   canvas.onpointerup = canvas.onpointercancel = ({ pointerId }) => pressed.delete(pointerId);
 }
 
@@ -62,14 +78,6 @@ async function main(): Promise<void> {
   const size = setting("size", 256, 16, 2048);
   const lastFrame = setting("frames", Infinity, 0, 1e9);
   input("steps").valueAsNumber = setting("steps", 16, 1, 48);
-  connectRates();
-
-  const adapter = await navigator.gpu?.requestAdapter();
-  if (!adapter) throw new Error("This page needs WebGPU, which this browser does not offer.");
-  const device = await adapter.requestDevice();
-  void device.lost.then(({ message }) => showError({ message: `The GPU was lost; reload the page. ${message}` }));
-  const simulation = await Simulation.start(device, size);
-  const draw = viewOn(canvas, device, size);
 
   let [frame, seed, paused, version] = [0, 0, lastFrame === 0, 0];
   /** What the visitor has asked for since the last frame. */
@@ -81,6 +89,16 @@ async function main(): Promise<void> {
     });
   };
   const resow = (): void => sow(Math.ceil(size / 12));
+  // A grown pattern has used up most of U, and starves under another one's rates. So each starts from new drops.
+  connectRates(resow);
+
+  const adapter = await navigator.gpu?.requestAdapter();
+  if (!adapter) throw new Error("This page needs WebGPU, which this browser does not offer.");
+  const device = await adapter.requestDevice();
+  void device.lost.then(({ message }) => showError({ message: `The GPU was lost; reload the page. ${message}` }));
+  device.addEventListener("uncapturederror", ({ error }) => showFailure(error));
+  const simulation = await Simulation.start(device, size);
+  const draw = viewOn(canvas, device, size);
 
   async function showStatus(): Promise<void> {
     const shown = ++version;
@@ -91,26 +109,33 @@ async function main(): Promise<void> {
     if (shown === version) $("#hash").textContent = hash;
   }
 
-  function onFrame(): void {
-    if (!paused || edits.length > 0) {
-      const encoder = device.createCommandEncoder();
-      for (const edit of edits.splice(0)) edit(encoder);
-      if (!paused) {
-        const [feed, kill, steps] = [input("feed"), input("kill"), input("steps")];
-        simulation.react(encoder, { feed: feed.valueAsNumber, kill: kill.valueAsNumber, steps: steps.valueAsNumber });
-        paused = ++frame === lastFrame;
-      }
-      draw(encoder, simulation.state.V.buffer);
-      simulation.submit(encoder);
-      showStatus().catch(showError);
+  function advance(): void {
+    const encoder = device.createCommandEncoder();
+    for (const edit of edits.splice(0)) edit(encoder);
+    if (!paused) {
+      const [feed, kill, steps] = [input("feed"), input("kill"), input("steps")];
+      simulation.react(encoder, { feed: feed.valueAsNumber, kill: kill.valueAsNumber, steps: steps.valueAsNumber });
+      paused = ++frame === lastFrame;
     }
-    requestAnimationFrame(onFrame);
+    draw(encoder, simulation.state.V.buffer);
+    simulation.submit(encoder);
+    showStatus().catch(showFailure);
+  }
+
+  function onFrame(): void {
+    if (hasFailed()) return;
+    try {
+      if (!paused || edits.length > 0) advance();
+      requestAnimationFrame(onFrame);
+    } catch (error) {
+      showFailure(error as Error);
+    }
   }
 
   listenToPointers(size, (stroke) => edits.push((encoder) => simulation.paint(encoder, stroke)));
   $("#pause").onclick = () => {
     paused = !paused;
-    showStatus().catch(showError);
+    showStatus().catch(showFailure);
   };
   $("#sow").onclick = resow;
   $("#clear").onclick = () => sow(0);

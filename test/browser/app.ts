@@ -11,6 +11,14 @@ const RATES = { feed: 0.0545, kill: 0.062 };
 
 const hashOf = ({ U, V }) => createHash("sha256").update(U.data).update(V.data).digest("hex");
 
+/** Frames come ten to a screen refresh. */
+const quickFrames = (page) =>
+  page.addInitScript(() => {
+    const real = requestAnimationFrame;
+    let frames = 0;
+    window.requestAnimationFrame = (frame) => (++frames % 10 === 0 ? real(frame) : queueMicrotask(frame));
+  });
+
 describe("the example application", () => {
   let server, url, sow, paint, react;
 
@@ -86,6 +94,73 @@ describe("the example application", () => {
     expect(made.filter(([, name]) => name.startsWith("createComputePipeline")).length).toBeGreaterThan(2);
     // The hash of the last frame reads U and V back.
     expect(made.filter(([frame]) => frame >= 10)).toEqual(Array(2).fill([9999, "createBuffer", "readback"]));
+  });
+
+  test("grows each pattern after Coral has grown, in place of starving it", async () => {
+    const [n, steps, frames] = [36, 48, 20];
+    const page = await visit(`${url}?size=${n}&steps=${steps}&frames=${frames}`, { before: quickFrames });
+    const coral = after(n, steps * frames);
+    expect(await hashOn(page)).toBe(hashOf(coral));
+    const peak = ({ V }) => Math.max(...V.data);
+    for (const [k, name] of ["Maze", "Cells", "Waves"].entries()) {
+      const button = page.getByRole("button", { name });
+      const rates = await button.evaluate(({ dataset }) => ({ feed: +dataset.feed, kill: +dataset.kill }));
+      const grown = react({ ...sow({ n, drops: 3, seed: k + 2 }), ...rates, steps: steps * frames });
+      expect([peak(react({ ...coral, ...rates, steps: steps * frames })) < 1e-3, peak(grown) > 0.2], name).toEqual([
+        true,
+        true,
+      ]);
+      await button.click();
+      await page.click("#pause");
+      await shows(page, "#hash", hashOf(grown));
+    }
+  });
+
+  test("paints with the main button alone, and fits a phone held sideways", async () => {
+    const page = await visit(`${url}?size=16&frames=0`, { viewport: { width: 667, height: 375 } });
+    await hashOn(page);
+    const { x, y, width, height } = await page.locator("canvas").boundingBox();
+    const at = (i, j) => [x + ((i - 0.5) * width) / 16, y + height - ((j - 0.5) * height) / 16];
+    for (const button of ["right", "middle"]) {
+      await page.mouse.move(...at(12, 12));
+      await page.mouse.down({ button });
+      await page.mouse.move(...at(12, 3));
+      await page.mouse.up({ button });
+    }
+    await page.mouse.click(...at(3, 3));
+    const stroke = { x0: 3, y0: 3, x1: 3, y1: 3, radius: 5, wipe: false };
+    await shows(page, "#hash", hashOf(paint({ ...after(16, 0), ...stroke })));
+
+    for (const [width, height] of [
+      [667, 375],
+      [844, 390],
+      [568, 320],
+    ]) {
+      await page.setViewportSize({ width, height });
+      for (const top of [0, 1000]) {
+        await page.evaluate((top) => scrollTo(0, top), top);
+        const box = await page.locator("canvas").boundingBox();
+        const margins = [box.x, box.y, width - box.x - box.width, height - box.y - box.height];
+        expect([Math.min(...margins) >= 0, box.height > 0.75 * height, await overflows(page)]).toEqual([
+          true,
+          true,
+          false,
+        ]);
+      }
+    }
+  });
+
+  test.each([
+    ["throws", () => (GPUQueue.prototype.submit = () => JSON.parse("{")), /has stopped; reload the page.*JSON/],
+    ["the device refuses", () => (GPURenderPassEncoder.prototype.setBindGroup = () => {}), /has stopped.*bind group/i],
+  ])("says so when a later frame is one that %s", async (_, spoil, message) => {
+    const page = await visit(`${url}?size=16&steps=1&frames=2`);
+    await hashOn(page);
+    page.removeAllListeners("console");
+    await page.evaluate(spoil);
+    await page.click("#pause");
+    await shows(page, "#error", message);
+    expect(await page.getAttribute("form", "inert")).toBe("");
   });
 
   test("says what is wrong with a bad address, and with a browser without WebGPU", async () => {
