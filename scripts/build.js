@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 import { declarationsForEsbuild } from "./declarations.js";
+import { writeManual } from "./manual.js";
 import { rawText } from "./raw-text.js";
 
 await rm("dist", { recursive: true, force: true });
@@ -80,6 +81,7 @@ const { metafile } = await build({
   metafile: true,
   plugins: [rawText, declarationsForEsbuild],
 });
+await writeManual("dist/playground");
 
 // The playground is made to be published, so it carries the licences of what is bundled in it.
 const bundled = Object.keys(metafile.inputs).flatMap(

@@ -1,4 +1,4 @@
-/** Serves or copies the page that the build leaves in dist/playground. */
+/** Serves or copies the page and the manual that the build leaves in dist/playground. */
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer, type RequestListener, type Server } from "node:http";
@@ -14,11 +14,13 @@ export const LOOPBACK = "127.0.0.1";
 const USUAL_PORT = 7878;
 
 const MEDIA_TYPES: Readonly<Record<string, string>> = {
-  ".html": "text/html",
-  ".css": "text/css",
-  ".js": "text/javascript",
+  ".html": "text/html; charset=utf-8",
+  ".css": "text/css; charset=utf-8",
+  ".js": "text/javascript; charset=utf-8",
+  ".txt": "text/plain; charset=utf-8",
   ".svg": "image/svg+xml",
-  ".txt": "text/plain",
+  ".png": "image/png",
+  ".jpg": "image/jpeg",
 };
 
 function pageFiles(): Files {
@@ -33,7 +35,7 @@ function serving(files: Files): RequestListener {
     const contents = files.get(name);
     if (method !== "GET" && method !== "HEAD") return void response.writeHead(405, { allow: "GET, HEAD" }).end();
     if (!contents) return void response.writeHead(404).end();
-    const type = `${MEDIA_TYPES[extname(name)]}; charset=utf-8`;
+    const type = MEDIA_TYPES[extname(name)];
     response.writeHead(200, { "content-type": type, "cache-control": "no-cache", "x-content-type-options": "nosniff" });
     response.end(contents);
   };

@@ -24,6 +24,10 @@ test("it serves its own files on loopback and nothing else, and says when its po
   expect(await Promise.all(["/", "/?a=1", "/worker.js", "/style.css"].map((path) => ask(path)))).toEqual(
     ["html", "html", "javascript", "css"].map((type) => `200 text/${type}`),
   );
+  expect([await ask("/manual.html"), await ask("/manual-pictures-heat.png")]).toEqual([
+    "200 text/html",
+    "200 image/png",
+  ]);
   for (const path of ["/../cli.js", "/%2e%2e/cli.js", "/../../package.json", "/%", "/constructor"])
     expect(await ask(path), path).toBe("404");
   expect(await ask("/", "POST")).toBe("405");
@@ -53,4 +57,25 @@ test("it writes the page as static files that name no absolute address, again ov
     ["index.html"],
     "my home page",
   ]);
+});
+
+test("the manual has every page of the docs, and each of its links and pictures leads to a file beside it", () => {
+  const files = readdirSync("dist/playground");
+  const read = (name) => readFileSync(join("dist/playground", name), "utf8");
+  const docs = readdirSync("docs").filter((name) => name.endsWith(".md"));
+  expect(files).toEqual(expect.arrayContaining(docs.map((name) => `manual-${name.replace(/md$/, "html")}`)));
+  const links = files
+    .filter((name) => /^manual.*html$/.test(name))
+    .flatMap((page) =>
+      [...read(page).matchAll(/<\w+[^>]* (?:src|href)="(?!https?:)([^"#]*)#?([^"]*)"/g)].map((it) => [
+        page,
+        it[1] || page,
+        it[2],
+      ]),
+    );
+  expect(links).toContainEqual(["manual-playground.html", "manual-cli.html", "run"]);
+  expect(links).toContainEqual(["manual-examples.html", "manual-examples-heat.stc.html", ""]);
+  const leadsNowhere = ([, file, anchor]) =>
+    !files.includes(file) || (anchor && !read(file).includes(`id="${anchor}"`));
+  expect(links.filter(leadsNowhere)).toEqual([]);
 });
