@@ -19,12 +19,21 @@ export interface Checked {
 
 export type Listings = Readonly<Record<"ir" | "wgsl" | "reference", string>>;
 
+/** A size or a scalar parameter. */
+export interface NamedScalar {
+  readonly name: string;
+  readonly type: ScalarType;
+  readonly value: number | boolean;
+}
+
 /** An array argument, given by an expression for its cells. */
 export interface Formula {
   readonly name: string;
   readonly type: ScalarType;
   readonly shape: readonly number[];
   readonly text: string;
+  /** Those that the text names. */
+  readonly scalars: readonly NamedScalar[];
 }
 
 export type Arguments = ReadonlyMap<string, Argument>;
@@ -49,8 +58,6 @@ export interface Outcome {
 export interface KnownName {
   readonly name: string;
   readonly documentation?: string;
-  /** The name with superscripts that this one spells in ASCII. */
-  readonly spells?: string;
 }
 
 /** Each request's argument and answer. */
@@ -70,4 +77,8 @@ export interface Requests {
 export type ToWorker = { readonly name: keyof Requests; readonly argument: unknown } | "abort";
 
 export type FromWorker =
-  { readonly progress: Progress } | { readonly answer: unknown } | { readonly diagnostics: readonly Diagnostic[] };
+  | { readonly progress: Progress }
+  | { readonly answer: unknown }
+  | { readonly diagnostics: readonly Diagnostic[] }
+  /** What went wrong in the worker itself, whatever the program. */
+  | { readonly fault: string };

@@ -1,12 +1,13 @@
 /** A kernel's arguments, from what the visitor has typed and what its manifest says. */
 import { refuse } from "../../src/diagnostics/diagnostic.js";
 import { shortestFloat } from "../../src/ir/print.js";
+import { canonicalName, NAME } from "../../src/parser/tokens.js";
 import { numberArgument, showShape } from "../../src/runtime/host/arguments.js";
 import { isFloatType, type ScalarType } from "../../src/runtime/numerics/formats.js";
 import { HostValues } from "../../src/runtime/host/host-values.js";
 import type { KernelSpec } from "../../src/runtime/host/manifest.js";
 import * as operations from "../../src/runtime/numerics/operations.js";
-import type { Formula } from "../protocol.js";
+import type { Formula, NamedScalar } from "../protocol.js";
 
 /** The text of each control that was set, by the name of its size or parameter. */
 export type Settings = Readonly<Record<string, string>>;
@@ -24,6 +25,8 @@ export interface Call {
   readonly fields: readonly Field[];
   readonly scalars: ReadonlyMap<string, number | boolean>;
   readonly formulas: readonly Formula[];
+  /** The parameters that have an output of their name, type and shape, which Play feeds back. */
+  readonly carried: readonly string[];
   /** The shapes of all arrays that the kernel may make. */
   readonly shapes: readonly (readonly number[])[];
 }
@@ -47,13 +50,19 @@ function parseScalar(name: string, type: ScalarType, text: string): number | boo
   return numberArgument({ [name]: Number.isNaN(number) && text !== "NaN" ? text : number }, name, type);
 }
 
+/** Whether a formula has this name in it, as `2nx` has `nx` and `cos(x)` has no `c`. A record's field is not a name. */
+function mentions(formula: string, name: string): boolean {
+  return canonicalName(formula).match(new RegExp(NAME, "gu"))?.includes(name) ?? false;
+}
+
 export function callOf(spec: KernelSpec, settings: Settings): Call {
   const values = new HostValues(spec, operations);
   const setting = (name: string): string | undefined => (Object.hasOwn(settings, name) ? settings[name] : undefined);
-  const shapeOf = (array: number): number[] => spec.arrays[array].shape.map((size) => values.number(size));
+  const shapeOf = (array: number): number[] => spec.arrays[array].shape.map((size) => Math.max(0, values.number(size)));
   const fields: Field[] = [];
   const formulas: Formula[] = [];
   const scalars: Map<string, number | boolean> = new Map();
+  const named: NamedScalar[] = [];
 
   const rank = Math.max(...spec.sizes.map(({ array }) => spec.arrays[array].shape.length));
   for (const { value } of spec.sizes) {
@@ -61,6 +70,7 @@ export function callOf(spec: KernelSpec, settings: Settings): Call {
     const text = setting(name) ?? String(FIRST_SIZES[rank - 1]);
     const problem = /^\s*\d{1,7}\s*$/.test(text) ? undefined : `\`${name}\` must be a whole number below ten million`;
     values.set(value, problem ? 0 : Number(text));
+    named.push({ name, type: "Int32", value: values.get(value) });
     fields.push({ kind: "size", name, type: "Int32", text, problem });
   }
   for (const parameter of spec.parameters) {
@@ -72,6 +82,7 @@ export function callOf(spec: KernelSpec, settings: Settings): Call {
       const scalar = parseScalar(name, type, field.text);
       values.set(value, scalar);
       scalars.set(name, scalar);
+      named.push({ name, type, value: scalar });
       fields.push(field);
     } catch (error) {
       values.set(value, first);
@@ -84,9 +95,30 @@ export function callOf(spec: KernelSpec, settings: Settings): Call {
     const { type } = spec.arrays[parameter.array];
     const text = setting(name) ?? (isFloatType(type) ? FIRST_FORMULA : type === "Bool" ? "x < y" : "1 + (i + j) % 7");
     fields.push({ kind: "array", name, type, text });
-    formulas.push({ name, type, text, shape: shapeOf(parameter.array).map((size) => Math.max(0, size)) });
+    const mentioned = named.filter((scalar) => mentions(text, scalar.name));
+    formulas.push({ name, type, text, shape: shapeOf(parameter.array), scalars: mentioned });
   }
-  return { fields, scalars, formulas, shapes: spec.arrays.map((_, array) => shapeOf(array)) };
+  const isOutput = ({ name, type }: Field): boolean => {
+    const shape = formulas.find((formula) => formula.name === name)?.shape ?? [];
+    return spec.outputs.some(
+      (it) => it.name === name && spec.arrays[it.array].type === type && `${shapeOf(it.array)}` === `${shape}`,
+    );
+  };
+  const carried = fields.filter((field) => field.kind !== "size" && isOutput(field)).map(({ name }) => name);
+  return { fields, scalars, formulas, carried, shapes: spec.arrays.map((_, array) => shapeOf(array)) };
+}
+
+/** The text that each scalar starts with. */
+export function defaultsOf(spec: KernelSpec): Settings {
+  const scalars = callOf(spec, {}).fields.filter(({ kind }) => kind === "scalar");
+  return Object.fromEntries(scalars.map(({ name, text }) => [name, text]));
+}
+
+/** A default that is edited in the source wins over its control. */
+export function withoutOverruled(settings: Settings, before: Settings, now: Settings): Settings {
+  const isEdited = (name: string): boolean =>
+    Object.hasOwn(before, name) && Object.hasOwn(now, name) && before[name] !== now[name];
+  return Object.fromEntries(Object.entries(settings).filter(([name]) => !isEdited(name)));
 }
 
 /** Throws a CompileError if the call should not be made. */

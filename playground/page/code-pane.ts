@@ -3,7 +3,7 @@ import { CompileError, type Diagnostic } from "../../src/diagnostics/diagnostic.
 import type { Listings, Source } from "../protocol.js";
 import { byId, choice, element } from "./dom.js";
 import { ListingViewer, SourceEditor } from "./editor.js";
-import type { Remote } from "./remote.js";
+import { WorkerError, type Remote } from "./remote.js";
 
 type Tab = "source" | keyof Listings;
 
@@ -23,7 +23,7 @@ export class CodePane {
 
   constructor(compiler: Remote, onEdit: () => void) {
     this.compiler = compiler;
-    this.editor = new SourceEditor(byId("editor"), compiler.ask("names", undefined), onEdit);
+    this.editor = new SourceEditor(byId("editor"), () => compiler.ask("names", undefined), onEdit);
   }
 
   /** `signal` aborts when the source is out of date. */
@@ -68,6 +68,8 @@ export class CodePane {
       const listings = await (current.listings ??= this.compiler.ask("listings", current.source, current));
       if (isWanted()) this.viewer.show(listings[tab], tab);
     } catch (error) {
+      if (error instanceof WorkerError) current.listings = undefined;
+      if (isWanted() && error instanceof WorkerError) this.viewer.show(error.message);
       if (isWanted() && error instanceof CompileError) this.viewer.show("The source has an error.");
     }
   }

@@ -18,7 +18,7 @@ export interface Trial {
   readonly source: Source;
   readonly kernel: string;
   readonly call: Call;
-  /** The array arguments of each side. They part once `relaxed` outputs are fed back. */
+  /** Each side's arrays, and the scalars that were fed back. They part once `relaxed` outputs are fed back. */
   readonly arrays: Readonly<Record<Side, Arguments>>;
   readonly hasGpu: boolean;
 }

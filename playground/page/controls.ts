@@ -1,6 +1,7 @@
 /** A control for each size and parameter. */
 import { isFloatType } from "../../src/runtime/numerics/formats.js";
-import type { Field } from "./call.js";
+import type { Call, Field } from "./call.js";
+import { symbolEnding } from "./completion.js";
 import { byId, element } from "./dom.js";
 
 interface Control {
@@ -18,6 +19,16 @@ function rangeAround(value: number, { type }: Field): { min: string; max: string
   return { min: String(value < 0 ? -end : 0), max: String(value < 0 ? 0 : end), step: String(step) };
 }
 
+/** Tab after a backslash name gives its symbol, as in the editor. */
+function completeSymbol(box: HTMLInputElement, event: KeyboardEvent): void {
+  const end = box.selectionEnd ?? 0;
+  const found = event.key === "Tab" && !event.shiftKey && symbolEnding(box.value.slice(0, end));
+  if (!found || !found.symbol) return;
+  event.preventDefault();
+  box.setRangeText(found.symbol, end - found.typed.length, end, "end");
+  box.dispatchEvent(new Event("input"));
+}
+
 function controlFor(field: Field, onChange: OnChange): Control {
   const { kind, name, type } = field;
   const id = `parameter-${name}`;
@@ -30,6 +41,7 @@ function controlFor(field: Field, onChange: OnChange): Control {
   }
   const box = element("input", { id, type: "text", spellcheck: false, autocomplete: "off", autocapitalize: "off" });
   box.oninput = () => onChange(name, box.value);
+  box.onkeydown = (event) => completeSymbol(box, event);
   const slider = element("input", { type: "range", ariaLabel: `${name}, as a slider`, min: "0", max: "0" });
   slider.oninput = () => onChange(name, slider.value);
   const show = ({ text, problem }: Field): void => {
@@ -53,9 +65,18 @@ export class Controls {
     this.onChange = onChange;
   }
 
-  /** Elements are kept while `owner` has the same parameters, so that the one in use keeps the focus. */
-  show(owner: string, fields: readonly Field[]): void {
-    const key = JSON.stringify([owner, fields.map(({ kind, name, type }) => [kind, name, type])]);
+  /** Takes away the controls of a program that is no longer open. */
+  clear(): void {
+    this.key = "";
+    for (const id of ["scalars", "sizes", "arrays"]) byId(id).replaceChildren();
+    byId("parameters").hidden = true;
+  }
+
+  /** Elements are kept while the parameters are the same, so that the one in use keeps the focus. */
+  show({ fields, carried }: Call): void {
+    const key = JSON.stringify(fields.map(({ kind, name, type }) => [kind, name, type]));
+    byId("carried").textContent = carried.join(", ");
+    byId("play-help").hidden = carried.length === 0;
     if (key !== this.key) {
       this.key = key;
       this.controls = fields.map((field) => controlFor(field, this.onChange));

@@ -29,3 +29,21 @@ export function choice(group: HTMLElement, onChoose: (value: string) => void): (
   }
   return mark;
 }
+
+/** Shows a sentence above the page, or without one takes it away. */
+export function showNotice(text?: string): void {
+  byId("notice").hidden = text === undefined;
+  byId("notice-text").textContent = text ?? "";
+}
+
+/** Selects an element's text and copies it. Where the page may not use the clipboard, it says to copy by hand. */
+export async function copyFrom(source: HTMLElement, button: HTMLElement): Promise<void> {
+  const text = source.textContent;
+  getSelection()?.selectAllChildren(source);
+  try {
+    await navigator.clipboard.writeText(text);
+    if (source.textContent === text) button.textContent = "Copied";
+  } catch {
+    button.textContent = "Selected: copy it by hand";
+  }
+}

@@ -1,7 +1,6 @@
 /** CodeMirror, set up for the language and for the listings. */
-import { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
-import type { Completion, CompletionContext, CompletionResult } from "@codemirror/autocomplete";
-import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
+import { closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, indentOnInput, indentUnit, StreamLanguage, syntaxHighlighting } from "@codemirror/language";
 import { clike } from "@codemirror/legacy-modes/mode/clike";
 import { typescript } from "@codemirror/legacy-modes/mode/javascript";
@@ -11,8 +10,9 @@ import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView, highlightActiveLine, keymap, lineNumbers } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 import type { Diagnostic, Location } from "../../src/diagnostics/diagnostic.js";
-import type { KnownName, Listings } from "../protocol.js";
-import { SYMBOLS } from "./symbols.js";
+import type { Listings } from "../protocol.js";
+import { completion, type NameSource } from "./completion.js";
+import { tabKey } from "./tab-key.js";
 
 function words(text: string): Record<string, boolean> {
   return Object.fromEntries(text.split(" ").map((word) => [word, true]));
@@ -41,39 +41,20 @@ function common(label: string): Extension {
   ];
 }
 
-/** After a backslash, symbols and the stencil operators by their ASCII names. Elsewhere, the names that are built in. */
-async function complete(
-  context: CompletionContext,
-  known: Promise<readonly KnownName[]>,
-): Promise<CompletionResult | null> {
-  const typed = context.matchBefore(/\\[\w^+-]*|[\p{L}_][\p{L}\p{N}_]*/u);
-  if (!typed) return null;
-  const names = await known;
-  if (typed.text.startsWith("\\")) {
-    const operators = names.flatMap(({ name, spells }) => (spells ? [[name, spells]] : []));
-    const options = [...SYMBOLS, ...operators].map(([name, symbol]): Completion => {
-      return { label: `\\${name}`, detail: /\p{M}/u.test(symbol) ? `◌${symbol}` : symbol, apply: symbol };
-    });
-    return { from: typed.from, options };
-  }
-  // Most names in a kernel are its own short ones, which a list would only get in the way of.
-  if (!context.explicit) return null;
-  return { from: typed.from, options: names.map(({ name, documentation }) => ({ label: name, info: documentation })) };
-}
-
 export class SourceEditor {
   private readonly view: EditorView;
   private readonly extensions: Extension;
 
-  constructor(parent: HTMLElement, names: Promise<readonly KnownName[]>, onEdit: () => void) {
+  constructor(parent: HTMLElement, names: NameSource, onEdit: () => void) {
     this.extensions = [
       common("Source"),
       JULIA,
       indentUnit.of("    "),
       EditorView.lineWrapping,
       [history(), highlightActiveLine(), indentOnInput(), bracketMatching(), closeBrackets()],
-      autocompletion({ override: [(context) => complete(context, names)], icons: false, interactionDelay: 0 }),
-      keymap.of([{ key: "Tab", run: acceptCompletion }, indentWithTab]),
+      completion(names),
+      tabKey(),
+      EditorView.contentAttributes.of({ "aria-describedby": "leaving" }),
       keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
       EditorView.updateListener.of(({ docChanged }) => docChanged && onEdit()),
     ];

@@ -1,10 +1,24 @@
-/** The programs in examples/ and one to start on, each with inputs that make a good picture in about a second. */
+/**
+ * The programs in examples/, or their versions for Play, and one to start on. Each comes with inputs that make a good
+ * picture in about a second.
+ */
+import grayScott from "../programs/gray-scott.stc?raw";
+import latticeBoltzmann from "../programs/lattice-boltzmann.stc?raw";
+import waves from "../programs/waves.stc?raw";
 import type { Settings } from "./call.js";
+import { expectWork, type Work } from "./work.js";
 
 export interface Example {
-  readonly name: string;
   readonly title: string;
-  readonly text: string;
+  readonly work: Work;
+  /** Where the first release had other parameters. Drafts that it stored go on with those. */
+  readonly formerParameters?: Settings;
+}
+
+interface Prepared extends Omit<Example, "work"> {
+  readonly name: string;
+  /** A version for Play, which takes and returns its whole state, in place of the one in examples/. */
+  readonly source?: string;
   readonly settings: Settings;
   /** The output to draw, if not the first. */
   readonly output?: string;
@@ -12,13 +26,19 @@ export interface Example {
 
 const TWO_SPIRALS = "atan(j-44, i-40) - atan(j-86, i-92) - 0.3min(hypot(i-40, j-44), hypot(i-92, j-86))";
 
+const DROPS = "sin(23x + 9y^2) * sin(19y - 7x^2) > 0.85";
+
+const PULSE = "exp(-((i-17)^2 + (j-20)^2 + (k-13)^2) / 6)";
+
+const AT_REST = "(k == 1 ? 16 : k <= 5 ? 4 : 1) / 36";
+
 const DISC = "hypot(x - 0.5, y - 0.63) < 0.14";
 
 /**
  * The first has an `atan`, so that `relaxed` differs on any driver. Of the rest, those that a driver compiles fastest come
  * first, so that a report that is stopped early still has the most in it.
  */
-const PREPARED: readonly Omit<Example, "text">[] = [
+const PREPARED: readonly Prepared[] = [
   {
     name: "spirals",
     title: "Spiral waves",
@@ -49,13 +69,17 @@ const PREPARED: readonly Omit<Example, "text">[] = [
   {
     name: "gray-scott",
     title: "Gray-Scott patterns",
-    settings: { n: "72", steps: "3000" },
+    source: grayScott,
+    settings: { n: "96", steps: "300", U: `1 - 0.5(${DROPS})`, V: `0.25(${DROPS})` },
+    formerParameters: { n: "72", steps: "3000" },
     output: "V",
   },
   {
     name: "waves",
     title: "Sound waves in 3-D",
-    settings: { nx: "48", ny: "48", nz: "24", steps: "36", P: "exp(-((i-17)^2 + (j-20)^2 + (k-13)^2) / 6)" },
+    source: waves,
+    settings: { nx: "48", ny: "48", nz: "24", steps: "8", P: PULSE, Vx: "0", Vy: "0", Vz: "0" },
+    formerParameters: { steps: "36" },
   },
   {
     name: "ice",
@@ -65,7 +89,8 @@ const PREPARED: readonly Omit<Example, "text">[] = [
   {
     name: "lattice-boltzmann",
     title: "Lattice Boltzmann flow",
-    settings: { nx: "80", ny: "40", τ: "0.6", steps: "300", solid: "j == 1 || hypot(i - 24, j - 19) < 6" },
+    source: latticeBoltzmann,
+    settings: { nx: "80", ny: "40", τ: "0.6", steps: "300", solid: "j == 1 || hypot(i - 24, j - 19) < 6", f: AT_REST },
   },
   {
     name: "stokes",
@@ -87,6 +112,11 @@ const PREPARED: readonly Omit<Example, "text">[] = [
 
 const others = Object.keys(PROGRAMS)
   .filter((name) => !PREPARED.some((it) => it.name === name))
-  .map((name) => ({ name, title: name[0].toUpperCase() + name.slice(1), settings: {} }));
+  .map((name): Prepared => ({ name, title: name[0].toUpperCase() + name.slice(1), settings: {} }));
 
-export const EXAMPLES: readonly Example[] = [...PREPARED, ...others].map((it) => ({ ...it, text: PROGRAMS[it.name] }));
+export const EXAMPLES: readonly Example[] = [...PREPARED, ...others].map(
+  ({ name, source = PROGRAMS[name], settings, output, ...rest }) => ({
+    ...rest,
+    work: expectWork({ name, source, parameters: settings, output }),
+  }),
+);

@@ -1,16 +1,24 @@
 /** Draws an array with its colour bar: x to the right and y upward, in the colours of `stencilc run --png`. */
 import { interpolateRdBu, interpolateViridis } from "d3-scale-chromatic";
 import { byId } from "./dom.js";
+import { cellsUnder, outstandingCell } from "./sampling.js";
 
 export interface Drawable {
   readonly values: ArrayLike<number>;
   readonly shape: readonly number[];
 }
 
-/** Larger fields are sampled down to this many pixels along an axis. */
-const PIXELS = 1024;
+/** A place in the picture, from 0 to 1 along each axis, with y upward. */
+export interface Point {
+  readonly x: number;
+  readonly y: number;
+}
 
-const CURVE = { width: 880, height: 600, floor: 3 } as const;
+/** The picture of a vector: its width over its height, and the thickness of its line in pixels. */
+const CURVE = { ratio: 1.5, line: 2 } as const;
+
+/** Orange, which shows against both colour maps and both themes. */
+const LINE_PIXEL = 0xff0a71e8;
 
 /** Magenta, which neither colour map has, as a pixel's four bytes. */
 const NAN_PIXEL = 0xffff00ff;
@@ -79,13 +87,19 @@ function drawColourBar({ low, high, colours }: Scale): void {
   });
 }
 
-/** A vector is the area under its curve, whose height matches the colour bar's. */
-function drawCurve(values: ArrayLike<number>, { colours, level }: Scale): void {
-  const { width, height, floor } = CURVE;
-  const levelAt = (x: number): number => level(values[Math.floor((x * values.length) / width)]);
+/** A vector is the area under its curve. In each column the line runs from the least value there to the greatest. */
+function drawCurve(values: ArrayLike<number>, { colours, level }: Scale, width: number, height: number): void {
+  const columns = Array.from({ length: width }, (_, x) => {
+    const [first, end] = cellsUnder(x, width, values.length);
+    let [low, high] = [Infinity, -Infinity];
+    for (let k = first; k < end; k++) [low, high] = [Math.min(low, values[k]), Math.max(high, values[k])];
+    const rowOf = (value: number): number => Math.round(level(value) * (height - CURVE.line));
+    return { hasNaN: Number.isNaN(low), bottom: rowOf(low), top: rowOf(high) + CURVE.line };
+  });
   paint(context, width, height, (x, y) => {
-    if (Number.isNaN(values[Math.floor((x * values.length) / width)])) return NAN_PIXEL;
-    return y <= floor + levelAt(x) * (height - floor) ? colours[Math.round((255 * y) / height)] : 0;
+    const { hasNaN, bottom, top } = columns[x];
+    if (hasNaN) return NAN_PIXEL;
+    return y < bottom ? colours[Math.round((255 * y) / height)] : y < top ? LINE_PIXEL : 0;
   });
 }
 
@@ -94,25 +108,37 @@ export function sliceCount(shape: readonly number[]): number {
   return shape.slice(2).reduce((count, size) => count * size, 1);
 }
 
-export function drawPicture({ values, shape }: Drawable, slice: number, centred: boolean): void {
+/** The canvas never has more pixels than the screen gives it, since the browser would drop some in shrinking it. */
+export function drawPicture(array: Drawable, slice: number, centred: boolean): void {
+  const { values, shape } = array;
   const [nx, ny = 1] = shape;
   const scale = scaleOf(values, centred);
   drawColourBar(scale);
   // Far from square, cells are stretched so that there is something to see.
-  const ratio = shape.length === 1 ? CURVE.width / CURVE.height : Math.min(4, Math.max(0.5, nx / ny));
+  const ratio = shape.length === 1 ? CURVE.ratio : Math.min(4, Math.max(0.5, nx / ny));
   byId("figure").style.setProperty("--ratio", String(ratio));
-  context.canvas.classList.toggle("curve", shape.length === 1);
-  if (shape.length === 1) return drawCurve(values, scale);
-  const [width, height] = [Math.min(nx, PIXELS), Math.min(ny, PIXELS)];
+  const box = context.canvas.getBoundingClientRect();
+  const density = shape.length === 1 ? Math.min(1, devicePixelRatio) : devicePixelRatio;
+  const [across, up] = [box.width, box.height].map((size) => Math.max(1, Math.floor(size * density)));
+  if (shape.length === 1) return drawCurve(values, scale, across, up);
+  const [width, height] = [Math.min(nx, across), Math.min(ny, up)];
   paint(context, width, height, (x, y) => {
-    const value = values[Math.floor((x * nx) / width) + nx * (Math.floor((y * ny) / height) + ny * slice)];
+    const value = values[outstandingCell(array, slice, cellsUnder(x, width, nx), cellsUnder(y, height, ny))];
     return Number.isNaN(value) ? NAN_PIXEL : scale.colours[Math.round(255 * scale.level(value))];
   });
 }
 
-/** The position in the array of the cell under a pointer. */
-export function offsetAt({ clientX, clientY }: PointerEvent, [nx, ny = 1]: readonly number[], slice: number): number {
+export function pointOf({ clientX, clientY }: PointerEvent): Point {
   const { left, bottom, width, height } = context.canvas.getBoundingClientRect();
-  const cell = (part: number, size: number): number => Math.max(0, Math.min(size - 1, Math.floor(part * size)));
-  return cell((clientX - left) / width, nx) + nx * (cell((bottom - clientY) / height, ny) + ny * slice);
+  const within = (part: number): number => Math.max(0, Math.min(1, part));
+  return { x: within((clientX - left) / width), y: within((bottom - clientY) / height) };
+}
+
+/** The position in the array of the cell that the pixel at a point stands for. */
+export function offsetAt({ x, y }: Point, array: Drawable, slice: number): number {
+  const [nx, ny = 1] = array.shape;
+  const { width, height } = context.canvas;
+  const under = (part: number, pixels: number, size: number): readonly [number, number] =>
+    cellsUnder(Math.min(pixels - 1, Math.floor(part * pixels)), pixels, size);
+  return outstandingCell(array, slice, under(x, width, nx), under(y, height, ny));
 }

@@ -1,5 +1,5 @@
 /** A worker that answers requests one at a time, and is replaced if it does not let go of an abandoned one. */
-import { CompileError, diagnostic } from "../../src/diagnostics/diagnostic.js";
+import { CompileError } from "../../src/diagnostics/diagnostic.js";
 import type { Progress } from "../../src/runtime/host/arguments.js";
 import type { FromWorker, Requests, ToWorker } from "../protocol.js";
 
@@ -7,6 +7,11 @@ export interface AskOptions {
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
 }
+
+/** The worker failed, and the program is not to blame. The next request starts a new one. */
+export class WorkerError extends Error {}
+
+const NOT_LOADED = "The page's worker did not load. Check the connection, and that its server is still running.";
 
 export class Remote {
   private readonly graceMs: number;
@@ -18,7 +23,10 @@ export class Remote {
     this.graceMs = graceMs;
   }
 
-  /** Rejects with a CompileError for any fault, and with the signal's reason as soon as that aborts. */
+  /**
+   * Rejects with a CompileError for a fault of the program, with a WorkerError, or with the signal's reason as soon
+   * as that aborts.
+   */
   ask<Name extends keyof Requests>(
     name: Name,
     argument: Requests[Name][0],
@@ -48,17 +56,19 @@ export class Remote {
     return new Promise((resolve, reject) => {
       const replace = (message: string): void => {
         this.close();
-        reject(new CompileError(diagnostic("failure", message)));
+        reject(new WorkerError(message));
       };
       interrupt = () => {
         worker.postMessage("abort" satisfies ToWorker);
         timer = window.setTimeout(() => replace("stopped"), this.graceMs);
       };
       signal?.addEventListener("abort", interrupt);
-      worker.onerror = () => replace("the page's worker did not load, or ran out of memory");
+      worker.onerror = (event: Event) =>
+        replace(event instanceof ErrorEvent ? `The page's worker failed: ${event.message}` : NOT_LOADED);
       worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
         if ("answer" in data) resolve(data.answer);
         else if ("diagnostics" in data) reject(new CompileError(...data.diagnostics));
+        else if ("fault" in data) replace(`The page's worker failed: ${data.fault}`);
         else if (!signal?.aborted) onProgress?.(data.progress);
       };
       worker.postMessage(request);

@@ -4,18 +4,19 @@ import { selfTestLines } from "../../src/tools/self-test-report.js";
 import { CompileError } from "../../src/diagnostics/diagnostic.js";
 import { callOf } from "./call.js";
 import { arraysFor, compare, differenceOf } from "./compare.js";
-import { byId } from "./dom.js";
-import { EXAMPLES, type Example } from "./examples.js";
+import { byId, copyFrom } from "./dom.js";
+import { EXAMPLES } from "./examples.js";
 import { newWorkers, type Workers } from "./remote.js";
+import type { Work } from "./work.js";
 
 /** Whether each kernel of an example has the same bits on both, and its line of the report. */
-async function tryExample(workers: Workers, example: Example, signal: AbortSignal): Promise<[boolean, string]> {
-  const source = { path: `${example.name}.stc`, text: example.text, arithmetic: "auto" } as const;
+async function tryExample(workers: Workers, example: Work, signal: AbortSignal): Promise<[boolean, string]> {
+  const source = { path: `${example.name}.stc`, text: example.source, arithmetic: "auto" } as const;
   try {
     const lines: string[] = [];
     const { kernels } = await workers.compiler.ask("check", source, { signal });
     for (const spec of kernels) {
-      const call = callOf(spec, example.settings);
+      const call = callOf(spec, example.parameters);
       const trial = { source, kernel: spec.name, call, arrays: await arraysFor(workers, call, signal), hasGpu: true };
       const { cpu, gpu = cpu } = await compare(workers, trial, { signal });
       const hashes = [cpu, gpu].map(({ outputs }) => outputs[0].sha256.slice(0, 8)).join("  ");
@@ -41,10 +42,16 @@ async function* reportLines(workers: Workers, signal: AbortSignal): AsyncGenerat
   if (tested.failures.length > 0) return;
   yield `\n${"example".padEnd(19)}CPU       GPU       all outputs`;
   let same = 0;
-  for (const example of EXAMPLES) {
-    const [ok, line] = await tryExample(workers, example, signal);
-    same += Number(ok);
-    yield example.name.padEnd(19) + line;
+  for (const [done, { work }] of EXAMPLES.entries()) {
+    byId("report-progress").textContent = `Example ${done + 1} of ${EXAMPLES.length}`;
+    try {
+      const [ok, line] = await tryExample(workers, work, signal);
+      same += Number(ok);
+      yield work.name.padEnd(19) + line;
+    } catch (error) {
+      yield `\n${done} of ${EXAMPLES.length} examples were tried, and ${same} had the same bits.`;
+      throw error;
+    }
   }
   yield `\n${same} of ${EXAMPLES.length} examples have the same bits on this GPU as on the CPU.`;
 }
@@ -60,23 +67,21 @@ export async function showReport(): Promise<void> {
   const closed = new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
   void closed.then(() => controller.abort());
   stop.onclick = () => controller.abort();
-  copy.onclick = async () => {
-    // Selected, it can be copied by hand where the page may not use the clipboard.
-    getSelection()?.selectAllChildren(text);
-    await navigator.clipboard.writeText(text.textContent);
-    copy.textContent = "Copied";
+  copy.onclick = () => copyFrom(text, copy);
+  // What was copied is no longer the whole report once a line is added.
+  const append = (line: string): void => {
+    text.append(`${line}\n`);
+    text.scrollTop = text.scrollHeight;
+    copy.textContent = "Copy";
   };
   text.textContent = "";
-  copy.textContent = "Copy";
+  byId("report-progress").textContent = "Testing arithmetic";
   dialog.ariaBusy = "true";
   dialog.showModal();
   try {
-    for await (const line of reportLines(workers, controller.signal)) {
-      text.append(`${line}\n`);
-      text.scrollTop = text.scrollHeight;
-    }
+    for await (const line of reportLines(workers, controller.signal)) append(line);
   } catch (error) {
-    text.append(controller.signal.aborted ? "\nStopped before the end.\n" : `\nFAILED: ${(error as Error).message}\n`);
+    append(controller.signal.aborted ? "Stopped before the end." : `FAILED: ${(error as Error).message}`);
   }
   for (const worker of Object.values(workers)) worker.close();
   dialog.ariaBusy = "false";

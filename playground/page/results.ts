@@ -5,7 +5,7 @@ import type { HashedOutput, Outcome } from "../protocol.js";
 import { showScalar } from "./call.js";
 import { differenceOf, gapBetween, type Comparison } from "./compare.js";
 import { byId, choice, element } from "./dom.js";
-import { drawPicture, offsetAt, sliceCount, type Drawable } from "./picture.js";
+import { drawPicture, offsetAt, pointOf, sliceCount, type Drawable, type Point } from "./picture.js";
 
 function duration({ milliseconds }: Outcome): string {
   return milliseconds < 1000 ? `${Math.max(1, Math.round(milliseconds))} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
@@ -33,6 +33,8 @@ export class Results {
   private drawn?: Drawable & { readonly output: HashedOutput; readonly isGap: boolean };
   private readonly slice = byId<"input">("slice");
   private rowsKey = "";
+  /** Where the mouse is, or the last tap was. */
+  private point?: Point;
 
   constructor() {
     choice(byId("view"), (value) => {
@@ -45,19 +47,34 @@ export class Results {
     });
     this.slice.oninput = () => this.draw();
     const picture = byId("picture");
-    picture.onpointermove = picture.onpointerdown = (event) => this.probe(event);
-    picture.onpointerleave = () => (byId("probe").textContent = "");
+    picture.onpointermove = picture.onpointerdown = (event) => this.pointAt(event);
+    // A finger leaves as it is lifted, and its reading should stay.
+    picture.onpointerleave = ({ pointerType }) => pointerType === "mouse" && this.pointAt();
+    picture.onpointercancel = () => this.pointAt();
+    new ResizeObserver(() => this.draw()).observe(byId("stage"));
   }
 
-  show(comparison: Comparison, awaitsGpu: boolean, arithmetic: Arithmetic): void {
+  /** Forgets the results of a program that is no longer open. */
+  clear(): void {
+    this.shown = this.drawn = this.point = undefined;
+    this.rowsKey = "";
+    this.slice.max = "0";
+    for (const id of ["figure", "view", "slicer"]) byId(id).hidden = true;
+    for (const id of ["hashes", "caption", "cpu-time", "gpu-time"]) byId(id).replaceChildren();
+  }
+
+  /** Results that are not `isCurrent` are drawn, so that a dragged slider gets pictures, and stay marked as stale. */
+  show(comparison: Comparison, awaitsGpu: boolean, arithmetic: Arithmetic, isCurrent: boolean): void {
     this.shown = comparison;
-    byId("results").classList.remove("stale");
+    byId("results").classList.toggle("stale", !isCurrent);
+    for (const fading of byId("figure").getAnimations()) fading.currentTime = 0;
     this.tabulate(comparison, awaitsGpu);
     const { cpu, gpu } = comparison;
     const difference = gpu && differenceOf(cpu, gpu);
     // While the GPU is awaited the switch stays as it was, so that nothing jumps under a dragged slider.
     if (!awaitsGpu) byId("view").hidden = difference === undefined;
     this.draw();
+    if (!isCurrent) return;
     const relaxed = arithmetic === "relaxed";
     if (awaitsGpu) this.verdict("waiting", "Waiting for the GPU", "The picture is the CPU's.");
     else if (!gpu) this.verdict("cpu", "CPU only", "This browser offers no WebGPU, so kernels run on the CPU alone.");
@@ -68,14 +85,11 @@ export class Results {
     else this.verdict("same", "Same bits", "CPU and GPU agree on every output.");
   }
 
-  get isStale(): boolean {
-    return byId("results").classList.contains("stale");
-  }
-
-  /** Says why what is on show no longer belongs to the source. */
-  markStale(title: string, detail: string): void {
+  /** Says why what is on show no longer belongs to the source and the parameters. */
+  markStale(title: string, detail: string, kind: "stale" | "broken" = "stale"): void {
     byId("results").classList.add("stale");
-    this.verdict("stale", title, detail);
+    this.verdict(kind, title, detail);
+    this.probe();
   }
 
   private verdict(kind: string, title: string, detail: string): void {
@@ -126,7 +140,10 @@ export class Results {
       button.ariaPressed = String(button.value === output?.name);
     const slices = output ? sliceCount(output.shape) : 1;
     byId("slicer").hidden = slices === 1;
-    if (!output) return;
+    if (!output) {
+      this.drawn = undefined;
+      return this.probe();
+    }
     if (Number(this.slice.max) !== slices - 1) Object.assign(this.slice, { max: slices - 1, value: slices >> 1 });
 
     const isGap = gpu !== undefined && this.showsGap && !byId("view").hidden;
@@ -139,13 +156,27 @@ export class Results {
       element("code", {}, name),
       isGap ? " GPU − CPU" : gpu ? " on the GPU" : " on the CPU",
     );
+    this.probe();
   }
 
-  private probe(event: PointerEvent): void {
-    if (!this.drawn) return;
-    const { values, shape, output, isGap } = this.drawn;
-    const offset = offsetAt(event, shape, this.slice.valueAsNumber);
+  private pointAt(event?: PointerEvent): void {
+    this.point = event && pointOf(event);
+    byId("figure").classList.toggle("tapped", event?.pointerType !== "mouse");
+    this.probe();
+  }
+
+  /** Reads the cell at the point again, whenever either changes. */
+  private probe(): void {
+    const { drawn, point } = this;
+    const isReadable = drawn && point && !byId("results").classList.contains("stale");
+    byId("marker").hidden = !isReadable;
+    byId("probe").textContent = "";
+    if (!isReadable) return;
+    const { values, shape, output, isGap } = drawn;
+    const offset = offsetAt(point, drawn, this.slice.valueAsNumber);
     const value = isGap ? values[offset].toExponential(2) : showScalar(output.type, values[offset]);
     byId("probe").textContent = `[${indicesOf(offset, shape).join(", ")}] = ${value}`;
+    byId("marker").style.setProperty("--x", String(point.x));
+    byId("marker").style.setProperty("--y", String(point.y));
   }
 }

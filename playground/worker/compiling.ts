@@ -34,14 +34,8 @@ export async function listings(source: Source): Promise<Listings> {
 }
 
 export function names(): KnownName[] {
-  const { definitions, source } = preludeModule();
-  // The prelude gives its ASCII names in lines such as `const av_x, av_y = avˣ, avʸ`.
-  const spellings = new Map(
-    [...source.text.matchAll(/^const ([\w, ]+) = ([\p{L}, ]+)$/gmu)].flatMap(([, plain, marked]) =>
-      plain.split(", ").map((name, k) => [name, marked.split(", ")[k]] as const),
-    ),
-  );
+  const { definitions } = preludeModule();
   return [...new Set([...definitions.keys(), ...BUILTINS.keys()])]
     .filter((name) => /^\p{L}/u.test(name))
-    .map((name) => ({ name, documentation: definitions.get(name)?.[0].documentation, spells: spellings.get(name) }));
+    .map((name) => ({ name, documentation: definitions.get(name)?.[0].documentation }));
 }

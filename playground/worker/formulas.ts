@@ -14,19 +14,31 @@ function conversionTo(type: ScalarType): string {
   return type.startsWith("Float") ? `${type}(value)` : `floor(${type}, Float64(value))`;
 }
 
-/** A missing axis has one cell. */
-function programFor({ type, shape, text }: Formula): string {
-  const axes = [...INDICES].map((index, axis) => ({
-    index: axis < shape.length ? index : "1",
-    centre: axis < shape.length ? `(${index} - 0.5) / n${index}` : "0.5",
-  }));
+/**
+ * What each name in a formula stands for. The array's own axes hide a scalar of their name, and a missing axis has
+ * one cell.
+ */
+function meanings({ shape, scalars }: Formula): Map<string, string> {
+  const axes = [...INDICES].map((index, axis): [string, string][] => [
+    [index, axis < shape.length ? index : "1"],
+    [COORDINATES[axis], axis < shape.length ? `(${index} - 0.5) / n${index}` : "0.5"],
+  ]);
+  const given = scalars.map(({ name }, k): [string, string] => [name, `scalar${k}`]);
+  return new Map([...axes.slice(shape.length).flat(), ...given, ...axes.slice(0, shape.length).flat()]);
+}
+
+function programFor(formula: Formula): string {
+  const { type, shape, text, scalars } = formula;
+  const names = meanings(formula);
   const used = [...INDICES.slice(0, shape.length)];
-  return `function formula(${[...INDICES, ...COORDINATES].join(", ")})
+  const parameters = [...used.map((index) => `n${index}::Int32`), ...scalars.map((it, k) => `scalar${k}::${it.type}`)];
+  return `const Float = ${type === "Float64" ? type : "Float32"}
+    function formula(${[...names.keys()].join(", ")})
       ${text}
     end
     converted(value) = ${conversionTo(type)}
-    @kernel function table(${used.map((index) => `n${index}::Int32`).join(", ")})
-      A = [converted(formula(${axes.map(({ index }) => index).join(", ")}, ${axes.map(({ centre }) => centre).join(", ")}))
+    @kernel function table(${parameters.join(", ")})
+      A = [converted(formula(${[...names.values()].join(", ")}))
            for ${used.map((index) => `${index} in 1:n${index}`).join(", ")}]
       return A
     end`;
@@ -35,8 +47,9 @@ function programFor({ type, shape, text }: Formula): string {
 export function tabulate(formula: Formula): HostArray {
   try {
     const built = buildSource({ path: "formula.stc", text: programFor(formula), arithmetic: "auto" }, "table");
-    const sizes = new Map(formula.shape.map((size, axis) => [`n${INDICES[axis]}`, size]));
-    const [{ data, shape }] = cpuRunner(built, built.kernels[0])(sizes);
+    const args = new Map<string, number | boolean>(formula.shape.map((size, axis) => [`n${INDICES[axis]}`, size]));
+    formula.scalars.forEach(({ value }, k) => args.set(`scalar${k}`, value));
+    const [{ data, shape }] = cpuRunner(built, built.kernels[0])(args);
     return { data, shape };
   } catch (error) {
     // The places are in a program that the visitor never sees.

@@ -1,5 +1,5 @@
 /** The worker's entry point. The page starts one to compile, one for the CPU and one for the GPU. */
-import { CompileError, diagnostic, type Diagnostic } from "../../src/diagnostics/diagnostic.js";
+import { CompileError, diagnostic } from "../../src/diagnostics/diagnostic.js";
 import type { CallOptions, Progress } from "../../src/runtime/host/arguments.js";
 import type { FromWorker, Requests, ToWorker } from "../protocol.js";
 import { check, listings, names } from "./compiling.js";
@@ -25,9 +25,12 @@ function send(message: FromWorker): void {
   postMessage(message);
 }
 
-function diagnosticsOf(error: unknown): readonly Diagnostic[] {
-  if (error instanceof CompileError) return error.diagnostics;
-  return [diagnostic("failure", error instanceof Error ? error.message : String(error))];
+/** The compiler says all that is wrong with a source in a CompileError, so anything else from it is its own fault. */
+function failureOf(request: keyof Requests, error: unknown): FromWorker {
+  if (error instanceof CompileError) return { diagnostics: error.diagnostics };
+  const message = error instanceof Error ? error.message : String(error);
+  if (request === "check" || request === "listings") return { fault: message };
+  return { diagnostics: [diagnostic("failure", message)] };
 }
 
 let current = new AbortController();
@@ -45,6 +48,6 @@ addEventListener("message", async ({ data }: MessageEvent<ToWorker>) => {
     const service = SERVICES[data.name] as Service<unknown, unknown>;
     send({ answer: await service(data.argument, { signal: current.signal, onProgress }) });
   } catch (error) {
-    send({ diagnostics: diagnosticsOf(error) });
+    send(failureOf(data.name, error));
   }
 });
