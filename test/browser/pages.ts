@@ -1,20 +1,28 @@
 import { afterAll, afterEach, expect, onTestFinished } from "vitest";
 import { launchChromium } from "../../scripts/browser.js";
 
-let browser;
+const browsers = new Map();
 const faults = [];
 
 // A test fails if a page throws, or if WebGPU or the page's own policy complains.
 afterEach(() => expect(faults.splice(0)).toEqual([]));
 
-afterAll(() => browser?.close());
+afterAll(() => Promise.all([...browsers.values()].map((browser) => browser.close())));
 
-/** The window is a phone's, which is the least for a software GPU to draw. The caller closes the page. */
-export async function openPage(url, { before, ...options } = {}) {
-  browser ??= await launchChromium();
-  const page = await browser.newPage({ viewport: { width: 348, height: 600 }, reducedMotion: "reduce", ...options });
+/** A profile with nothing stored. The window is a phone's, which is the least for a software GPU to draw. */
+async function newProfile({ webgpu = true, ...options }) {
+  if (!browsers.has(webgpu)) browsers.set(webgpu, await launchChromium({ webgpu }));
+  return browsers
+    .get(webgpu)
+    .newContext({ viewport: { width: 348, height: 600 }, reducedMotion: "reduce", ...options });
+}
+
+/** A tab in a new profile, or `beside` another tab. The caller closes its context. */
+export async function openPage(url, { before, beside, ...options } = {}) {
+  const page = await (beside?.context() ?? (await newProfile(options))).newPage();
   page.setDefaultTimeout(120_000);
   page.on("pageerror", ({ message }) => faults.push(message));
+  page.on("dialog", (dialog) => (faults.push(`a script opened a dialog: ${dialog.message()}`), dialog.dismiss()));
   page.on(
     "console",
     (message) => /While |Invalid |Security Policy/.test(message.text()) && faults.push(message.text()),
@@ -27,7 +35,7 @@ export async function openPage(url, { before, ...options } = {}) {
 /** A page that lasts for one test. */
 export async function visit(url, options) {
   const page = await openPage(url, options);
-  onTestFinished(() => page.close());
+  onTestFinished(() => (options?.beside ? page : page.context()).close());
   return page;
 }
 

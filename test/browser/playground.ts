@@ -1,48 +1,19 @@
-// The playground, as `stencilc playground` serves it.
-import { createHash } from "node:crypto";
+// The playground's editor, errors and report.
 import { readdirSync, readFileSync } from "node:fs";
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { launchChromium, startServer } from "../../scripts/browser.js";
+import { beforeEach, describe, expect, test } from "vitest";
 import { LOST_UPDATE } from "../support/command.js";
 import { field } from "../support/examples.js";
-import { compiled, compiledFile } from "../support/harness.js";
-import { openPage, overflows, shows } from "./pages.js";
-
-const sha256 = ({ data }) => createHash("sha256").update(data).digest("hex");
-
-async function write(page, source) {
-  await page.click("#editor .cm-content");
-  await page.keyboard.press("ControlOrMeta+a");
-  await page.keyboard.insertText(source);
-}
-
-/** Waits until both hashes of an output are this one. */
-const showsTwice = (page, hash) => page.locator("#hashes .same code", { hasText: hash }).nth(1).waitFor();
-
-const hashesOn = (page) => page.locator("#hashes code").allTextContents();
-
-const PLATE = field([96, 96], (i, j) => Number(i === 1 || (i > 43 && i < 73 && j > 24 && j < 73)));
+import { compiled } from "../support/harness.js";
+import { overflows, shows } from "./pages.js";
+import { choose, hashesOn, heat, PLATE, sha256, sharedPage, showsTwice, sourceOn, write } from "./playground-page.js";
 
 describe("the playground", () => {
-  let server, page, heat;
+  let page;
 
-  beforeAll(async () => {
-    server = await startServer([process.execPath, "bin/stencilc.js", "playground", "--port", "0"]);
-    page = await openPage(`${server.url}#heat`, { permissions: ["clipboard-read", "clipboard-write"] });
-    heat = (await compiledFile("examples/heat.stc")).reference;
-  });
-
-  // One page serves all tests, since each new one tests the device again. Each starts on the heat example as it came.
   beforeEach(async () => {
-    await page.selectOption("#examples", "laplacian");
-    await shows(page, "#file", "laplacian");
-    await page.selectOption("#examples", "heat");
-    await shows(page, "#file", "heat");
-    if (await page.isVisible("#revert")) await page.click("#revert");
-    await showsTwice(page, sha256(heat({ T: PLATE, steps: 60 }).T));
+    page = await sharedPage();
+    await choose(page, "heat");
   });
-
-  afterAll(() => Promise.all([page?.close(), server?.stop()]));
 
   test("shows a warning where it is, and keeps it while the program runs", async () => {
     await write(page, LOST_UPDATE);
@@ -52,6 +23,7 @@ describe("the playground", () => {
   });
 
   test("compiles an edit, shows an error where it is, and shows the reference's hash for CPU and GPU", async () => {
+    await showsTwice(page, sha256(heat({ T: PLATE, steps: 60 }).T));
     await page.fill("#parameter-κ", "0.1");
     await showsTwice(page, sha256(heat({ T: PLATE, κ: 0.1, steps: 60 }).T));
 
@@ -81,10 +53,7 @@ describe("the playground", () => {
       await shows(page, "#listing", text);
     }
 
-    await page.reload();
-    await shows(page, "#editor", "function root");
-    await page.click("#revert");
-    await shows(page, "#editor", "function heat");
+    await page.click("#file");
   });
 
   test("completes names, includes examples, and keeps what is typed as text", async () => {
@@ -113,6 +82,46 @@ describe("the playground", () => {
     expect(await page.locator("main img").count()).toBe(0);
   });
 
+  test("completes a backslash name on a Tab that comes before the list, and never indents for one", async () => {
+    await write(page, "# ");
+    // Each name and its Tab arrive in one task, so the list has had no chance to open.
+    await page.evaluate(
+      (names) => {
+        const editor = document.querySelector("#editor .cm-content");
+        for (const name of names) {
+          const clipboardData = new DataTransfer();
+          clipboardData.setData("text/plain", name);
+          editor.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+          editor.dispatchEvent(new KeyboardEvent("keydown", { key: "Tab", keyCode: 9, cancelable: true }));
+        }
+      },
+      ["\\delta", "\\leq", "\\geq", "\\neq", "\\le", "\\in", "\\lamb", "\\diff_xa", "\\^-", "y\\bar", "\\nosuch"],
+    );
+    expect(await sourceOn(page)).toBe("# δ≤≥≠≤∈λδˣₐ⁻y\u0304\\nosuch");
+
+    await write(page, "\\var");
+    await shows(page, ".cm-tooltip-autocomplete [aria-selected]", "varepsilon");
+    await page.keyboard.press("ArrowDown");
+    await page.keyboard.press("Tab");
+    expect(await sourceOn(page)).toBe("ϑ");
+  });
+
+  test("lets Tab pass through the editor, indents while editing, and says how to leave", async () => {
+    const isInEditor = () => page.evaluate(() => document.activeElement.closest("#editor") !== null);
+    const press = async (...keys) => {
+      for (const key of keys) await page.keyboard.press(key);
+      return [await isInEditor(), await sourceOn(page)];
+    };
+    await write(page, "x");
+    await shows(page, "#problems li", "error");
+    expect(await page.locator("#leaving:visible").textContent()).toBe("Esc and then Tab leaves the editor.");
+    expect(await press("Tab")).toEqual([true, "    x"]);
+    expect(await press("Shift+Tab")).toEqual([true, "x"]);
+    expect(await press("ControlOrMeta+a", "Escape", "Shift+Tab")).toEqual([false, "x"]);
+    expect(await press("Tab")).toEqual([true, "x"]);
+    expect(await press("Tab")).toEqual([false, "x"]);
+  });
+
   test("plays by feeding outputs back, and under relaxed the hashes part", async () => {
     await page.click("#play");
     await shows(page, "#frame", /call ([3-9]|\d\d)/);
@@ -121,7 +130,7 @@ describe("the playground", () => {
     const calls = Number((await page.textContent("#frame")).split(" ")[1]);
     expect(await hashesOn(page)).toEqual(Array(2).fill(sha256(heat({ T: PLATE, steps: 60 * calls }).T)));
 
-    await page.selectOption("#examples", "spirals");
+    await choose(page, "spirals");
     await page.locator("#hashes .same").nth(2).waitFor();
     const exact = await hashesOn(page);
     await page.click("[value=relaxed]");
@@ -130,7 +139,6 @@ describe("the playground", () => {
     await page.click("[value=gap]");
     await shows(page, "#caption", "GPU − CPU");
     expect(await overflows(page)).toBe(false);
-    await page.click("[value=auto]");
   });
 
   test("outlives endless loops, and refuses huge arrays and bad parameters", async () => {
@@ -157,13 +165,25 @@ describe("the playground", () => {
   });
 
   test("reports on the visitor's GPU, in text to copy", async () => {
-    const names = await page.locator("#examples option").evaluateAll((options) => options.map(({ value }) => value));
+    const names = await page
+      .locator("#examples [label=Examples] option")
+      .evaluateAll((options) => options.map(({ value }) => value));
     const files = readdirSync("examples").filter((name) => name.endsWith(".stc"));
     expect(names.map((name) => `${name}.stc`)).toEqual(expect.arrayContaining(files));
+
+    await page.evaluate(() => {
+      const button = document.getElementById("report-copy");
+      window.copyLabels = [];
+      new MutationObserver(() => window.copyLabels.push(button.textContent)).observe(button, { childList: true });
+    });
 
     // SwiftShader takes a minute to compile all of them.
     const tried = process.env.THOROUGH ? names : names.slice(0, 3);
     await page.click("#test");
+    await shows(page, "#report-progress", new RegExp(`^Example \\d+ of ${names.length}$`));
+    // A copy that a new line overtakes is never called copied.
+    while (!(await page.evaluate(() => window.copyLabels.includes("Copied")))) await page.click("#report-copy");
+    await page.waitForFunction(() => window.copyLabels.at(-1) === "Copy");
     await shows(page, "#report-text", process.env.THOROUGH ? "examples have the same bits" : tried.at(-1));
     if (!process.env.THOROUGH) await page.click("#report-stop");
     await page.waitForSelector("#report[aria-busy=false]");
@@ -173,20 +193,8 @@ describe("the playground", () => {
     expect(report).toMatch(/adapter: .*swiftshader[^]*fma +\d+ of \d+ +guarded[^]*This device gives the exact bits/i);
     for (const name of tried) expect(report).toMatch(new RegExp(`^${name} +(\\w{8})  \\1  same bits$`, "m"));
     expect(report).toContain(process.env.THOROUGH ? `${names.length} of ${names.length} examples` : "Stopped before");
+    if (!process.env.THOROUGH)
+      expect(report).toMatch(new RegExp(`(\\d+) of ${names.length} examples were tried, and \\1 had`));
     await page.keyboard.press("Escape");
-  });
-
-  test("in a browser without WebGPU says so, and uses the CPU", async () => {
-    const browser = await launchChromium({ webgpu: false });
-    try {
-      const page = await browser.newPage({ viewport: { width: 348, height: 600 } });
-      await page.goto(`${server.url}#heat`);
-      await shows(page, "#verdict", "This browser offers no WebGPU");
-      expect(await hashesOn(page)).toEqual([sha256(heat({ T: PLATE, steps: 60 }).T), "none"]);
-      await page.click("#test");
-      await shows(page, "#report-text", "there is no GPU to test");
-    } finally {
-      await browser.close();
-    }
   });
 });
