@@ -16,7 +16,7 @@ const LAYERS = [
   ["tuning", "pipeline", "build", "emit", "compile"],
   ["tools"],
 ];
-const ENTRY_POINTS = ["cli", "index", "node", "vite", "vitest"];
+const ENTRY_POINTS = ["cli", "index", "lsp-worker", "node", "vite", "vitest"];
 
 /** Matches an import of one of these folders or files of src/, from a file that is `depth` folders below it. */
 const importOf = (names, depth) => `^${depth > 0 ? "\\.\\./".repeat(depth) : "\\./"}(${names.join("|")})(/|\\.js$)`;
@@ -52,7 +52,7 @@ export default tseslint.config(
     languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly" } },
   },
   {
-    files: ["src/**/*.ts", "playground/**/*.ts", "examples/**/*.ts"],
+    files: ["src/**/*.ts", "playground/**/*.ts", "editors/**/*.ts", "examples/**/*.ts"],
     rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
   },
   importOrder,

@@ -48,6 +48,7 @@ const runScript = (script) => execFileSync(process.execPath, ["scripts/run.js", 
 if (HAS_KNOWN_DRIVERS) runScript("bench/amd/main.ts");
 else console.log("\nThe rows for AMD's compiler are left out, since they need Debian 12's drivers.");
 runScript("bench/native/main.ts");
+runScript("bench/editor.ts");
 runScript("bench/long-runs.ts");
 runScript("bench/ranks/main.ts");
 runScript("bench/release/main.ts");

@@ -1,5 +1,7 @@
 /** What the page and its workers say to each other. All that can take long, or never end, is done in a worker. */
 import type { Argument, Output } from "../src/tools/run/runners.js";
+import type { Hover } from "../src/tools/editor/hover.js";
+import type { Position } from "../src/tools/editor/positions.js";
 import type { Diagnostic } from "../src/diagnostics/diagnostic.js";
 import type { HostArray, Progress } from "../src/runtime/host/arguments.js";
 import type { ScalarType } from "../src/runtime/numerics/formats.js";
@@ -64,6 +66,7 @@ export interface KnownName {
 export interface Requests {
   check: [Source, Checked];
   listings: [Source, Listings];
+  hover: [{ readonly source: Source; readonly position: Position }, Hover | undefined];
   names: [undefined, readonly KnownName[]];
   tabulate: [Formula, HostArray];
   runOnCpu: [Job, Outcome];

@@ -4,13 +4,15 @@ import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 import { declarationsForEsbuild } from "./declarations.js";
 import { writeManual } from "./manual.js";
+import { noticesOf } from "./notices.js";
 import { rawText } from "./raw-text.js";
 
 await rm("dist", { recursive: true, force: true });
-await build({
+const library = await build({
   entryPoints: {
     index: "src/index.ts",
     cli: "src/cli/main.ts",
+    "lsp-worker": "src/lsp-worker.ts",
     node: "src/node.ts",
     vite: "src/vite.ts",
     vitest: "src/vitest.ts",
@@ -43,10 +45,13 @@ await build({
     "typescript",
     "unplugin",
     "vitest",
+    "vscode-languageserver",
+    "vscode-languageserver-textdocument",
     "webgpu",
     "yauzl",
   ],
   legalComments: "eof",
+  metafile: true,
   plugins: [rawText, declarationsForEsbuild],
 });
 
@@ -83,13 +88,6 @@ const { metafile } = await build({
 });
 await writeManual("dist/playground");
 
-// The playground is made to be published, so it carries the licences of what is bundled in it.
-const bundled = Object.keys(metafile.inputs).flatMap(
-  (path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
-);
-const licences = [];
-for (const folder of [...new Set(bundled)].sort()) {
-  for (const name of (await readdir(folder)).filter((it) => /^licen[cs]e|notices/i.test(it)))
-    licences.push(`${folder.replace(/^.*node_modules\//, "")}\n\n${await readFile(`${folder}/${name}`, "utf8")}`);
-}
-await writeFile("dist/playground/licences.txt", licences.join(`\n${"-".repeat(80)}\n`));
+await writeFile("dist/licences.txt", await noticesOf(library.metafile));
+// The playground is made to be published on its own.
+await writeFile("dist/playground/licences.txt", await noticesOf(metafile));

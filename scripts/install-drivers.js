@@ -1,8 +1,8 @@
-// Installs the Vulkan drivers, browsers, C compilers, Python and Julia that the tests need and that are missing, and says what it installs.
+// Installs the Vulkan drivers, browsers, C compilers, Python, Julia and Neovim that the tests need and that are missing, and says what it installs.
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { HAS_KNOWN_DRIVERS, LAVAPIPE_PREFIX, STACKS } from "./stacks.js";
-import { JULIA, prefixOf, PYTHON, RIVALS_PYTHON } from "./toolchains.js";
+import { JULIA, NEOVIM, prefixOf, PYTHON, RIVALS_PYTHON } from "./toolchains.js";
 
 // The tests then use the machine's own adapter, and say so.
 if (!HAS_KNOWN_DRIVERS) process.exit(0);
@@ -61,6 +61,7 @@ const environments = [
     : [
         [PYTHON, prefixOf("python"), ["python=3.12", "numpy", "scipy", "xarray", "netcdf4"]],
         [JULIA, prefixOf("julia"), ["julia"]],
+        [NEOVIM, prefixOf("neovim"), ["nvim"]],
       ]),
 ];
 

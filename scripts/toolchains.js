@@ -1,4 +1,4 @@
-// Where the tests and the benchmark find Python and Julia. install-drivers.js puts conda-forge's builds there.
+// Where the tests and the benchmark find Python, Julia and Neovim. install-drivers.js puts conda-forge's builds there.
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -10,6 +10,8 @@ export const prefixOf = (name) => join(process.env.XDG_CACHE_HOME ?? join(homedi
 export const PYTHON = process.env.STENCILC_PYTHON || join(prefixOf("python"), "bin/python");
 
 export const JULIA = process.env.STENCILC_JULIA || join(prefixOf("julia"), "bin/julia");
+
+export const NEOVIM = process.env.STENCILC_NEOVIM || join(prefixOf("neovim"), "bin/nvim");
 
 /** It has Numba and JAX. */
 export const RIVALS_PYTHON = process.env.STENCILC_PYTHON || join(prefixOf("rivals"), "bin/python");

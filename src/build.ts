@@ -16,6 +16,7 @@ import { NUMERICS_VERSION } from "./ir/numerics-1/thresholds.js";
 import { isWatched, keepsState } from "./ir/watches.js";
 import { chooseKernels, lowerKernel, type Lowered } from "./lower/kernel.js";
 import type { Program, SourceOptions } from "./lower/modules.js";
+import { undefinedNames } from "./lower/warnings/undefined-names.js";
 import { operationCost, type Settings } from "./passes/backend.js";
 import { slowLoops } from "./passes/loops/slow-loops.js";
 import {
@@ -107,7 +108,10 @@ export function build(program: Program, options: CompileOptions = {}): Built {
   const targets = target ? [target] : TARGETS;
   // Kernels that call one function have its warnings in common.
   const warnings = new Map(
-    kernels.flatMap((it) => it.warnings).map((it) => [JSON.stringify([it.code, it.location]), it]),
+    [...kernels.flatMap((it) => it.warnings), ...undefinedNames(program)].map((it) => [
+      JSON.stringify([it.code, it.location]),
+      it,
+    ]),
   );
   return { sourceName, stem, kernels, arithmetic, targets, schedule, warnings: [...warnings.values()] };
 }

@@ -1,16 +1,13 @@
 /** The left half of the page: the source, the tabs of what it compiles to, and its errors and warnings. */
 import { CompileError, type Diagnostic } from "../../src/diagnostics/diagnostic.js";
-import type { Listings, Source } from "../protocol.js";
-import { byId, choice, element } from "./dom.js";
+import type { Hover } from "../../src/tools/editor/hover.js";
+import type { Position } from "../../src/tools/editor/positions.js";
+import type { KnownName, Listings, Source } from "../protocol.js";
+import { byId, choice, element, prose } from "./dom.js";
 import { ListingViewer, SourceEditor } from "./editor.js";
 import { WorkerError, type Remote } from "./remote.js";
 
 type Tab = "source" | keyof Listings;
-
-/** A message, with its `quoted` parts as code. */
-function prose(text: string): (Node | string)[] {
-  return text.split("`").map((part, k) => (k % 2 === 1 ? element("code", {}, part) : part));
-}
 
 export class CodePane {
   readonly editor: SourceEditor;
@@ -23,7 +20,8 @@ export class CodePane {
 
   constructor(compiler: Remote, onEdit: () => void) {
     this.compiler = compiler;
-    this.editor = new SourceEditor(byId("editor"), () => compiler.ask("names", undefined), onEdit);
+    const names = (): Promise<readonly KnownName[]> => compiler.ask("names", undefined);
+    this.editor = new SourceEditor(byId("editor"), names, (text, position) => this.hover(text, position), onEdit);
   }
 
   /** `signal` aborts when the source is out of date. */
@@ -41,6 +39,12 @@ export class CodePane {
     );
     this.editor.mark(local);
     byId("problems").replaceChildren(...local.map((diagnostic) => this.problem(diagnostic)));
+  }
+
+  /** A failure of the worker, or a source past a limit, is reported by the compilation. */
+  private async hover(text: string, position: Position): Promise<Hover | undefined> {
+    if (!this.current) return undefined;
+    return this.compiler.ask("hover", { source: { ...this.current.source, text }, position }).catch(() => undefined);
   }
 
   private problem({ severity, code, message, location, help, notes = [] }: Diagnostic): HTMLElement {

@@ -47,3 +47,8 @@ export async function copyFrom(source: HTMLElement, button: HTMLElement): Promis
     button.textContent = "Selected: copy it by hand";
   }
 }
+
+/** A message, with its `quoted` parts as code. */
+export function prose(text: string): (Node | string)[] {
+  return text.split("`").map((part, k) => (k % 2 === 1 ? element("code", {}, part) : part));
+}

@@ -10,8 +10,10 @@ import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView, highlightActiveLine, keymap, lineNumbers } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 import type { Diagnostic, Location } from "../../src/diagnostics/diagnostic.js";
+import { SavedText } from "../../src/tools/editor/positions.js";
 import type { Listings } from "../protocol.js";
 import { completion, type NameSource } from "./completion.js";
+import { hovers, offsetsOf, type HoverSource } from "./hovers.js";
 import { tabKey } from "./tab-key.js";
 
 function words(text: string): Record<string, boolean> {
@@ -45,7 +47,7 @@ export class SourceEditor {
   private readonly view: EditorView;
   private readonly extensions: Extension;
 
-  constructor(parent: HTMLElement, names: NameSource, onEdit: () => void) {
+  constructor(parent: HTMLElement, names: NameSource, hover: HoverSource, onEdit: () => void) {
     this.extensions = [
       common("Source"),
       JULIA,
@@ -53,6 +55,7 @@ export class SourceEditor {
       EditorView.lineWrapping,
       [history(), highlightActiveLine(), indentOnInput(), bracketMatching(), closeBrackets()],
       completion(names),
+      hovers(hover),
       tabKey(),
       EditorView.contentAttributes.of({ "aria-describedby": "leaving" }),
       keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
@@ -88,19 +91,12 @@ export class SourceEditor {
     this.view.focus();
   }
 
-  /** The compiler counts code points after NFC, and CodeMirror counts UTF-16 units as typed. */
-  private rangeOf({ line, column, endColumn }: Location): { from: number; to: number } {
+  /** The text may have become shorter since it was compiled. */
+  private rangeOf(location: Location): { from: number; to: number } {
     const { doc } = this.view.state;
-    const { from, text } = doc.line(Math.min(line, doc.lines));
-    const offsetOf = (wanted: number): number => {
-      let counted = 1;
-      for (const { 0: character, index } of text.matchAll(/\P{M}\p{M}*/gu)) {
-        if (counted >= wanted) return from + index;
-        counted += [...character.normalize("NFC")].length;
-      }
-      return from + text.length;
-    };
-    return { from: offsetOf(column), to: offsetOf(endColumn) };
+    const line = Math.min(location.line, doc.lines);
+    const { from, to } = offsetsOf(doc, new SavedText(this.text).rangeAt({ ...location, line }));
+    return { from: Math.min(from, doc.length), to: Math.min(to, doc.length) };
   }
 }
 

@@ -3,8 +3,14 @@ import { build, gpuProgram, type Built, type CompileOptions } from "../../src/bu
 import { compile } from "../../src/compile.js";
 import { CompileError } from "../../src/diagnostics/diagnostic.js";
 import { BUILTINS } from "../../src/lower/builtins/index.js";
-import { loadProgram, preludeModule } from "../../src/lower/modules.js";
-import type { Checked, KnownName, Listings, Source } from "../protocol.js";
+import { loadProgram } from "../../src/lower/modules.js";
+import { publicNames } from "../../src/lower/names/unknown.js";
+import { hoverAt, TypeTable, type Hover } from "../../src/tools/editor/hover.js";
+import { libraryDefinitions } from "../../src/tools/editor/library.js";
+import { Outline } from "../../src/tools/editor/outline.js";
+import { signaturesOf } from "../../src/tools/editor/signatures.js";
+import { inferTypes } from "../../src/tools/editor/types.js";
+import type { Checked, KnownName, Listings, Requests, Source } from "../protocol.js";
 
 /** A tab has far less memory than a command. */
 const CHECKPOINT_MIB = 128;
@@ -33,9 +39,22 @@ export async function listings(source: Source): Promise<Listings> {
   return { ir, wgsl: files[`${stem}.wgsl`], reference: files[`${stem}.cpu.ts`] };
 }
 
+/** That of the last source that was pointed at. */
+let analysed: { readonly source: Source; readonly outline: Outline; readonly types: TypeTable } | undefined;
+
+export function hover({ source, position }: Requests["hover"][0]): Hover | undefined {
+  const { path, text } = source;
+  if (analysed?.source.text !== text || analysed.source.path !== path) {
+    const options = optionsOf(source);
+    const types = new TypeTable(inferTypes(text, options).get(path) ?? []);
+    analysed = { source, outline: new Outline(text, options), types };
+  }
+  return hoverAt(analysed.outline, analysed.types, position);
+}
+
 export function names(): KnownName[] {
-  const { definitions } = preludeModule();
-  return [...new Set([...definitions.keys(), ...BUILTINS.keys()])]
-    .filter((name) => /^\p{L}/u.test(name))
-    .map((name) => ({ name, documentation: definitions.get(name)?.[0].documentation }));
+  return publicNames(BUILTINS).map((name) => {
+    const [signature] = signaturesOf(name, { definitions: libraryDefinitions(name) });
+    return { name, documentation: signature?.documentation };
+  });
 }

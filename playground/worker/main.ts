@@ -2,7 +2,7 @@
 import { CompileError, diagnostic } from "../../src/diagnostics/diagnostic.js";
 import type { CallOptions, Progress } from "../../src/runtime/host/arguments.js";
 import type { FromWorker, Requests, ToWorker } from "../protocol.js";
-import { check, listings, names } from "./compiling.js";
+import { check, hover, listings, names } from "./compiling.js";
 import { tabulate } from "./formulas.js";
 import { adapter, runOnCpu, runOnGpu, selfTest } from "./running.js";
 
@@ -11,6 +11,7 @@ type Service<Argument, Answer> = (argument: Argument, options: CallOptions) => A
 const SERVICES: { [Name in keyof Requests]: Service<Requests[Name][0], Requests[Name][1]> } = {
   check,
   listings,
+  hover,
   names,
   tabulate,
   runOnCpu,

@@ -98,6 +98,14 @@ export interface UserTree {
   readonly span: Span;
 }
 
+/** A value that an expression had, or that a name was given. */
+export interface Observation {
+  readonly span: Span;
+  /** A function where the value is not worth making unless it is shown. */
+  readonly value: Value | (() => Value);
+  readonly graph: Graph;
+}
+
 export class Context {
   readonly graph: Graph;
   readonly program: Program;
@@ -196,6 +204,12 @@ export class Context {
     const key = `${code} ${placeOf(span)}`;
     if (!this.warnings.has(key))
       this.warnings.set(key, { ...diagnostic(code, message, span, help), severity: "warning" });
+  }
+
+  /** Notes a value for an editor's hovers, and returns it. */
+  observe<V extends Observation["value"]>(span: Span, value: V): V {
+    if (!span.source.builtin) this.program.observations?.push({ span, value, graph: this.graph });
+    return value;
   }
 
   step(): void {

@@ -10,7 +10,7 @@ import { Context, type UserTree } from "./context.js";
 import { withWatched } from "./control/watched-loops.js";
 import { functionEnv, runFunction } from "./expressions/calls.js";
 import { declareParameters } from "./kernel-parameters.js";
-import { visibleFrom, type Definition, type Program } from "./modules.js";
+import { visibleFrom, type Definition, type Module, type Program } from "./modules.js";
 import { Discoveries } from "./names/discoveries.js";
 import { checkExtensions, topLevelEnv } from "./names/look-up.js";
 import { SERVICES } from "./routines.js";
@@ -27,11 +27,13 @@ export interface Lowered {
   readonly warnings: readonly Diagnostic[];
 }
 
+export function kernelsSeenBy(entry: Module): Definition[] {
+  return visibleFrom(entry).flatMap(({ definitions }) => [...definitions.values()].flat().filter((it) => it.isKernel));
+}
+
 /** The kernels to compile: the one named, or else the file's own, or else those that it includes. */
 export function chooseKernels({ entry }: Program, wanted?: string): Definition[] {
-  const all = visibleFrom(entry).flatMap((module) =>
-    [...module.definitions.values()].flat().filter(({ isKernel }) => isKernel),
-  );
+  const all = kernelsSeenBy(entry);
   if (all.length === 0) {
     const help = "mark an entry point, as in `@kernel function step(A::Float[nx, ny]) … end`";
     refuse("kernel", `${entry.source.path} has no kernel`, undefined, help);
@@ -106,6 +108,8 @@ function lower(ctx: Context, source: Definition): Kernel {
     ctx.refuse("kernel", "a kernel never changes its arguments", "drop `@inplace`, and return the arrays");
   const env = functionEnv(method);
   const signature = declareParameters(ctx, method, env);
+  for (const { pattern } of [...method.definition.parameters, ...method.definition.keywords])
+    ctx.observe(pattern.span, env.scope.find((pattern as Name).name)?.value as Value);
   checkExtensions(ctx);
   const result = runFunction(ctx, method, env);
   return {
@@ -123,7 +127,9 @@ function lower(ctx: Context, source: Definition): Kernel {
 /** An attempt that has made a discovery counts for nothing, whether it ended in a kernel or in an error. */
 export function lowerKernel(program: Program, source: Definition): Lowered {
   const discoveries = new Discoveries();
+  const observed = program.observations?.length ?? 0;
   for (;;) {
+    program.observations?.splice(observed);
     const known = discoveries.count;
     try {
       const lowered = lowerOnce(new Context(program, SERVICES, source.name.span, discoveries), source);

@@ -13,8 +13,9 @@ import { CompileError, diagnostic, didYouMean, placeOf, refuse, type Diagnostic 
 import { makeSource, textOf, type Source, type Span } from "../diagnostics/source.js";
 import { LIMITS } from "../limits.js";
 import { namesIn, type Expr, type ExprOf, type FunctionExpr, type Name, type Struct } from "../parser/ast.js";
-import { parse } from "../parser/parse.js";
+import { parse, parseLeniently } from "../parser/parse.js";
 import { canonicalName } from "../parser/tokens.js";
+import type { Observation } from "./context.js";
 
 export interface Definition {
   readonly name: Name;
@@ -31,6 +32,8 @@ export interface Module {
   readonly source: Source;
   readonly definitions: Map<string, Definition[]>;
   readonly includes: Module[];
+  /** The path in the `include` of each of those. */
+  readonly includedAt: Span[];
 }
 
 export type DerivativeTest = "adjoint" | "differences" | "precision";
@@ -50,6 +53,10 @@ export interface Program {
   readonly isSilent?: boolean;
   /** For MPI ranks: a field may have more than 2³⁰ elements. */
   readonly allowsLargeFields?: boolean;
+  /** For an editor: lowering adds the value of each expression and variable in the user's files. */
+  readonly observations?: Observation[];
+  /** For an editor: lowering goes on after a statement that has an error. */
+  readonly skipsFaults?: boolean;
 }
 
 export interface SourceOptions {
@@ -182,26 +189,29 @@ export function visibleFrom(module: Module, seen: Set<Module> = new Set()): Modu
 
 export function builtinModule(texts: readonly string[]): Module {
   const source = makeSource("prelude", "prelude", texts.join("\n"), true);
-  const module: Module = { source, definitions: new Map(), includes: [] };
+  const module: Module = { source, definitions: new Map(), includes: [], includedAt: [] };
   collect(module, parse(source), { contract: false, dotted: false, isKernel: false }, () => {});
   return module;
 }
 
+/** The files in prelude/ that every program sees, in the order in which they are joined. */
+export const PRELUDE_FILES: Readonly<Record<string, string>> = {
+  "numbers.stc": numbersText,
+  "arrays.stc": arraysText,
+  "making.stc": makingText,
+  "ordering.stc": orderingText,
+  "algebra.stc": algebraText,
+  "fixed-points.stc": fixedPointsText,
+  "means.stc": meansText,
+  "stencils.stc": stencilsText,
+  "random.stc": randomText,
+  "derivative-tests.stc": derivativeTestsText,
+};
+
 let prelude: Module | undefined;
 
 export function preludeModule(): Module {
-  return (prelude ??= builtinModule([
-    numbersText,
-    arraysText,
-    makingText,
-    orderingText,
-    algebraText,
-    fixedPointsText,
-    meansText,
-    stencilsText,
-    randomText,
-    derivativeTestsText,
-  ]));
+  return (prelude ??= builtinModule(Object.values(PRELUDE_FILES)));
 }
 
 export function constantNames(modules: readonly Module[]): string[] {
@@ -223,7 +233,8 @@ function parseDefines(defines: Readonly<Record<string, string>>, known: readonly
   return new Map(entries);
 }
 
-export function loadProgram(text: string, options: SourceOptions): Program {
+/** With `isLenient`, it leaves out each statement that has an error, as an editor needs for a half-typed file. */
+export function loadProgram(text: string, options: SourceOptions, isLenient: boolean = false): Program {
   const modules = new Map<string, Module>();
   const errors: Diagnostic[] = [];
   let length = 0;
@@ -232,7 +243,12 @@ export function loadProgram(text: string, options: SourceOptions): Program {
     if (length > LIMITS.sourceLength)
       refuse("limit", `the source is longer than ${LIMITS.sourceLength} characters`, from);
     if (modules.size === LIMITS.files) refuse("limit", `the program has more than ${LIMITS.files} files`, from);
-    const module: Module = { source: makeSource(path, name, saved), definitions: new Map(), includes: [] };
+    const module: Module = {
+      source: makeSource(path, name, saved),
+      definitions: new Map(),
+      includes: [],
+      includedAt: [],
+    };
     modules.set(resolve("", path), module);
     const include = (relative: string, span: Span): void => {
       const target = resolve(path, relative);
@@ -241,23 +257,29 @@ export function loadProgram(text: string, options: SourceOptions): Program {
         refuse("include", `cannot read \`${target}\``, span, "the path is relative to the file that includes it");
       const named = isAbsolute(relative) ? baseName(relative) : resolve(name, relative);
       module.includes.push(modules.get(target) ?? load(target, named, read(), span));
+      module.includedAt.push(span);
     };
-    try {
-      collect(
-        module,
-        parse(module.source),
-        { contract: options.fpContract ?? false, dotted: false, isKernel: false },
-        include,
-      );
-    } catch (error) {
-      if (!(error instanceof CompileError)) throw error;
-      errors.push(...error.diagnostics);
-    }
+    const marks = { contract: options.fpContract ?? false, dotted: false, isKernel: false };
+    const attempt = (step: () => void): void => {
+      try {
+        step();
+      } catch (error) {
+        if (!(error instanceof CompileError)) throw error;
+        errors.push(...error.diagnostics);
+      }
+    };
+    attempt(() => {
+      if (!isLenient) return collect(module, parse(module.source), marks, include);
+      parseLeniently(module.source).forEach((statement, k, all) => {
+        const documentation = all[k - 1]?.kind === "string" ? [all[k - 1]] : [];
+        attempt(() => collect(module, [...documentation, statement], marks, include));
+      });
+    });
     return module;
   };
   const path = options.path ?? "main.stc";
   const entry = load(path, baseName(path), text);
-  if (errors.length > 0) throw new CompileError(...errors);
+  if (errors.length > 0 && !isLenient) throw new CompileError(...errors);
   const all = [...modules.values()];
   return { entry, modules: all, defines: parseDefines(options.defines ?? {}, constantNames(all)) };
 }

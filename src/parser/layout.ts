@@ -21,6 +21,14 @@ export interface Layout {
   readonly fatal?: "unclosed" | "nesting";
 }
 
+/** Guesses at what a half-typed file will be. */
+export interface Repairs {
+  /** An operator at the end of a line does not take an assignment on the next one as its operand. */
+  readonly endsUnfinishedLines?: boolean;
+  /** A block closes where its indentation does. */
+  readonly closesByIndent?: boolean;
+}
+
 interface Frame {
   readonly kind: "block" | "paren" | "bracket" | "brace";
   readonly opener?: IToken;
@@ -81,7 +89,10 @@ class LayoutPass {
   /** Brackets that an earlier try found unclosed. They are dropped, so that the lines after them still parse. */
   private readonly dropped: ReadonlySet<IToken>;
 
-  constructor(input: readonly IToken[], text: string, dropped: ReadonlySet<IToken>) {
+  private readonly repairs: Repairs;
+
+  constructor(input: readonly IToken[], text: string, dropped: ReadonlySet<IToken>, repairs: Repairs) {
+    this.repairs = repairs;
     this.input = input;
     this.text = text;
     this.dropped = dropped;
@@ -91,9 +102,11 @@ class LayoutPass {
     const { tokens, problems } = this;
     for (; this.at < this.input.length && !this.unclosed; this.at++) {
       const token = this.input[this.at];
+      if (this.repairs.closesByIndent) this.closeOutdented(token);
       this.place(token);
       if (this.frames.length > LIMITS.nesting + 1) return { tokens, problems, fatal: "nesting" };
     }
+    if (this.repairs.closesByIndent && !this.unclosed) this.closeOutdented(undefined);
     const { kind, opener } = this.frame;
     if (!opener || this.unclosed) return { tokens, problems };
     if (kind !== "block") this.unclosed = opener;
@@ -183,7 +196,13 @@ class LayoutPass {
 
   private lineEnd(token: IToken): void {
     const { frame, previous, next } = this;
-    if (previous && CONTINUES_LINE.has(previous.tokenType)) return;
+    const isUnfinished =
+      this.repairs.endsUnfinishedLines &&
+      frame.kind === "block" &&
+      previous &&
+      OPERATORS.has(previous.tokenType) &&
+      this.isStatementNext();
+    if (previous && CONTINUES_LINE.has(previous.tokenType) && !isUnfinished) return;
     if (frame.kind === "block") {
       frame.questions = 0;
       frame.inMacro = false;
@@ -191,6 +210,17 @@ class LayoutPass {
     } else if (frame.matrix && this.afterOperand && next && !ENDS_EXPRESSION.has(next.tokenType)) {
       if (next.image !== "for") this.emit(T.Semicolon, token);
     }
+  }
+
+  /** Whether the next line is a loop, a `return`, or an assignment outside any brackets. */
+  private isStatementNext(): boolean {
+    for (let [at, depth] = [this.at + 1, 0]; at < this.input.length && depth >= 0; at++) {
+      const { tokenType: type, image } = this.input[at];
+      if (type === T.Newline) break;
+      depth += Number(/^[([{]$/.test(image)) - Number(/^[)\]}]$/.test(image));
+      if (depth === 0 && (type === T.Equals || type === T.Update)) return true;
+    }
+    return /^(for|while|return)$/.test(this.next?.image ?? "");
   }
 
   /** Marks a product or a new matrix element where one operand follows another. */
@@ -334,6 +364,19 @@ class LayoutPass {
     this.emit(kind === "block" ? T.End : kind === "bracket" ? T.CloseBracket : T.CloseParen, token);
   }
 
+  /** Ends the blocks that `token` stands outside of, if it starts a line. The end of the text is outside all. */
+  private closeOutdented(token: IToken | undefined): void {
+    if (token && (token.tokenType === T.Newline || this.input[this.at - 1]?.tokenType !== T.Newline)) return;
+    const indent = token ? this.indentOf(token) + Number(/^(end|else|elseif)$/.test(token.image)) : -1;
+    const at = { startOffset: token ? token.startOffset - this.indentOf(token) : this.text.length } as IToken;
+    while (this.frame.kind === "block" && this.frame.opener && indent <= this.indentOf(this.frame.opener)) {
+      this.emit(T.Newline, at, "");
+      this.frames.pop();
+      this.emit(T.End, at, "");
+      this.emit(T.Newline, at, "");
+    }
+  }
+
   private indentOf({ startOffset }: IToken): number {
     const before = this.text.slice(Math.max(0, startOffset - 200), startOffset);
     const line = before.slice(before.lastIndexOf("\n") + 1);
@@ -341,10 +384,10 @@ class LayoutPass {
   }
 }
 
-export function layOut(input: readonly IToken[], text: string): Layout {
+export function layOut(input: readonly IToken[], text: string, repairs: Repairs = {}): Layout {
   const dropped = new Set<IToken>();
   for (;;) {
-    const pass = new LayoutPass(input, text, dropped);
+    const pass = new LayoutPass(input, text, dropped, repairs);
     const layout = pass.run();
     if (!pass.unclosed) return layout;
     if (dropped.size === LIMITS.errors) return { ...layout, fatal: "unclosed" };

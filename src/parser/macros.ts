@@ -10,9 +10,8 @@ export const ADJOINT = "@adjoint ";
 
 const WITHOUT_EFFECT = ["inline", "noinline", "inbounds", "propagate_inbounds", "simd"];
 
-const KNOWN = "kernel fma nofma assert . views view inplace adjoint kwdef inline inbounds simd printf show save".split(
-  " ",
-);
+export const MACROS =
+  "kernel fma nofma assert . views view inplace adjoint kwdef inline inbounds simd printf show save".split(" ");
 
 const HELP: Readonly<Record<string, string>> = {
   fastmath: "it would change results from one device to the next; `@fma` asks for contraction, with fixed bits",
@@ -57,7 +56,7 @@ function applied(name: string, body: Expr, start: Span, span: Span): Expr {
 }
 
 function unknown(name: string, span: Span): never {
-  const known = KNOWN.map((it) => `@${it}`);
+  const known = MACROS.map((it) => `@${it}`);
   const help = Object.hasOwn(HELP, name) ? HELP[name] : didYouMean(`@${name}`, known);
   outside(`the macro \`@${name}\``, span, help ?? `the macros are ${known.join(" ")}`);
 }
@@ -84,5 +83,5 @@ export function macro(start: Span, args: readonly Expr[], end: Span): Expr {
     return { kind: "assert", condition, message, span };
   }
   if (args.length === 1) return applied(name, args[0], start, span);
-  return KNOWN.includes(name) ? refuse("syntax", `\`@${name}\` takes one expression`, span) : unknown(name, start);
+  return MACROS.includes(name) ? refuse("syntax", `\`@${name}\` takes one expression`, span) : unknown(name, start);
 }

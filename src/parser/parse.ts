@@ -1,19 +1,24 @@
-import { Lexer } from "chevrotain";
+import { Lexer, type IToken } from "chevrotain";
 import { CompileError, diagnostic, type Diagnostic } from "../diagnostics/diagnostic.js";
 import type { Source, Span } from "../diagnostics/source.js";
 import { LIMITS } from "../limits.js";
 import type { Expr } from "./ast.js";
 import { tooDeep } from "./base.js";
 import { Grammar } from "./grammar.js";
-import { endOf, layOut } from "./layout.js";
+import { endOf, layOut, type Layout } from "./layout.js";
 import { fold, LEXED } from "./tokens.js";
 
 const lexer = new Lexer(LEXED, { positionTracking: "onlyOffset", safeMode: true });
 const grammar = new Grammar();
 
+/** Every token but white space and comments. */
+export function tokensOf(text: string): IToken[] {
+  return lexer.tokenize(fold(text)).tokens;
+}
+
 /** The statements of a file, or of a part of one. Throws a CompileError with the first error of each broken line. */
 export function parse(source: Source, start: number = 0, end?: number): Expr[] {
-  const lexed = lexer.tokenize(fold(source.text.slice(start, end))).tokens;
+  const lexed = tokensOf(source.text.slice(start, end));
   for (const token of lexed) token.startOffset += start;
   const { tokens, problems, fatal } = layOut(lexed, source.text);
   const spanOf = (token: (typeof tokens)[number]): Span => ({ source, start: token.startOffset, end: endOf(token) });
@@ -35,4 +40,14 @@ export function parse(source: Source, start: number = 0, end?: number): Expr[] {
   const statements = fatal ? [] : grammar.parse(source, tokens, report);
   if (byLine.size > 0) throw errors();
   return statements;
+}
+
+/** For an editor: the statements that do parse in a half-typed file. A block with no `end` closes where its indentation does. */
+export function parseLeniently(source: Source): Expr[] {
+  const lexed = tokensOf(source.text);
+  const layout = (closesByIndent: boolean): Layout =>
+    layOut(lexed, source.text, { endsUnfinishedLines: true, closesByIndent });
+  const first = layout(false);
+  const { tokens, fatal } = first.fatal === "unclosed" ? layout(true) : first;
+  return fatal ? [] : grammar.parse(source, tokens, () => {});
 }

@@ -56,6 +56,32 @@ describe("the playground", () => {
     await page.click("#file");
   });
 
+  test("shows shapes and documentation under the pointer, as text, even below an error", async () => {
+    await write(
+      page,
+      '"<b>Twice</b> `x`."\nf(x) = 2x\n@kernel function k(T::Float[nx, ny])\n    oops(\n    q = f(δˣ(T))\nend',
+    );
+    const pointAt = async (line, text) => {
+      const { x, y, height } = await page.locator(".cm-line", { hasText: line }).evaluate((element, wanted) => {
+        const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+        while (!walker.nextNode().data.includes(wanted));
+        const range = new Range();
+        range.setStart(walker.currentNode, walker.currentNode.data.indexOf(wanted));
+        range.collapse(true);
+        element.scrollIntoView({ block: "center" });
+        return range.getBoundingClientRect().toJSON();
+      }, text);
+      await page.mouse.move(x + 3, y + height / 2);
+    };
+    await shows(page, "#problems li", /never closed/);
+    await pointAt("q = f", "q");
+    await shows(page, ".hover pre", "q::Float32[nx - 1, ny - 2]");
+    await pointAt("f(x) = 2x", "f");
+    await shows(page, ".hover p", "<b>Twice</b> x.");
+    expect(await page.locator(".hover b").count()).toBe(0);
+    expect(await overflows(page)).toBe(false);
+  });
+
   test("completes names, includes examples, and keeps what is typed as text", async () => {
     await write(page, "# ");
     for (const name of ["\\delta", "\\^x", "\\_a", "\\Delta", "\\av_y"]) {

@@ -1,8 +1,9 @@
 /** The commands that make something of a program. */
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { CompileCommand } from "../compile.js";
+import type { SharedOptions } from "../options.js";
 import type { PlaygroundCommand } from "../playground.js";
-import { wholeNumber, withSharedOptions, type Invocation } from "./shared.js";
+import { wholeNumber, withSharedOptions, withSourceOptions, type Invocation } from "./shared.js";
 
 const OUTPUTS = ["web", "js", "c", "python", "julia", "mpi"];
 
@@ -29,6 +30,25 @@ export function declareBuilding(program: Command, invocation: Invocation): void 
     .action(async (paths: string[], options: CompileCommand) => {
       const { compileCommand } = await import("../compile.js");
       invocation.status = await compileCommand(paths, options, invocation.report);
+    });
+
+  withSourceOptions(program.command("check"))
+    .description("print the errors and warnings of files, which need not have a kernel")
+    .argument("<file...>", ".stc files")
+    .option("--json", "print the result as JSON")
+    .action(async (paths: string[], options: SharedOptions) => {
+      const { checkCommand } = await import("../check.js");
+      invocation.status = await checkCommand(paths, options, invocation.report);
+    });
+
+  program
+    .command("lsp")
+    .description("serve an editor, by the Language Server Protocol")
+    .option("--stdio", "talk over stdin and stdout, which is the default")
+    .addOption(new Option("--clientProcessId <pid>", "end when this process does").hideHelp())
+    .action(async () => {
+      const { serveEditor } = await import("../../tools/lsp/server.js");
+      serveEditor();
     });
 
   program

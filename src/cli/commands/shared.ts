@@ -20,7 +20,8 @@ export function wholeNumber(least: number): (text: string) => number {
   };
 }
 
-export function withSharedOptions(command: Command): Command {
+/** The options that change what a source means. */
+export function withSourceOptions(command: Command): Command {
   return command
     .option("--kernel <name>", "the kernel, where the file has several")
     .option("-D, --define <name=expr>", "replace a constant", (word: string, earlier: string[] = []) => [
@@ -29,7 +30,11 @@ export function withSharedOptions(command: Command): Command {
     ])
     .addOption(
       new Option("--fp-contract <mode>", "fuse products into sums, as @fma does").choices(["on", "off"]).default("off"),
-    )
+    );
+}
+
+export function withSharedOptions(command: Command): Command {
+  return withSourceOptions(command)
     .addOption(
       new Option("--arithmetic <lowering>", "how the WGSL does floats; relaxed is not exact")
         .choices(["auto", "fused", "guarded", "integer", "relaxed"])

@@ -369,8 +369,11 @@ export function iterate(ctx: Context, spec: LoopSpec): (Value | undefined)[] {
   const most = ctx.place.enclosures.every((enclosure) => enclosure === "trial")
     ? THRESHOLDS.loopArray
     : THRESHOLDS.cellArray;
+  const observed = ctx.program.observations?.length ?? 0;
   for (;;) {
     ctx.span = span;
+    // An earlier attempt saw types that have changed since.
+    ctx.program.observations?.splice(observed);
     const arrays = layout.state.flatMap((form) => (form ? partsOf(form) : [])).filter((part) => part.kind === "array");
     for (const { shape } of arrays) requireKnownSizes(ctx, shape);
     layout.host ||= arrays.some(({ shape }) => !isSmall(shape, most));

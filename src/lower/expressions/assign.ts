@@ -39,7 +39,7 @@ function matched(ctx: Context, target: ExprOf<"tuple" | "record">, value: Value)
 
 /** Takes a value apart as a pattern of names says, and hands each part to `bind`. */
 export function destructure(ctx: Context, target: Expr, value: Value, bind: (name: Name, value: Value) => void): void {
-  if (target.kind === "name" && target.name !== "_") bind(target, value);
+  if (target.kind === "name" && target.name !== "_") bind(target, ctx.observe(target.span, value));
   if (target.kind === "tuple" || target.kind === "record")
     for (const [item, part] of matched(ctx, target, value)) destructure(ctx, item, part, bind);
 }
@@ -91,6 +91,8 @@ function updateArray(ctx: Context, env: Env, { target, stretch, source, rereadsN
   };
   if (hasEffects(ctx, target)) array = arrayAt(ctx, env, base);
   let selection = selected();
+  const [part, whole] = [selection, array];
+  if (indexed) ctx.observe(target.span, () => part.read(whole));
   const before = currentValue(variable);
   const values = source(() => selection.old(array));
   if (rereadsNames && indexed)
@@ -222,6 +224,7 @@ export function assign(ctx: Context, expr: Assignment, env: Env, inChain: boolea
       : rightSide(ctx, env, expr, () => evaluate(ctx, target, env));
   ctx.span = source.span;
   const value = force(ctx, right);
+  if (isPlain) ctx.observe(source.span, value);
   store(ctx, env, target, value);
   // Julia reads `x = A[i] = a` as `A[i] = a; x = a`, so where `i` assigns to `a`, x gets the new value.
   let last = source;

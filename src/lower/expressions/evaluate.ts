@@ -1,10 +1,11 @@
 /** Evaluates expressions at compile time. What cannot be known then becomes nodes of the IR. */
+import { CompileError } from "../../diagnostics/diagnostic.js";
 import { excerpt } from "../../diagnostics/source.js";
 import { LIMITS } from "../../limits.js";
 import type { Call, Expr, ExprOf, Index, Macro } from "../../parser/ast.js";
 import { bitLength } from "../../runtime/numerics/rounding.js";
 import { evaluateArguments, evaluateCall } from "./arguments.js";
-import { refuseMasked, tabulate } from "../values/arrays.js";
+import { ElementIsNotData, refuseMasked, tabulate } from "../values/arrays.js";
 import { assign, defineFunction, destructure, isPlainAssignment } from "./assign.js";
 import { force } from "../values/broadcast.js";
 import type { Context } from "../context.js";
@@ -55,6 +56,22 @@ export function evaluate(ctx: Context, expr: Expr, env: Env): Value {
 
 /** Like `evaluate`, but the value may be deferred. `discarded` says that nothing will use it. */
 export function execute(ctx: Context, expr: Expr, env: Env, discarded: boolean = false): Value {
+  return ctx.observe(expr.span, valueOf(ctx, expr, env, discarded));
+}
+
+/** For an editor, which wants the types in the rest of a function that has an error. */
+function executeOrSkip(ctx: Context, statement: Expr, env: Env, discarded: boolean): Value {
+  const { place } = ctx;
+  try {
+    return execute(ctx, statement, env, discarded);
+  } catch (error) {
+    if (!(error instanceof CompileError) || error instanceof ElementIsNotData || !discarded) throw error;
+    ctx.place = place;
+    return NOTHING;
+  }
+}
+
+function valueOf(ctx: Context, expr: Expr, env: Env, discarded: boolean): Value {
   if (isOperation(expr, env)) {
     const result = lazy(ctx, expr, env);
     ctx.span = expr.span;
@@ -124,11 +141,13 @@ export function execute(ctx: Context, expr: Expr, env: Env, discarded: boolean =
       return defineFunction(ctx, expr, env);
     case "assignment":
       return assign(ctx, expr, env);
-    case "block":
+    case "block": {
+      const run = ctx.program.skipsFaults && !expr.span.source.builtin ? executeOrSkip : execute;
       return expr.statements.reduce<Value>(
-        (_, statement, k) => execute(ctx, statement, env, discarded || k < expr.statements.length - 1),
+        (_, statement, k) => run(ctx, statement, env, discarded || k < expr.statements.length - 1),
         NOTHING,
       );
+    }
     case "if": {
       const condition = toCondition(ctx, evaluate(ctx, expr.condition, env));
       const arm = (body?: Expr): Value => {

@@ -46,7 +46,7 @@ function held(value: Value, { name, span }: Name): Value {
 }
 
 export function setVariable(ctx: Context, env: Env, name: Name, value: Value): void {
-  ownVariable(ctx, env, name).value = held(value, name);
+  ownVariable(ctx, env, name).value = held(ctx.observe(name.span, value), name);
 }
 
 /** Undefined if the expression is not a name with fields, or with constant indices into tuples. */

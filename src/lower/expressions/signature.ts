@@ -27,7 +27,8 @@ export function arrayAnnotation({ type }: Parameter): Index | undefined {
   return type?.kind === "index" ? type : undefined;
 }
 
-function namesUsed(size: Expr): Name[] {
+/** The names in an expression, apart from those that it calls. */
+export function namesUsed(size: Expr): Name[] {
   const names = new Array<Name>();
   const callees = new Set<Expr>();
   walk(size, (expr) => {

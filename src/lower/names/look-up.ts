@@ -1,5 +1,5 @@
 /** Finds what a name means: a variable, then a definition that the file can see, then the prelude. */
-import { CompileError, didYouMean } from "../../diagnostics/diagnostic.js";
+import { CompileError } from "../../diagnostics/diagnostic.js";
 import { Failed } from "../../ir/interpret.js";
 import { showSize } from "../../ir/print.js";
 import type { Expr, ExprOf, Name } from "../../parser/ast.js";
@@ -8,7 +8,6 @@ import { asConstant } from "../values/arrays.js";
 import { destructure } from "../expressions/assign.js";
 import { outermostPlace, type Context } from "../context.js";
 import { evaluate } from "../expressions/evaluate.js";
-import { HABITS, JULIA_NAMES } from "./foreign-names.js";
 import { currentValue } from "./references.js";
 import { requireOwnType } from "../expressions/dispatch.js";
 import { declareStruct } from "../values/records.js";
@@ -17,7 +16,8 @@ import { PACKAGES } from "../../parser/foreign.js";
 import { ADJOINT } from "../../parser/macros.js";
 import { EXTENDS } from "../../parser/definitions.js";
 import { conflictIn, preludeModule, visibleFrom, type Definition, type Module } from "../modules.js";
-import { assignedIn, Scope, type Env } from "./scope.js";
+import { Scope, type Env } from "./scope.js";
+import { explainUnknown } from "./unknown.js";
 import { toType } from "../values/types.js";
 import { NOTHING, type Method, type Value } from "../values/values.js";
 
@@ -178,31 +178,11 @@ export function preludeValue(ctx: Context, name: string): Value | undefined {
   return ctx.builtins.get(name) ?? globalValue(ctx, preludeModule(), name);
 }
 
-function unknown(ctx: Context, name: string, env: Env): never {
-  if (name === "_") ctx.refuse("name", "`_` can only be assigned");
-  const { body } = env.scope.frame;
-  const inLoop = body && assignedIn(body, true).some((assigned) => assigned.name === name);
-  const hidden = ctx.program.modules.find((module) => module.definitions.has(name));
-  const names = [
-    ...[...env.scope.names(), ...visibleFrom(env.module).flatMap((module) => [...module.definitions.keys()])].filter(
-      (known) => !/[ .]/.test(known),
-    ),
-    ...[...preludeModule().definitions.keys(), ...ctx.builtins.keys(), "Float"].filter((known) =>
-      /^[^\W_]|^\p{L}/u.test(known),
-    ),
-  ];
-  const power = /^(.+?)([²³⁴])$/.exec(name);
-  const misplaced =
-    (inLoop ? "it is assigned only inside a loop; give it a value before the loop" : undefined) ??
-    (hidden && `it is defined in ${hidden.source.path}, which this file does not include`);
-  // A name that is spelled nearly the same would be another computation.
-  if (!misplaced && JULIA_NAMES.has(name))
-    ctx.refuse("unsupported", `Julia's \`${name}\` is not part of the language`, HABITS.get(name));
-  const help =
-    misplaced ??
-    HABITS.get(name) ??
-    (power ? `a power is written \`${power[1]}^${power[2].normalize("NFKD")}\`` : didYouMean(name, names));
-  ctx.refuse("name", `\`${name}\` is not defined`, help);
+function unknown(ctx: Context, name: string, { scope, module }: Env): never {
+  const { modules } = ctx.program;
+  const seen = { locals: scope.names(), body: scope.frame.body, module, modules, builtins: ctx.builtins };
+  const { code, message, help } = explainUnknown(name, seen);
+  ctx.refuse(code, message, help);
 }
 
 /** `Base.max` or `Statistics.mean`, unless the program has a name of its own for what stands before the dot. */
