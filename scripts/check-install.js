@@ -6,6 +6,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, 
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { CURSOR, startEditor } from "../test/support/editor.js";
 import { launchChromium, startServer } from "./browser.js";
 import { environmentFor, STACKS } from "./stacks.js";
 
@@ -46,6 +47,7 @@ function installed(name, source) {
   const samples = ["one.npz", "bed.nc", "bed-classic.nc", "doubles.tif", "grey.png"];
   for (const file of ["a.csv", ...samples.map((it) => resolve("test/files/data", it))])
     assert.match(run(project, "node", "node_modules/stencilc/bin/stencilc.js", "diff", file, file), /same bits/);
+  assert.match(readFileSync(join(project, "node_modules/stencilc/dist/licences.txt"), "utf8"), /^chevrotain /m);
   run(project, "npx", "stencilc", "playground", "-o", "site/playground");
   console.log(`installed from the ${name}: the command, its file formats and compile() work`);
   return project;
@@ -63,6 +65,15 @@ function embed(project) {
   assert.equal(gpu, cpu);
   console.log("stencilc/vite, its types and stencilc/node work");
   return cpu;
+}
+
+async function edit(project) {
+  const editor = await startEditor([join(project, "node_modules/stencilc/bin/stencilc.js"), "lsp", "--stdio"]);
+  const [{ uri }] = await editor.ask("definition", join(project, "a.stc"), `f(A) = ${CURSOR}pad(A, r)`);
+  assert(existsSync(new URL(uri)));
+  assert.equal((await editor.settled(join(project, "a.stc")))[0].code, "name");
+  assert.equal(await editor.quit(), 0);
+  console.log("the language server works");
 }
 
 const MATCHER = `import { expect } from "vitest";
@@ -104,6 +115,7 @@ try {
   run(".", "npx", "publint", "--strict", tarball);
   console.log("publint passes");
   const project = installed("tarball", tarball);
+  await edit(project);
   await visit(project, embed(project));
   checkMatcherTypes(project);
   installed("git-url", `git+${pathToFileURL(resolve("."))}`);

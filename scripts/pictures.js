@@ -1,7 +1,7 @@
-// Draws the pictures in docs/examples.md, by running each example through the command.
+// Draws the pictures in docs/examples.md and docs/tutorial.md, by running each program through the command.
 import { execFileSync } from "node:child_process";
 import { Buffer } from "node:buffer";
-import { copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { codes, field, HALFAR_START, halfarDome } from "../test/support/examples.js";
@@ -55,15 +55,21 @@ function saveNpy(path, { data, shape }) {
 
 const folder = mkdtempSync(join(tmpdir(), "stencilc-pictures-"));
 mkdirSync("docs/pictures", { recursive: true });
+
+function draw(path, words, output, name) {
+  const command = ["bin/stencilc.js", "run", path, ...words, "--on", "cpu", "--png", "-o", folder];
+  execFileSync(process.execPath, command, { stdio: "inherit" });
+  copyFileSync(join(folder, `${output}.png`), `docs/pictures/${name}.png`);
+}
+
 for (const [name, [output, args, example = name]] of Object.entries(PICTURES)) {
   const words = Object.entries(args).map(
     ([key, value]) => `${key}=${value.data ? saveNpy(join(folder, `in-${key}.npy`), value) : value}`,
   );
-  execFileSync(
-    process.execPath,
-    ["bin/stencilc.js", "run", `examples/${example}.stc`, ...words, "--on", "cpu", "--png", "-o", folder],
-    { stdio: "inherit" },
-  );
-  copyFileSync(join(folder, `${output}.png`), `docs/pictures/${name}.png`);
+  draw(`examples/${example}.stc`, words, output, name);
 }
+
+const plate = join(folder, "plate.stc");
+writeFileSync(plate, /^# plate\.stc\n[^`]*/m.exec(readFileSync("docs/tutorial.md", "utf8"))[0]);
+for (const steps of [0, 100, 400]) draw(plate, [`steps=${steps}`], "T", `plate-${steps}`);
 rmSync(folder, { recursive: true });

@@ -6,3 +6,4 @@ import "../browser/playground-sharing.js";
 import "../browser/playground-drafts.js";
 import "../browser/playground-site.js";
 import "../browser/dev-server.js";
+import "../browser/tutorial.js";

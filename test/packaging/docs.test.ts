@@ -8,6 +8,8 @@
 //            and import from ./out/ what any of the project's .stc files compile to.
 //   python, jl, c  It is run in that language, after the page's commands. `jl` is Julia itself.
 //   console  It is commands with their output. Another test must read the page, run them and compare.
+//   html, lua  It is a web page, or Neovim's settings. Another test must read the page and run it. A first line
+//            `<!-- NAME.html -->` saves a web page.
 //   json     It must parse.
 //   text     It is output. A line of it that starts as a command does is taken as one.
 //
@@ -28,6 +30,7 @@ const RUN_HERE = /^(\w+=\S* )*((npx )?(stencilc|vitest|vite)|node|cp|mkdir|expor
 const ELSEWHERE = {
   "npm install": [".ci/run", "npm ci"],
   "npm test": [".ci/run", "npm test"],
+  "npm run pack:vscode": ["test/editor/clients.test.ts", "scripts/pack-vscode.js"],
   "npm install --save-dev vite": ["scripts/check-install.js", '"--save-dev", pinned("vite")'],
   "apt-get install libvulkan1 chromium": ["scripts/install-drivers.js", '"apt-get", "install"'],
 };
@@ -41,10 +44,9 @@ const CALLERS = {
   c: "cc sample.c out/*.c -lm && ./a.out",
 };
 
-const TRANSCRIPT_TESTS = readdirSync("test", { recursive: true })
-  .filter((name) => name.endsWith(".test.ts") && !name.endsWith("docs.test.ts"))
-  .map((name) => readFileSync(join("test", name), "utf8"))
-  .filter((code) => code.includes("```console"));
+const OTHER_TESTS = readdirSync("test", { recursive: true })
+  .filter((name) => name.endsWith(".ts") && !name.endsWith("docs.test.ts"))
+  .map((name) => readFileSync(join("test", name), "utf8"));
 
 const projects = [];
 
@@ -56,8 +58,13 @@ describe.each(PAGES)("%s", (page) => {
   projects.push(project);
 
   test("has only blocks that are run", () => {
-    expect(blocks.filter(({ kind }) => !/^(julia|sh|ts|js|json|text|console|python|jl|c)$/.test(kind))).toEqual([]);
-    if (ofKind("console").length > 0) expect(TRANSCRIPT_TESTS.some((it) => it.includes(`"${page}"`))).toBe(true);
+    expect(
+      blocks.filter(({ kind }) => !/^(julia|sh|ts|js|json|text|console|python|jl|c|html|lua)$/.test(kind)),
+    ).toEqual([]);
+    for (const { kind } of ofKind("console", "html", "lua")) {
+      const runsIt = (code) => code.includes(`"${page}"`) && new RegExp(`\`\`\`${kind}|kind === "${kind}"`).test(code);
+      expect(OTHER_TESTS.some(runsIt), kind).toBe(true);
+    }
     for (const { code } of ofKind("json")) expect(() => JSON.parse(code)).not.toThrow();
   });
 

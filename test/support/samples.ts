@@ -1,4 +1,4 @@
-// The blocks of a page, and a project to run them in. test/docs.test.ts states the rules.
+// The blocks of a page, and a project to run them in. test/packaging/docs.test.ts states the rules.
 import { spawnSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
@@ -32,7 +32,7 @@ export function blocksOf(text) {
   return [...text.matchAll(/^([ >]*)(```+|~~~+)(.*)\n([^]*?)^\1\2$/gm)].map(
     ({ 1: indent, 3: kind, 4: body, index }) => {
       const [code, line] = [body.replace(new RegExp(`^${indent}`, "gm"), ""), text.slice(0, index).split("\n").length];
-      const [, named] = /^(?:#|\/\/) ([\w./-]+\.(?:stc|ts|js))\n/.exec(code) ?? [];
+      const [, named] = /^(?:#|\/\/|<!--) ([\w./-]+\.(?:stc|ts|js|html))(?: -->)?\n/.exec(code) ?? [];
       const unnamed = /^(ts|js)$/.test(kind) ? `line-${line}${isVitest(code) ? ".test" : ""}.${kind}` : undefined;
       return { kind, code, line, file: named ?? unnamed };
     },
