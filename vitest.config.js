@@ -36,9 +36,12 @@ export default defineConfig(({ mode }) => ({
     provide: { referenceOnly: mode === "quick" },
     globalSetup: ["test/support/own-cache.ts", "test/support/own-adapter.ts"],
     pool: "forks",
-    maxWorkers: 2,
+    // The compiler makes many short-lived nodes, and runs much code only briefly. These save it about a sixth of its time.
+    execArgv: ["--max-semi-space-size=64", "--min-semi-space-size=64", "--max-inlined-bytecode-size-cumulative=200"],
+    // A worker often waits for a driver or a command, so three keep two cores busy.
+    maxWorkers: 3,
     sequence: { sequencer: LongestFirst },
-    testTimeout: 180_000,
-    hookTimeout: 180_000,
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
   },
 }));

@@ -1,8 +1,8 @@
-// Installs the package elsewhere, and tries each way in there: from a tarball of what `npm run build` last made, and
-// from a git URL of the last commit.
+// Installs the package elsewhere, and tries each way in there: from a tarball that `npm pack` has made, and from a git
+// URL of the last commit. Usage: node scripts/check-install.js TARBALL
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -110,8 +110,7 @@ async function visit(project, hash) {
 }
 
 try {
-  run(".", "npm", "pack", "--ignore-scripts", "--pack-destination", root);
-  const tarball = join(root, readdirSync(root)[0]);
+  const tarball = resolve(process.argv[2]);
   run(".", "npx", "publint", "--strict", tarball);
   console.log("publint passes");
   const project = installed("tarball", tarball);

@@ -106,7 +106,7 @@ describe("compile", () => {
           put("part.stc", "const c = 4321"),
           expect(readFileSync(at("out/main.cpu.ts"), "utf8")).toContain("4321")
         ),
-        { timeout: 30_000, interval: 1000 },
+        { timeout: 120_000, interval: 1000 },
       );
     } finally {
       child.kill();

@@ -16,7 +16,7 @@ describe.each(["auto", "guarded", "integer"])("under %s", (arithmetic) => {
   // The later parts are slow to compile, and the tests of the basic operations cover each type under each arithmetic.
   const cases = valid.filter(({ part }) => arithmetic === "auto" || part === "core" || part === "solvers");
 
-  test.each(cases)("$name", { timeout: 400_000 }, async ({ name, source, options, args, expected, tolerance }) => {
+  test.each(cases)("$name", { timeout: 600_000 }, async ({ name, source, options, args, expected, tolerance }) => {
     // Tiles multiply the drivers' time to compile, and take no part in the arithmetic. So one stack in turn has them.
     const turn = cases.findIndex((it) => it.name === name);
     const tiled = arithmetic === "auto" ? inTurn(turn) : [];

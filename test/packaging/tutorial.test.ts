@@ -6,16 +6,12 @@ test("the tutorial shows what its commands print", async () => {
   const blocks = blocksOf(readFileSync("docs/tutorial.md", "utf8"));
   const project = new Project(blocks);
   const commands = blocks.filter(({ kind }) => kind === "console").flatMap(({ code }) => code.split(/^\$ /m).slice(1));
-  // Which back end and which adapter ran it depends on the machine.
-  const general = (text) =>
-    text
-      .replace(/^note: .*\n/gm, "")
-      .replace(/(?<=the CPU and ).*(?= give)/, "the GPU")
-      .trim();
+  const general = (text) => text.replace(/(?<=the CPU and ).*(?= give)/, "the GPU").trim();
   for (const text of commands) {
     const [command, ...shown] = text.split("\n");
-    const { status, printed } = await project.command(command);
-    expect(general(printed), command).toBe(general(shown.join("\n")));
+    const { status, stdout, printed } = await project.command(command);
+    // The notes on stderr depend on the machine, so the page shows it only for an error.
+    expect(general(status === 0 ? stdout : printed), command).toBe(general(shown.join("\n")));
     expect(status, command).toBe(Number(printed.startsWith("error")));
   }
   expect(commands.length).toBeGreaterThan(6);

@@ -117,16 +117,16 @@ export class Project {
       const printed = await fetch(url)
         .then((response) => response.text())
         .finally(stop);
-      return { status: /^<!doctype html>/i.test(printed) ? 0 : 1, printed };
+      return { status: /^<!doctype html>/im.test(printed) ? 0 : 1, printed };
     }
     const { status, stdout, stderr } = spawnSync("bash", ["-c", command], {
       ...options,
       encoding: "utf8",
-      timeout: 150_000,
+      timeout: 280_000,
     });
     const [, name, value] = /^export (\w+)=(\S*)$/.exec(command) ?? [];
     if (name) this.env[name] = value;
-    return { status, printed: stdout + stderr };
+    return { status, stdout, printed: stdout + stderr };
   }
 
   async script({ file, code }) {
