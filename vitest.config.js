@@ -3,11 +3,25 @@ import { BaseSequencer } from "vitest/node";
 import { declarationsForVite } from "./scripts/declarations.js";
 import { HAS_KNOWN_DRIVERS } from "./scripts/stacks.js";
 
-/** The longest files start first, so that no worker is left to finish one alone. */
+/** These change their process, by mocks, a device of their own, or hooks in a module that they import. */
+const NEED_OWN_PROCESS = [
+  "test/browser/*.test.ts",
+  "test/cli/doctor.test.ts",
+  "test/long-runs/watching.test.ts",
+  "test/packaging/{browser,released,vite}.test.ts",
+  "test/runtime/*.test.ts",
+  "test/tools/{cache,golden}.test.ts",
+];
+
+/**
+ * A process is kept only while the next file may share it, so those that may not go first. Then come the longest, so that
+ * no worker is left to finish one alone.
+ */
 class LongestFirst extends BaseSequencer {
   async sort(files) {
-    const isLongest = ({ moduleId }) => Number(/(conformance|pins|random)\.test\.ts$/.test(moduleId));
-    return (await super.sort(files)).toSorted((a, b) => isLongest(b) - isLongest(a));
+    const rank = ({ moduleId, project }) =>
+      project.config.isolate ? 2 : Number(/(conformance|pins|random)\.test\.ts$/.test(moduleId));
+    return (await super.sort(files)).toSorted((a, b) => rank(b) - rank(a));
   }
 }
 
@@ -27,21 +41,39 @@ const NEED_KNOWN_DRIVERS = [
   "test/packaging/browser.test.ts",
 ];
 
-// Dawn needs a process of its own, and software drivers compile slowly.
+function project(name, include, exclude, isolate, mode) {
+  return {
+    plugins: [declarationsForVite],
+    test: {
+      name,
+      include,
+      exclude: [...exclude, ...(HAS_KNOWN_DRIVERS ? [] : NEED_KNOWN_DRIVERS)],
+      isolate,
+      provide: { referenceOnly: mode === "quick" },
+      setupFiles: ["test/support/each-file.ts"],
+      // Dawn needs a process, and not a thread.
+      pool: "forks",
+      // The compiler makes many short-lived nodes, and runs much code only briefly. These save it about a sixth of its time.
+      execArgv: ["--max-semi-space-size=64", "--min-semi-space-size=64", "--max-inlined-bytecode-size-cumulative=200"],
+      // Software drivers compile slowly.
+      testTimeout: 300_000,
+      hookTimeout: 300_000,
+    },
+  };
+}
+
+// Most files share a process with others, and so a warm compiler and devices that have been tested.
 export default defineConfig(({ mode }) => ({
-  plugins: [declarationsForVite],
   test: {
-    include: mode === "quick" ? QUICK : ["test/**/*.test.ts"],
-    exclude: HAS_KNOWN_DRIVERS ? [] : NEED_KNOWN_DRIVERS,
-    provide: { referenceOnly: mode === "quick" },
+    projects:
+      mode === "quick"
+        ? [project("quick", QUICK, [], true, mode)]
+        : [
+            project("shared", ["test/**/*.test.ts"], NEED_OWN_PROCESS, false, mode),
+            project("alone", NEED_OWN_PROCESS, [], true, mode),
+          ],
     globalSetup: ["test/support/own-cache.ts", "test/support/own-adapter.ts"],
-    pool: "forks",
-    // The compiler makes many short-lived nodes, and runs much code only briefly. These save it about a sixth of its time.
-    execArgv: ["--max-semi-space-size=64", "--min-semi-space-size=64", "--max-inlined-bytecode-size-cumulative=200"],
-    // A worker often waits for a driver or a command, so three keep two cores busy.
-    maxWorkers: 3,
+    maxWorkers: 2,
     sequence: { sequencer: LongestFirst },
-    testTimeout: 300_000,
-    hookTimeout: 300_000,
   },
 }));

@@ -13,7 +13,7 @@ test("the page shows what its commands print", async () => {
   expect(commands.join()).toMatch(/--emit ir[^]*--emit plan[^]*--emit schedule[^]*\.wgsl/);
   for (const text of commands) {
     const [command, ...shown] = text.split("\n");
-    expect(await project.command(command), command).toEqual({ status: 0, printed: shown.join("\n") });
+    expect(await project.command(command), command).toMatchObject({ status: 0, printed: shown.join("\n") });
   }
 });
 

@@ -1,12 +1,11 @@
 // Compiles programs, and runs the generated files on the CPU and on each WebGPU stack.
 import { spawn } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { transformSync } from "esbuild";
-import { afterAll, expect, inject } from "vitest";
+import { expect, inject } from "vitest";
 import { environmentFor, HAS_KNOWN_DRIVERS, STACKS } from "../../scripts/stacks.js";
 import { build } from "../../src/build.js";
 import { readIncluded } from "../../src/tools/files.js";
@@ -16,26 +15,20 @@ import { interpreterFor } from "../../src/ir/run.js";
 import { loadProgram } from "../../src/lower/modules.js";
 import { elementsOf } from "../../src/runtime/numerics/formats.js";
 import { finished } from "../../src/runtime/host/reference.js";
+import { scratch } from "./scratch.js";
 import { bytesOf, decode, encode, hashOf } from "./wire.js";
 
-export { HAS_KNOWN_DRIVERS, hashOf, STACKS };
+export { HAS_KNOWN_DRIVERS, hashOf, scratch, STACKS };
 
 /** Only Vulkan's drivers can be hidden from a process. */
 export const CAN_HIDE_GPU = process.platform === "linux";
 
-const root = mkdtempSync(join(tmpdir(), "stencilc-test-"));
+/** They serve every test file that this process runs, and end when it does. */
 const workers = new Map();
-
-afterAll(() => {
-  for (const { child } of workers.values()) child.kill();
-  rmSync(root, { recursive: true, force: true });
-});
 
 /** For shaders that are slow to compile: the `k`th stack of `among`, if there is one. With THOROUGH=1, every stack. */
 export const inTurn = (k, among = STACKS) =>
   process.env.THOROUGH ? STACKS : [among[k % among.length]].filter(Boolean);
-
-export const scratch = () => mkdtempSync(join(root, "case-"));
 
 export const floats = (data, shape = [data.length]) => ({ data: Float32Array.from(data), shape });
 export const ints = (data, shape = [data.length]) => ({ data: Int32Array.from(data), shape });
