@@ -10,7 +10,7 @@ import { Context, type UserTree } from "./context.js";
 import { withWatched } from "./control/watched-loops.js";
 import { functionEnv, runFunction } from "./expressions/calls.js";
 import { declareParameters } from "./kernel-parameters.js";
-import { visibleFrom, type Definition, type Module, type Program } from "./modules.js";
+import { definitionsIn, visibleFrom, type Definition, type Module, type Program } from "./modules.js";
 import { Discoveries } from "./names/discoveries.js";
 import { checkExtensions, topLevelEnv } from "./names/look-up.js";
 import { SERVICES } from "./routines.js";
@@ -28,7 +28,9 @@ export interface Lowered {
 }
 
 export function kernelsSeenBy(entry: Module): Definition[] {
-  return visibleFrom(entry).flatMap(({ definitions }) => [...definitions.values()].flat().filter((it) => it.isKernel));
+  return visibleFrom(entry)
+    .flatMap(definitionsIn)
+    .filter(({ isKernel }) => isKernel);
 }
 
 /** The kernels to compile: the one named, or else the file's own, or else those that it includes. */

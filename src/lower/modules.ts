@@ -187,6 +187,15 @@ export function visibleFrom(module: Module, seen: Set<Module> = new Set()): Modu
   return [...module.includes.flatMap((included) => visibleFrom(included, seen)), module];
 }
 
+export function definitionsIn({ definitions }: Module): Definition[] {
+  return [...definitions.values()].flat();
+}
+
+/** The definitions of a name that a file sees, not counting the prelude's. They may conflict. */
+export function definitionsSeenBy(module: Module, name: string): Definition[] {
+  return visibleFrom(module).flatMap(({ definitions }) => definitions.get(name) ?? []);
+}
+
 export function builtinModule(texts: readonly string[]): Module {
   const source = makeSource("prelude", "prelude", texts.join("\n"), true);
   const module: Module = { source, definitions: new Map(), includes: [], includedAt: [] };
@@ -215,7 +224,7 @@ export function preludeModule(): Module {
 }
 
 export function constantNames(modules: readonly Module[]): string[] {
-  const definitions = modules.flatMap((module) => [...module.definitions.values()].flat());
+  const definitions = modules.flatMap(definitionsIn);
   return ["Float", ...definitions.filter(({ expr }) => expr.kind === "const").map(({ name }) => name.name)];
 }
 

@@ -15,6 +15,7 @@ import type { Graph } from "../ir/graph.js";
 import { isScalar, reachable, rootsOf } from "../ir/nodes.js";
 import type { Check, Kernel, Node, Operation, Scalar, Site } from "../ir/nodes.js";
 import { rewriteKernel } from "../ir/rewrite.js";
+import { shapeParts } from "../lower/values/sizes.js";
 import { MAX_ELEMENTS } from "../runtime/host/arguments.js";
 
 interface Limit {
@@ -35,7 +36,7 @@ function extentsOf(node: Node): readonly Scalar[] {
 }
 
 function limitsOf(graph: Graph, { shape, most, span }: UncheckedCount): Limit[] {
-  const shown = ["the shape [", ...shape.flatMap((size, axis) => (axis > 0 ? [", ", size] : [size])), "]"];
+  const shown = ["the shape ", ...shapeParts(shape)];
   const limit = (exact: Scalar, bound: number, why: string): Limit => ({
     isPassed: exceeds(graph, exact, bound),
     site: { span, message: [...shown, ` is past the limit of ${showLimit(bound)} elements${why}`] },

@@ -23,22 +23,21 @@ export function blocksIn(graph: Graph, shape: Shape, size: Scalar): Scalar {
   const blocks = wholeQuotient(graph, roundedUp, size);
   // No array may be this long, so a call with more blocks fails.
   const tooMany = 2 * MAX_EXTENT + 1;
-  return clamped(graph, graph.apply("min", blocks, graph.constant("Float64", tooMany)), graph.int(tooMany));
+  return clamped(graph, blocks, graph.int(tooMany));
 }
 
 /** The tree's element at `position`. The indices that the tree divides out of its counter are found without overflow. */
-function elementAt(graph: Graph, of: Sequence, shape: Shape, position: Position): Scalar[] {
+function elementInBlock(graph: Graph, of: Sequence, shape: Shape, position: Position): Scalar[] {
   const positions = new Map<Node, Position>([[of.counter, position]]);
   const asInt32 = ({ start, offset, axes }: Position): Scalar =>
     graph.apply("add", clamped(graph, start, graph.int(axes === shape.length - 1 ? MAX_EXTENT : MAX_INT32)), offset);
-  const digits = new Map<Node, Scalar>([[of.counter, asInt32(position)]]);
   const leave = (_: Node, original: Node): Scalar | undefined => {
     const isDivision = original.kind === "operation" && (isOp(original, "div") || isOp(original, "rem"));
     const whole = isDivision && original.args[1].known === "call" ? positions.get(original.args[0]) : undefined;
     if (!isDivision || !whole) {
       const used = original.children.flatMap((child) => positions.get(child) ?? []);
       for (const { axes } of used) graph.uncheckedCount(shape.slice(axes), MAX_INT32);
-      return digits.get(original);
+      return original === of.counter ? asInt32(position) : undefined;
     }
     const size = original.args[1];
     const start = wholeQuotient(graph, whole.start, size);
@@ -68,5 +67,5 @@ export function blockIn(graph: Graph, of: Sequence, shape: Shape, block: Scalar,
   const count = graph.apply("select", isWhole, size, clamped(graph, rest, size));
   const counter = graph.counter("device", count);
   const start = graph.apply("mul", graph.converted(block, "Float64"), length);
-  return { ...of, count, counter, element: elementAt(graph, of, shape, { start, offset: counter, axes: 0 }) };
+  return { ...of, count, counter, element: elementInBlock(graph, of, shape, { start, offset: counter, axes: 0 }) };
 }

@@ -15,7 +15,7 @@ import { SCALAR_TYPES } from "../values/subtypes.js";
 import { PACKAGES } from "../../parser/foreign.js";
 import { ADJOINT } from "../../parser/macros.js";
 import { EXTENDS } from "../../parser/definitions.js";
-import { conflictIn, preludeModule, visibleFrom, type Definition, type Module } from "../modules.js";
+import { conflictIn, definitionsSeenBy, preludeModule, type Definition, type Module } from "../modules.js";
 import { Scope, type Env } from "./scope.js";
 import { explainUnknown } from "./unknown.js";
 import { toType } from "../values/types.js";
@@ -27,7 +27,7 @@ const visible = new WeakMap<Module, Map<string, readonly Definition[]>>();
 function definitionsOf(module: Module, name: string): readonly Definition[] {
   const cache = visible.get(module) ?? new Map<string, readonly Definition[]>();
   if (!cache.has(name)) {
-    const definitions = visibleFrom(module).flatMap((other) => other.definitions.get(name) ?? []);
+    const definitions = definitionsSeenBy(module, name);
     const conflict = conflictIn(definitions);
     if (conflict) throw new CompileError(conflict);
     visible.set(module, cache.set(name, definitions));

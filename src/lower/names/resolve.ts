@@ -9,7 +9,7 @@ import type { Expr, FunctionExpr, Iteration, Name, Parameter, Struct, TypeParame
 import { PACKAGES } from "../../parser/foreign.js";
 import { stringParts } from "../../parser/interpolation.js";
 import { arrayAnnotation, namesUsed } from "../expressions/signature.js";
-import { visibleFrom, type Definition, type Module } from "../modules.js";
+import { definitionsIn, definitionsSeenBy, visibleFrom, type Module } from "../modules.js";
 import { assignedIn } from "./scope.js";
 
 /** A local variable. */
@@ -69,14 +69,7 @@ export interface Resolution {
   readonly expressions: readonly Expr[];
 }
 
-/** The definitions of a name that a file sees, not counting the prelude's. They may conflict. */
-export function definitionsSeenBy(module: Module, name: string): Definition[] {
-  return visibleFrom(module).flatMap(({ definitions }) => definitions.get(name) ?? []);
-}
-
-const ownExpressions = ({ definitions }: Module): Expr[] => [
-  ...new Set([...definitions.values()].flat().map(({ expr }) => expr)),
-];
+const ownExpressions = (module: Module): Expr[] => [...new Set(definitionsIn(module).map(({ expr }) => expr))];
 
 function interpolated({ kind, span }: Expr): Expr[] {
   try {
@@ -96,9 +89,7 @@ class Resolver implements Resolution {
 
   constructor(module: Module) {
     this.module = module;
-    const kernels = new Set<Expr>(
-      [...module.definitions.values()].flat().flatMap((it) => (it.isKernel ? it.expr : [])),
-    );
+    const kernels = new Set<Expr>(definitionsIn(module).flatMap((it) => (it.isKernel ? it.expr : [])));
     const top = this.region({ source: module.source, start: 0, end: module.source.text.length });
     for (const expr of ownExpressions(module)) {
       if (kernels.has(expr)) this.declareFieldSizes(this.function(expr as FunctionExpr, top));

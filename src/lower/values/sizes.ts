@@ -87,8 +87,8 @@ export function countOf(ctx: Context, shape: Shape, mostOnRanks: number = MAX_EL
   const limit = ctx.program.allowsLargeFields ? Math.min(mostOnRanks, MAX_INT32) : MAX_ELEMENTS;
   // Ranks have their checks in the same places as one process, so that the rest is lowered and differentiated alike.
   if (ctx.program.allowsLargeFields && mostOnRanks === Infinity && isKnown) {
-    const most = graph.constant("Float64", MAX_ELEMENTS_ON_RANKS);
-    if (!input) check(graph.apply("le", exactProduct(graph, shape), most), MAX_ELEMENTS_ON_RANKS);
+    const bound = graph.constant("Float64", MAX_ELEMENTS_ON_RANKS);
+    if (!input) check(graph.apply("le", exactProduct(graph, shape), bound), MAX_ELEMENTS_ON_RANKS);
     return graph.uncheckedCount(shape);
   }
   if (!input) {

@@ -6,7 +6,7 @@ import { preludeModule, type Module, type Program } from "../modules.js";
 import { resolveNames, type Use } from "../names/resolve.js";
 import { explainUnknown, topLevelNames } from "../names/unknown.js";
 
-export function isPreludeName(name: string): boolean {
+function isPreludeName(name: string): boolean {
   return name === "Float" || (!name.startsWith("_") && (BUILTINS.has(name) || preludeModule().definitions.has(name)));
 }
 

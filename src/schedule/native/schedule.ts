@@ -113,8 +113,7 @@ function innerLoops(
   return hasEdgeRows ? withTile(one, 1) : [row];
 }
 
-/** Whether the code has a Float64, in an elementary function or not. */
-/** Whether some Float64 may be subnormal, which the processor must not flush. */
+/** Whether the code has a Float64 that may be subnormal, in an elementary function or not. */
 function hasFloat64(nodes: readonly Node[]): boolean {
   const harmless = madeOfIntegers(nodes);
   return nodes.some((node) => {

@@ -1,6 +1,5 @@
 /** What can be typed at a cursor: a backslash name, a macro, a field, or any name in scope. The editor filters the list. */
 import { BUILTINS } from "../../lower/builtins/index.js";
-import { visibleFrom } from "../../lower/modules.js";
 import { publicNames, topLevelNames } from "../../lower/names/unknown.js";
 import { endOf } from "../../parser/layout.js";
 import { MACROS } from "../../parser/macros.js";
@@ -37,12 +36,13 @@ function fieldsBefore(outline: Outline, types: TypeTable, dot: number): Completi
   const use = outline.useAt(dot);
   const typed = use?.name.span.end === dot ? types.ofUse(outline, use) : undefined;
   if (typed) return (typed.fields ?? []).map(([label, detail]) => ({ label, detail, kind: "field" }));
-  const definitions = visibleFrom(outline.module).flatMap((module) => [...module.definitions.values()].flat());
-  return definitions.flatMap(({ expr, name }) =>
-    (expr.kind === "struct" ? (expr.fields ?? []) : []).flatMap(({ pattern }): Completion[] =>
-      pattern.kind === "name" ? [{ label: pattern.name, kind: "field", detail: `of ${name.name}` }] : [],
-    ),
-  );
+  return outline
+    .structs()
+    .flatMap(({ expr, name }) =>
+      (expr.kind === "struct" ? (expr.fields ?? []) : []).flatMap(({ pattern }): Completion[] =>
+        pattern.kind === "name" ? [{ label: pattern.name, kind: "field", detail: `of ${name.name}` }] : [],
+      ),
+    );
 }
 
 function namesAt(outline: Outline, offset: number): Completion[] {

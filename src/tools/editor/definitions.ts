@@ -1,6 +1,5 @@
 /** Where the name, field, keyword or included file at a cursor is defined. */
 import type { Span } from "../../diagnostics/source.js";
-import { visibleFrom } from "../../lower/modules.js";
 import type { Expr, Parameter } from "../../parser/ast.js";
 import * as T from "../../parser/tokens.js";
 import { placeInLibrary } from "./library.js";
@@ -38,13 +37,7 @@ function spansAt(outline: Outline, offset: number): Span[] {
   const call = callAround(outline, tokens[at].startOffset);
   const callee = call && outline.useAt(call.callee.startOffset);
   const owners =
-    tokens[at - 1]?.tokenType === T.Dot
-      ? visibleFrom(module).flatMap(({ definitions }) =>
-          [...definitions.values()].flat().filter(({ expr }) => expr.kind === "struct"),
-        )
-      : callee
-        ? outline.meaningOfUse(callee).definitions
-        : [];
+    tokens[at - 1]?.tokenType === T.Dot ? outline.structs() : callee ? outline.meaningOfUse(callee).definitions : [];
   return owners
     .flatMap(({ expr }) => parametersOf(expr))
     .flatMap(({ pattern }) => (pattern.kind === "name" && pattern.name === tokens[at].image ? pattern.span : []));

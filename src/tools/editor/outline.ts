@@ -1,8 +1,16 @@
 /** What the syntax of a file shows, however much of it is broken: its names, their scopes, and what each means. */
 import type { IToken } from "chevrotain";
 import type { Span } from "../../diagnostics/source.js";
-import { loadProgram, type Definition, type Module, type SourceOptions } from "../../lower/modules.js";
-import { definitionsSeenBy, resolveNames } from "../../lower/names/resolve.js";
+import {
+  definitionsIn,
+  definitionsSeenBy,
+  loadProgram,
+  visibleFrom,
+  type Definition,
+  type Module,
+  type SourceOptions,
+} from "../../lower/modules.js";
+import { resolveNames } from "../../lower/names/resolve.js";
 import type { Binding, Region, Resolution, Use } from "../../lower/names/resolve.js";
 import { endOf } from "../../parser/layout.js";
 import { tokensOf } from "../../parser/parse.js";
@@ -69,6 +77,13 @@ export class Outline {
     if (binding) return { binding, definitions: [] };
     const own = region ? definitionsSeenBy(this.module, name) : [];
     return { definitions: own.length > 0 ? own : libraryDefinitions(name) };
+  }
+
+  /** Those that this file sees. */
+  structs(): Definition[] {
+    return visibleFrom(this.module)
+      .flatMap(definitionsIn)
+      .filter(({ expr }) => expr.kind === "struct");
   }
 
   meaningOfUse({ name, region, isQualified }: Use): Meaning {

@@ -1,8 +1,7 @@
 /** The signatures of functions and constructors with their documentation, and which argument a cursor is in. */
 import type { IToken } from "chevrotain";
 import { textOf } from "../../diagnostics/source.js";
-import type { Definition } from "../../lower/modules.js";
-import { definitionsSeenBy } from "../../lower/names/resolve.js";
+import { definitionsSeenBy, type Definition } from "../../lower/modules.js";
 import type { FunctionExpr, Parameter, Struct } from "../../parser/ast.js";
 import { endOf } from "../../parser/layout.js";
 import * as T from "../../parser/tokens.js";

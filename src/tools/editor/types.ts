@@ -4,7 +4,7 @@ import type { Graph } from "../../ir/graph.js";
 import { showSize } from "../../ir/print.js";
 import type { Observation } from "../../lower/context.js";
 import { chooseKernels, kernelsSeenBy, lowerKernel } from "../../lower/kernel.js";
-import { loadProgram, type Definition, type Program, type SourceOptions } from "../../lower/modules.js";
+import { definitionsIn, loadProgram, type Definition, type Program, type SourceOptions } from "../../lower/modules.js";
 import { globalValue } from "../../lower/names/look-up.js";
 import { showNominal } from "../../lower/values/sizes.js";
 import { isFloat, sampleOf, TupleTooLarge, type Value } from "../../lower/values/values.js";
@@ -98,9 +98,8 @@ function summary(seen: readonly Observation[]): Typed | undefined {
 /** A function whose parameters all have types can be lowered on its own, as a kernel is. */
 function observeUnreached(program: Program, observations: readonly Observation[]): void {
   const reached = new Set(observations.map(({ span }) => span));
-  const definitions = [...program.entry.definitions.values()].flat();
   const context = topLevelContext(program);
-  for (const definition of definitions) {
+  for (const definition of definitionsIn(program.entry)) {
     const { expr, name, isKernel } = definition;
     if (expr.kind === "const") {
       const value = unlessRefused(() => globalValue(context, program.entry, name.name));

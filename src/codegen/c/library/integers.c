@@ -52,6 +52,8 @@ ALWAYS_INLINE int32_t shr_i32(int32_t a, int32_t n) { return n > 0 ? a >> min_i3
 
 DEFINE_POWER(pow_i32, int32_t, mul_i32)
 
-/* An index that is not proved to be in range. An element read through a wrong one is never used. */
+/* The elements that an Int32 offset can reach, in an array that on ranks may have more. */
 ALWAYS_INLINE int32_t capped_count(int64_t count) { return count < INT32_MAX ? (int32_t)count : INT32_MAX; }
+
+/* An index that is not proved to be in range. An element read through a wrong one is never used. */
 ALWAYS_INLINE int32_t clamped_index(int32_t index, int32_t size) { return (uint32_t)index < (uint32_t)size ? index : 0; }
